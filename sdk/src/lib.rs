@@ -1,0 +1,1 @@
+//! Write admission plugins for wadmit.
