@@ -1,1 +1,8 @@
-//! The wadmit host.
+//! The wadmit host: an admission webhook server whose logic lives in WebAssembly plugins.
+//!
+//! This library exists for the `wadmit` binary and its tests. Plugin authors want `wadmit-sdk`.
+
+pub mod config;
+pub mod json;
+pub mod limits;
+pub mod review;

@@ -1,0 +1,220 @@
+//! The single pass that checks JSON text and records where each value lies.
+
+use crate::limits::NESTING;
+
+/// Never quotes the input, which may be a Secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("invalid JSON at byte {offset}: expected {expected}")]
+    Syntax { expected: &'static str, offset: usize },
+    #[error("JSON nested more than {NESTING} levels deep")]
+    TooDeep,
+    #[error("JSON text of 4 GiB or more")]
+    TooLong,
+}
+
+/// One value or key. Spans are in document order, so a container's children follow it.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub start: u32,
+    pub end: u32,
+    /// The index of the first span after this value and all beneath it.
+    pub next: u32,
+}
+
+pub(super) fn build(text: &[u8]) -> Result<Vec<Span>, Error> {
+    if u32::try_from(text.len()).is_err() {
+        return Err(Error::TooLong);
+    }
+    // Kubernetes objects have about one span in ten bytes, but large ones are mostly long strings.
+    let spans = Vec::with_capacity((text.len() / 8 + 1).min(1 << 16));
+    let mut scanner = Scanner { text, at: 0, spans };
+    scanner.document()?;
+    Ok(scanner.spans)
+}
+
+struct Scanner<'a> {
+    text: &'a [u8],
+    at: usize,
+    spans: Vec<Span>,
+}
+
+impl Scanner<'_> {
+    /// Loops instead of recursing, so depth costs no stack.
+    fn document(&mut self) -> Result<(), Error> {
+        // Each open container's span and closing bracket.
+        let mut open: Vec<(usize, u8)> = Vec::with_capacity(16);
+        loop {
+            let first = self.token();
+            let start = self.at;
+            if let b'{' | b'[' = first {
+                if open.len() == NESTING {
+                    return Err(Error::TooDeep);
+                }
+                let close = if first == b'{' { b'}' } else { b']' };
+                open.push((self.spans.len(), close));
+                self.at += 1;
+                self.record(start);
+                if self.token() != close {
+                    if close == b'}' {
+                        self.key()?;
+                    }
+                    continue;
+                }
+            } else {
+                self.scalar(first)?;
+                self.record(start);
+            }
+            if self.close_containers(&mut open)? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Moves to the start of the next value; true if the document ends instead.
+    #[inline]
+    fn close_containers(&mut self, open: &mut Vec<(usize, u8)>) -> Result<bool, Error> {
+        loop {
+            let byte = self.token();
+            let Some(&(index, close)) = open.last() else {
+                let ended = self.at == self.text.len();
+                return if ended { Ok(true) } else { self.fail("the end") };
+            };
+            if byte == b',' {
+                self.at += 1;
+                if close == b'}' {
+                    self.key()?;
+                }
+                return Ok(false);
+            }
+            if byte != close {
+                return self.fail("a comma or a closing bracket");
+            }
+            self.at += 1;
+            self.spans[index].end = self.at as u32;
+            self.spans[index].next = self.spans.len() as u32;
+            open.pop();
+        }
+    }
+
+    #[inline]
+    fn key(&mut self) -> Result<(), Error> {
+        if self.token() != b'"' {
+            return self.fail("a key in double quotes");
+        }
+        let start = self.at;
+        self.string()?;
+        self.record(start);
+        if self.token() != b':' {
+            return self.fail("a colon");
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn scalar(&mut self, first: u8) -> Result<(), Error> {
+        let word: &[u8] = match first {
+            b'"' => return self.string(),
+            b'-' | b'0'..=b'9' => return self.number(),
+            b't' => b"true",
+            b'f' => b"false",
+            _ => b"null",
+        };
+        if !self.text[self.at..].starts_with(word) {
+            return self.fail("a value");
+        }
+        self.at += word.len();
+        Ok(())
+    }
+
+    #[inline]
+    fn string(&mut self) -> Result<(), Error> {
+        self.at += 1;
+        loop {
+            self.at += plain_run(&self.text[self.at..]);
+            match self.text[self.at..] {
+                [b'"', ..] => {
+                    self.at += 1;
+                    return Ok(());
+                }
+                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => self.at += 2,
+                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
+                    self.at += 6;
+                }
+                [b'\\', ..] => return self.fail("a valid escape"),
+                _ => return self.fail("a closing quote"),
+            }
+        }
+    }
+
+    fn number(&mut self) -> Result<(), Error> {
+        self.skip(b"-");
+        if !self.skip(b"0") {
+            self.digits()?;
+        }
+        if self.skip(b".") {
+            self.digits()?;
+        }
+        if self.skip(b"eE") {
+            self.skip(b"+-");
+            self.digits()?;
+        }
+        Ok(())
+    }
+
+    fn digits(&mut self) -> Result<(), Error> {
+        let rest = self.text[self.at..].iter();
+        let count = rest.take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { self.fail("a digit") } else { Ok(()) }
+    }
+
+    fn skip(&mut self, any_of: &[u8]) -> bool {
+        let found = self.text.get(self.at).is_some_and(|byte| any_of.contains(byte));
+        self.at += usize::from(found);
+        found
+    }
+
+    /// The next byte that is not white space, left unconsumed; 0 at the end.
+    #[inline]
+    fn token(&mut self) -> u8 {
+        loop {
+            match self.text.get(self.at) {
+                Some(&byte) if byte > b' ' => return byte,
+                Some(b' ' | b'\n' | b'\r' | b'\t') => self.at += 1,
+                _ => return 0,
+            }
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, start: usize) {
+        let next = self.spans.len() as u32 + 1;
+        self.spans.push(Span { start: start as u32, end: self.at as u32, next });
+    }
+
+    #[cold]
+    fn fail<T>(&self, expected: &'static str) -> Result<T, Error> {
+        Err(Error::Syntax { expected, offset: self.at })
+    }
+}
+
+/// The length of the prefix that holds no quote, backslash or control character.
+#[inline]
+fn plain_run(text: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let (words, tail) = text.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        // `x - n` borrows into a byte's top bit exactly when that byte is below `n`.
+        let below = |x: u64, n: u64| x.wrapping_sub(ONES * n) & !x;
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let hits = (below(word, 0x20) | equal(b'"') | equal(b'\\')) & (ONES << 7);
+        if hits != 0 {
+            return index * 8 + hits.trailing_zeros() as usize / 8;
+        }
+    }
+    let plain = |byte: &&u8| !matches!(byte, b'"' | b'\\' | ..0x20);
+    words.len() * 8 + tail.iter().take_while(plain).count()
+}

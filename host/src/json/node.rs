@@ -1,0 +1,157 @@
+//! Reading values out of a document.
+
+use std::{borrow::Cow, collections::HashMap};
+
+use serde::Deserialize;
+
+use super::{Document, NodeId, index::Span, pointer, string};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    List,
+    Map,
+}
+
+/// A value inside a [`Document`].
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    document: &'a Document,
+    index: u32,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn new(document: &'a Document, index: u32) -> Self {
+        Self { document, index }
+    }
+
+    pub fn id(self) -> NodeId {
+        NodeId(self.index)
+    }
+
+    fn span(self) -> Span {
+        self.document.spans[self.index as usize]
+    }
+
+    /// The value exactly as it was written.
+    pub fn raw(self) -> &'a str {
+        let span = self.span();
+        &self.document.text[span.start as usize..span.end as usize]
+    }
+
+    pub fn kind(self) -> Kind {
+        match self.document.text.as_bytes()[self.span().start as usize] {
+            b'{' => Kind::Map,
+            b'[' => Kind::List,
+            b'"' => Kind::String,
+            b't' | b'f' => Kind::Bool,
+            b'n' => Kind::Null,
+            _ => Kind::Number,
+        }
+    }
+
+    pub fn is_null(self) -> bool {
+        self.kind() == Kind::Null
+    }
+
+    /// This value, unless it is null.
+    pub fn non_null(self) -> Option<Self> {
+        (!self.is_null()).then_some(self)
+    }
+
+    pub fn as_bool(self) -> Option<bool> {
+        (self.kind() == Kind::Bool).then(|| self.raw() == "true")
+    }
+
+    pub fn as_i64(self) -> Option<i64> {
+        self.raw().parse().ok()
+    }
+
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        (self.kind() == Kind::String).then(|| string::unquote(self.raw()))
+    }
+
+    fn children(self, of: Kind) -> impl Iterator<Item = Self> + Clone {
+        let end = if self.kind() == of { self.span().next } else { 0 };
+        let mut index = self.index + 1;
+        std::iter::from_fn(move || {
+            let child = (index < end).then_some(Self { index, ..self })?;
+            index = child.span().next;
+            Some(child)
+        })
+    }
+
+    fn raw_entries(self) -> impl Iterator<Item = (&'a str, Self)> + Clone {
+        let mut children = self.children(Kind::Map);
+        std::iter::from_fn(move || Some((children.next()?.raw(), children.next()?)))
+    }
+
+    /// A list's items; none for any other value.
+    pub fn items(self) -> impl Iterator<Item = Self> + Clone {
+        self.children(Kind::List)
+    }
+
+    /// A map's entries as written, so a key may repeat; none for any other value.
+    pub fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> + Clone {
+        self.raw_entries().map(|(key, value)| (string::unquote(key), value))
+    }
+
+    /// The value under `key`. Of a repeated key the last counts, as it does for Kubernetes.
+    pub fn get(self, key: &str) -> Option<Self> {
+        let named = self.raw_entries().filter(|(raw, _)| string::spells(raw, key));
+        named.last().map(|(_, value)| value)
+    }
+
+    /// The string under `key`.
+    pub fn text(self, key: &str) -> Option<Cow<'a, str>> {
+        self.get(key)?.as_str()
+    }
+
+    /// The value at an RFC 6901 pointer; `None` if it is absent or the pointer is malformed.
+    pub fn pointer(self, path: &str) -> Option<Self> {
+        pointer::segments(path)?.try_fold(self, |node, segment| match node.kind() {
+            Kind::List => node.items().nth(pointer::index(&segment)?),
+            _ => node.get(&segment),
+        })
+    }
+
+    /// Whether two values mean the same, whatever their key order, spacing and escapes.
+    /// Numbers are the same only if written the same, as for Kubernetes' `test` operation.
+    pub fn same_as(self, other: Node<'_>) -> bool {
+        if self.raw() == other.raw() {
+            return true;
+        }
+        match (self.kind(), other.kind()) {
+            (Kind::String, Kind::String) => self.as_str() == other.as_str(),
+            (Kind::List, Kind::List) => {
+                self.items().count() == other.items().count()
+                    && self.items().zip(other.items()).all(|(a, b)| a.same_as(b))
+            }
+            (Kind::Map, Kind::Map) => {
+                let ours: HashMap<_, _> = self.entries().collect();
+                let theirs: HashMap<_, _> = other.entries().collect();
+                ours.len() == theirs.len()
+                    && ours.iter().all(|(key, a)| theirs.get(&**key).is_some_and(|b| a.same_as(*b)))
+            }
+            _ => false,
+        }
+    }
+
+    /// Decodes this value. The error may quote it, so keep it out of logs for object values.
+    pub fn decode<T: Deserialize<'a>>(self) -> serde_json::Result<T> {
+        let mut deserializer = serde_json::Deserializer::from_str(self.raw());
+        // Indexing has already bounded the depth, at more than serde_json's own 128.
+        deserializer.disable_recursion_limit();
+        T::deserialize(&mut deserializer)
+    }
+}
+
+/// Shows no content: documents hold Secrets.
+impl std::fmt::Debug for Node<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}({} bytes)", self.kind(), self.raw().len())
+    }
+}

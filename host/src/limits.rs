@@ -1,0 +1,24 @@
+//! The fixed bounds on what a request or a plugin can make the host do.
+//!
+//! `docs/limits.md` lists them for operators.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// A request body. Real reviews reach 25 MB: the API server sends two objects and escapes `<`.
+pub const BODY_BYTES: usize = 32 * MIB;
+
+/// Levels of nesting in any JSON document. Custom resources 300 deep do reach webhooks.
+pub const NESTING: usize = 1_000;
+
+/// The stack of every thread that walks JSON, sized for recursion [`NESTING`] levels deep.
+pub const THREAD_STACK_BYTES: usize = 32 * MIB;
+
+/// A plugin's answer. The API server takes no object above 3 MiB; escaping can double that.
+pub const ANSWER_BYTES: usize = 8 * MIB;
+
+/// The `limits.memory` that a config may ask for.
+pub const PLUGIN_MEMORY_BYTES: usize = 1024 * MIB;
+
+/// One lookup's answer.
+pub const LOOKUP_ANSWER_BYTES: usize = 4 * MIB;
