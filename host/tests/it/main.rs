@@ -1,1 +1,5 @@
 //! Integration tests.
+
+pub mod support;
+
+mod control_plane;

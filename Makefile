@@ -1,0 +1,36 @@
+# The host is always selected with `-p wadmit`: `--workspace` would unify its dependencies'
+# features with the SDK's, and so compile them a second time.
+HOST := --locked -p wadmit
+GUESTS := --locked --workspace --exclude wadmit
+LOCAL := deploy/local
+
+.PHONY: build plugins test lint demo
+.NOTPARALLEL:
+
+# target/release/wadmit and target/plugins/<name>.wasm
+build: plugins
+	cargo build $(HOST) --release
+
+plugins:
+	$(LOCAL)/modules.sh plugins
+
+lint:
+	cargo fmt --all --check
+	cargo clippy $(HOST) --all-targets -- -D warnings
+	cargo clippy $(GUESTS) --all-targets --all-features -- -D warnings
+	$(LOCAL)/modules.sh lint
+
+# Tools come first, so that a missing one stops the run before the long compile.
+test:
+	$(LOCAL)/tools.sh all
+	$(MAKE) lint
+	cargo test $(GUESTS) --all-features
+	$(LOCAL)/modules.sh plugins guests
+	cargo test $(HOST)
+
+# `cargo test` builds the binary too, with the very dependencies that `make test` has compiled.
+demo:
+	$(LOCAL)/tools.sh kube >/dev/null
+	$(LOCAL)/modules.sh plugins guests
+	cargo test $(HOST) --test it --no-run
+	$(LOCAL)/demo.sh target/debug/wadmit

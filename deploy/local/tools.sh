@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Finds the programs that the build, the demo and the tests need, and installs what is missing
+# from conda-forge into .tools/. Safe to run several times at once.
+#
+#   tools.sh NAME   prints the folders that hold that set of tools, to put in front of PATH
+#   tools.sh all    makes sure of every set
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/../.." && pwd)
+mkdir -p "$root/.tools/"
+tools=$(cd "$root/.tools" && pwd -P)
+
+# One function a set: where to install it, its conda-forge packages, and the programs it gives.
+sets=(wasm kube helm prometheus)
+
+set_kube() {
+  local programs=(etcd kube-apiserver kube-controller-manager kubectl)
+  in_folder "${KUBEBUILDER_ASSETS:-}" "${programs[@]}" ||
+    PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH \
+      provide kube "kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd" "${programs[@]}"
+}
+
+set_helm() { provide helm kubernetes-helm helm; }
+
+set_prometheus() { provide prometheus prometheus prometheus; }
+
+# A cargo that can build for wasm32-unknown-unknown.
+set_wasm() {
+  local target=wasm32-unknown-unknown
+  if [[ -d $(rustc --print target-libdir --target $target 2>/dev/null) ]]; then
+    on_path cargo
+  elif installed rust-wasm cargo ||
+    from_conda rust-wasm "rust=1.96.0 rust-std-$target=1.96.0" cargo; then
+    return
+  elif command -v rustup >/dev/null && rustup target add $target >&2; then
+    on_path cargo
+  else
+    fail "plugins need Rust's $target target. Install rustup and run" \
+      "\`rustup target add $target\`, or install micromamba and run this again."
+  fi
+}
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# provide FOLDER PACKAGES PROGRAM...
+provide() {
+  local folder=$1 packages=$2
+  shift 2
+  on_path "$@" || installed "$folder" "$@" || from_conda "$folder" "$packages" "$@" ||
+    fail "these programs must all be on PATH: $*. Install them (conda-forge: $packages)," \
+      "or install micromamba and run this again."
+}
+
+# All or nothing: a lone kubectl on PATH is of no use without its server.
+on_path() {
+  local program found folders=
+  for program; do
+    found=$(command -v "$program") || return 1
+    folders+=${folders:+:}$(dirname "$found")
+  done
+  echo "$folders"
+}
+
+in_folder() {
+  local folder=$1 program
+  shift
+  for program; do [[ -n $folder && -x $folder/$program ]] || return 1; done
+  echo "$folder"
+}
+
+installed() {
+  [[ ! -e $tools/$1.partial ]] && in_folder "$tools/$1/bin" "${@:2}"
+}
+
+# A conda prefix cannot be moved into place, so a marker tells of an install that did not finish.
+from_conda() (
+  local folder=$1 packages conda
+  read -ra packages <<<"$2"
+  shift 2
+  conda=$(command -v micromamba || command -v conda) || return 1
+  exec 9>"$tools/install.lock"
+  if command -v flock >/dev/null; then flock 9; fi
+  if installed "$folder" "$@"; then return; fi
+  echo "Installing ${packages[*]} into .tools/$folder" >&2
+  touch "$tools/$folder.partial"
+  rm -rf "${tools:?}/$folder"
+  "$conda" create --yes --quiet --prefix "$tools/$folder" \
+    --override-channels --channel conda-forge "${packages[@]}" >&2 </dev/null || return 1
+  rm "$tools/$folder.partial"
+  installed "$folder" "$@"
+)
+
+if [[ $# == 1 && $1 == all ]]; then
+  for name in "${sets[@]}"; do "set_$name" >/dev/null; done
+elif [[ $# == 1 && " ${sets[*]} " == *" $1 "* ]]; then
+  "set_$1"
+else
+  echo "usage: $0 all|NAME, where NAME is one of: ${sets[*]}" >&2
+  exit 2
+fi
