@@ -6,3 +6,5 @@ pub mod config;
 pub mod json;
 pub mod limits;
 pub mod review;
+pub mod shape;
+pub mod yaml;

@@ -22,3 +22,6 @@ pub const PLUGIN_MEMORY_BYTES: usize = 1024 * MIB;
 
 /// One lookup's answer.
 pub const LOOKUP_ANSWER_BYTES: usize = 4 * MIB;
+
+/// The memory that a YAML file's anchors and aliases may expand to.
+pub const ALIAS_BYTES: usize = 64 * MIB;

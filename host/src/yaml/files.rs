@@ -1,0 +1,140 @@
+//! Files and folders of Kubernetes objects.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::{Document, Error, Position, Positions};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("{}: cannot be read: {cause}", file.display())]
+    Unreadable { file: PathBuf, cause: io::Error },
+    #[error("{}:{cause}", file.display())]
+    Invalid { file: PathBuf, cause: Error },
+}
+
+/// A map with an `apiVersion` and a `kind`.
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub value: Value,
+    pub file: PathBuf,
+    pub at: Position,
+}
+
+impl Object {
+    /// `file:line`
+    pub fn origin(&self) -> String {
+        format!("{}:{}", self.file.display(), self.at.line)
+    }
+}
+
+/// `path` itself, or if it is a folder the `.yaml`, `.yml` and `.json` files beneath it, by name.
+///
+/// Hidden entries are left out, so a mounted ConfigMap's files are found once.
+pub fn files(path: &Path) -> Result<Vec<PathBuf>, FileError> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let walk = WalkDir::new(path).min_depth(1).follow_links(true).sort_by_file_name();
+    let is_hidden =
+        |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == b'.');
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.path())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && is_manifest(entry.path()) => {
+                files.push(entry.into_path());
+            }
+            Ok(_) => {}
+            // Editors keep their locks in hidden links that lead nowhere.
+            Err(error) if error.path().is_some_and(is_hidden) => {}
+            Err(error) => {
+                let file = error.path().unwrap_or(path).to_owned();
+                return Err(FileError::Unreadable { file, cause: error.into() });
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn is_manifest(file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+pub fn read_bytes(file: &Path) -> Result<Vec<u8>, FileError> {
+    fs::read(file).map_err(|cause| FileError::Unreadable { file: file.to_owned(), cause })
+}
+
+/// The documents of one file.
+pub fn read(file: &Path) -> Result<Vec<Document>, FileError> {
+    super::parse(&read_bytes(file)?).map_err(|cause| invalid(file, cause))
+}
+
+fn invalid(file: &Path, cause: Error) -> FileError {
+    FileError::Invalid { file: file.to_owned(), cause }
+}
+
+/// The objects in a file or beneath a folder, with each list replaced by its items.
+pub fn objects(path: &Path) -> Result<Vec<Object>, FileError> {
+    let mut objects = Vec::new();
+    for file in files(path)? {
+        objects.extend(objects_in(&read_bytes(&file)?, &file)?);
+    }
+    Ok(objects)
+}
+
+/// The objects in `bytes`, which messages say came from `file`.
+pub fn objects_in(bytes: &[u8], file: &Path) -> Result<Vec<Object>, FileError> {
+    let mut objects = Vec::new();
+    for document in super::parse(bytes).map_err(|cause| invalid(file, cause))? {
+        flatten(document.value, &document.positions, "", file, &mut objects)?;
+    }
+    Ok(objects)
+}
+
+fn flatten(
+    mut value: Value,
+    positions: &Positions,
+    pointer: &str,
+    file: &Path,
+    objects: &mut Vec<Object>,
+) -> Result<(), FileError> {
+    if let Some((items, key)) = take_items(&mut value) {
+        return items.into_iter().enumerate().try_for_each(|(index, item)| {
+            flatten(item, positions, &format!("{pointer}{key}/{index}"), file, objects)
+        });
+    }
+    let at = positions.of(pointer);
+    let lacks = |key: &&str| value[*key].as_str().is_none_or(str::is_empty);
+    if let Some(key) = ["apiVersion", "kind"].into_iter().find(lacks) {
+        let why = format!("not a Kubernetes object: it has no `{key}`");
+        return Err(invalid(file, Error::new(at, why)));
+    }
+    objects.push(Object { value, file: file.to_owned(), at });
+    Ok(())
+}
+
+/// The items of a bare list, a `List` or the likes of a `PodList`, and the pointer to them.
+fn take_items(value: &mut Value) -> Option<(Vec<Value>, &'static str)> {
+    if let Value::Array(items) = value {
+        return Some((std::mem::take(items), ""));
+    }
+    let kind = value["kind"].as_str()?.strip_suffix("List")?.to_owned();
+    let mut items = match value.get_mut("items") {
+        Some(Value::Array(items)) => std::mem::take(items),
+        Some(Value::Null) => Vec::new(),
+        None if kind.is_empty() => Vec::new(),
+        _ => return None,
+    };
+    // The API server leaves these out of a typed list's items.
+    for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|_| !kind.is_empty()) {
+        item.entry("apiVersion").or_insert_with(|| value["apiVersion"].clone());
+        item.entry("kind").or_insert_with(|| kind.as_str().into());
+    }
+    Some((items, "/items"))
+}
