@@ -11,7 +11,7 @@ mkdir -p "$root/.tools/"
 tools=$(cd "$root/.tools" && pwd -P)
 
 # One function a set: where to install it, its conda-forge packages, and the programs it gives.
-sets=(wasm kube helm prometheus)
+sets=(wasm kube helm prometheus go)
 
 set_kube() {
   local programs=(etcd kube-apiserver kube-controller-manager kubectl)
@@ -23,6 +23,8 @@ set_kube() {
 set_helm() { provide helm kubernetes-helm helm; }
 
 set_prometheus() { provide prometheus prometheus prometheus; }
+
+set_go() { provide go go-nocgo go; }
 
 # A cargo that can build for wasm32-unknown-unknown.
 set_wasm() {

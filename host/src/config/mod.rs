@@ -3,6 +3,7 @@
 mod grant;
 mod plugin;
 mod read;
+mod rules;
 #[cfg(test)]
 mod tests;
 mod webhook;
@@ -14,6 +15,7 @@ use std::{
 
 pub use grant::{LookupGrant, RegistryGrant, SecretName};
 pub use plugin::{Limits, Mode, OnFailure, OnRemove, Plugin};
+pub use rules::Target;
 pub use webhook::{Exempt, FailurePolicy, Webhook, WebhookType};
 
 pub use crate::shape::Problems;

@@ -25,6 +25,11 @@ definitions:
       namespaces: {$ref: "#/definitions/strings"}
       users: {$ref: "#/definitions/strings"}
       groups: {$ref: "#/definitions/strings"}
+      system:
+        description: Also leave out kube-system and the other namespaces that keep a cluster running.
+        type: boolean
+        default: true
+      label: {description: A namespace with this label key opts out., type: string}
   webhook:
     type: object
     additionalProperties: false
@@ -47,7 +52,8 @@ definitions:
       matchConditions:
         description: CEL expressions that must all hold for Kubernetes to send a request.
         type: array
-        maxItems: 64
+        # Kubernetes takes 64, and the registration adds up to five.
+        maxItems: 59
         items:
           type: object
           additionalProperties: false

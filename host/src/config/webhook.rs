@@ -42,9 +42,19 @@ pub enum FailurePolicy {
 }
 
 /// Requests that are never sent to a webhook.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Exempt {
     pub namespaces: Vec<String>,
     pub users: Vec<String>,
     pub groups: Vec<String>,
+    /// Whether the namespaces that keep a cluster running are exempt too.
+    pub system: bool,
+    /// A namespace with this label key opts out.
+    pub label: Option<String>,
+}
+
+impl Default for Exempt {
+    fn default() -> Self {
+        Self { namespaces: vec![], users: vec![], groups: vec![], system: true, label: None }
+    }
 }

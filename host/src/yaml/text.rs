@@ -2,6 +2,8 @@
 
 use super::{Error, Position};
 
+const BOM: char = '\u{feff}';
+
 /// The text of a UTF-8 or UTF-16 file, with no byte order mark and `\n` for every line ending.
 pub fn decode(bytes: &[u8]) -> Result<String, Error> {
     let text = match bytes {
@@ -15,7 +17,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
         }
         _ => utf8(bytes)?,
     };
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.trim_start_matches(BOM).replace("\r\n", "\n").replace('\r', "\n");
     // A file cut short by a crash ends in zeros, which a YAML scanner takes for a clean end.
     match text.split_once('\0') {
         None => Ok(text),
@@ -29,13 +31,19 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
 fn utf8(bytes: &[u8]) -> Result<String, Error> {
     String::from_utf8(bytes.to_vec()).map_err(|error| {
         let before = String::from_utf8_lossy(&bytes[..error.utf8_error().valid_up_to()]);
-        Error::new(Position::START.after(&before), "not UTF-8 text; save the file as UTF-8")
+        Error::new(
+            Position::START.after(before.trim_start_matches(BOM)),
+            "not UTF-8 text; save the file as UTF-8",
+        )
     })
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
     let broken = |before: &str| {
-        Error::new(Position::START.after(before), "broken UTF-16 text; save the file as UTF-8")
+        Error::new(
+            Position::START.after(before.trim_start_matches(BOM)),
+            "broken UTF-16 text; save the file as UTF-8",
+        )
     };
     let (pairs, odd) = bytes.as_chunks::<2>();
     let mut text = String::with_capacity(pairs.len());

@@ -99,8 +99,15 @@ pub(super) fn conditions(field: &Field<'_>) -> Vec<MatchCondition> {
         format!("the condition on line {line} is already named {name}")
     });
     let condition = |item: &Field<'_>| MatchCondition {
-        name: item.get("name").parse(names::qualified).unwrap_or_default(),
+        name: item.get("name").parse(condition_name).unwrap_or_default(),
         expression: item.get("expression").parse(names::not_blank).unwrap_or_default(),
     };
     items.iter().map(condition).collect()
+}
+
+fn condition_name(text: &str) -> Result<String, String> {
+    if text.starts_with("wadmit.dev/") {
+        return Err("names under wadmit.dev/ are kept for the conditions that wadmit adds".into());
+    }
+    names::qualified(text)
 }

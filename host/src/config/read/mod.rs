@@ -106,5 +106,7 @@ fn exempt(field: &Field<'_>, mut inherited: Exempt) -> Exempt {
     add(&mut inherited.namespaces, field.get("namespaces").parse_each(names::namespace));
     add(&mut inherited.users, field.get("users").parse_each(names::not_blank));
     add(&mut inherited.groups, field.get("groups").parse_each(names::not_blank));
+    inherited.system = field.value["system"].as_bool().unwrap_or(inherited.system);
+    inherited.label = field.get("label").parse(names::qualified).or(inherited.label);
     inherited
 }
