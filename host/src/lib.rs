@@ -3,8 +3,10 @@
 //! This library exists for the `wadmit` binary and its tests. Plugin authors want `wadmit-sdk`.
 
 pub mod config;
+pub mod guard;
 pub mod json;
 pub mod limits;
 pub mod review;
+pub mod schema;
 pub mod shape;
 pub mod yaml;

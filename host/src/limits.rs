@@ -17,6 +17,21 @@ pub const THREAD_STACK_BYTES: usize = 32 * MIB;
 /// A plugin's answer. The API server takes no object above 3 MiB; escaping can double that.
 pub const ANSWER_BYTES: usize = 8 * MIB;
 
+/// Levels of nesting in a patched object: it must still fit in a review for the next webhook.
+pub const OBJECT_NESTING: usize = NESTING - 2;
+
+/// Operations in a plugin's patch.
+pub const PATCH_OPERATIONS: usize = 200_000;
+
+/// Keys and values in an object, its patch and what that copies. It bounds the guard's memory.
+pub const PATCH_VALUES: usize = 2_000_000;
+
+/// What a patch copies or moves deeper, in all. The API server allows its own copies the same.
+pub const PATCH_COPY_BYTES: usize = 3 * MIB;
+
+/// The patch that is sent for a plugin, and also the paths of its dropped removals together.
+pub const SENT_PATCH_BYTES: usize = 16 * MIB;
+
 /// The `limits.memory` that a config may ask for.
 pub const PLUGIN_MEMORY_BYTES: usize = 1024 * MIB;
 

@@ -58,6 +58,6 @@ impl std::fmt::Debug for Document {
     }
 }
 
-/// A place in a [`Document`] that can be stored beside it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A place in a [`Document`] that can be stored beside it. They sort in document order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(u32);

@@ -42,6 +42,11 @@ impl<'a> Node<'a> {
         &self.document.text[span.start as usize..span.end as usize]
     }
 
+    /// How many keys and values this one is made of, itself included.
+    pub fn values(self) -> usize {
+        (self.span().next - self.index) as usize
+    }
+
     pub fn kind(self) -> Kind {
         match self.document.text.as_bytes()[self.span().start as usize] {
             b'{' => Kind::Map,

@@ -1,0 +1,85 @@
+//! Values of a type that the kind's schema forbids.
+
+use base64::{
+    Engine,
+    alphabet::STANDARD,
+    engine::{GeneralPurpose, GeneralPurposeConfig},
+};
+
+use super::{Checked, Place, quantity::Quantity};
+use crate::{
+    guard::view::View,
+    json::{Kind, Node},
+    schema::{Expect, Shape},
+};
+
+/// As Go decodes it.
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
+
+/// `place` is one that the plugin changed.
+pub(super) fn check(place: Place<'_>, shape: Shape<'_>) -> Checked {
+    let Some(value) = place.value else {
+        return place.require(!shape.refuses_null(), "the schema does not allow null");
+    };
+    // An edit within a map or list leaves its type as the request had it.
+    if value.origin().is_none()
+        && let Err(wanted) = conforms(value, shape.expect())
+    {
+        return place.refuse(format_args!("the schema requires {wanted}"));
+    }
+    if let Some(item) = shape.item() {
+        return place.items().filter(|item| item.value.is_none_or(View::is_changed)).try_for_each(
+            |place| {
+                let given_null = place.value.is_none() && place.before.is_some();
+                if given_null { Ok(()) } else { check(place, item) }
+            },
+        );
+    }
+    place.each_changed(|key, place| shape.field(key).map_or(Ok(()), |shape| check(place, shape)))
+}
+
+/// The error names what is required.
+fn conforms(value: View<'_>, expect: Expect) -> Result<(), &'static str> {
+    let is = |kind| value.kind() == kind;
+    let number = value.node().map(Node::raw).filter(|_| is(Kind::Number)).unwrap_or_default();
+    let float = || number.parse::<f64>().ok().filter(|float| float.is_finite());
+    let int64 = || number.parse::<i64>().is_ok();
+    let int32 = || number.parse::<i32>().is_ok();
+    // Beyond 2^53 a float no longer says which integer it is.
+    let whole = || int64() || float().is_some_and(|n| n.fract() == 0.0 && n.abs() < 2_f64.powi(53));
+    let text = |valid: fn(&str) -> bool| value.as_str().is_some_and(|text| valid(&text));
+    let (holds, wanted) = match expect {
+        Expect::Any => return Ok(()),
+        Expect::Map => (is(Kind::Map), "an object"),
+        Expect::List => (is(Kind::List), "a list"),
+        Expect::Bool => (is(Kind::Bool), "true or false"),
+        Expect::Number => (float().is_some(), "a number"),
+        Expect::Int32 => (int32(), "a 32-bit integer"),
+        Expect::Int64 => (int64(), "a 64-bit integer"),
+        Expect::WholeNumber => (whole(), "an integer"),
+        Expect::Int32OrString => (int32() || is(Kind::String), "a 32-bit integer or a string"),
+        Expect::WholeNumberOrString => (whole() || is(Kind::String), "an integer or a string"),
+        Expect::String => (is(Kind::String), "a string"),
+        Expect::Base64 => (text(is_base64), "a string of padded base64"),
+        Expect::Time => (text(is_time), "an RFC 3339 time"),
+        Expect::Quantity => {
+            (value.node().and_then(Quantity::of).is_some(), "a quantity, such as 500m or 1Gi")
+        }
+    };
+    if holds { Ok(()) } else { Err(wanted) }
+}
+
+fn is_base64(text: &str) -> bool {
+    BASE64.decode(text.replace(['\r', '\n'], "")).is_ok()
+}
+
+/// The parser also takes ISO 8601's other forms, and Go does not.
+fn is_time(text: &str) -> bool {
+    let zoned =
+        text.ends_with('Z') || matches!(text.as_bytes(), [.., b'+' | b'-', _, _, b':', _, _]);
+    let spelled_out = text.get(10..11) == Some("T") && text.get(16..17) == Some(":");
+    zoned && spelled_out && text.parse::<jiff::Timestamp>().is_ok()
+}

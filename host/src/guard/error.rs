@@ -1,0 +1,33 @@
+//! Why a patch is a plugin failure.
+
+use std::fmt::Display;
+
+/// Keys can be megabytes long, and this text goes into a log line.
+const SHOWN_PATH_CHARS: usize = 256;
+
+/// A patch that cannot be sent. The text gives the rule and the path, never a value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct BadPatch(String);
+
+impl BadPatch {
+    pub(super) fn new(rule: impl Into<String>) -> Self {
+        Self(rule.into())
+    }
+
+    pub(super) fn at(pointer: &str, rule: impl Display) -> Self {
+        let mut chars = pointer.chars();
+        let shown: String = chars.by_ref().take(SHOWN_PATH_CHARS).collect();
+        let more = if chars.next().is_some() { "..." } else { "" };
+        let shown = if shown.is_empty() { "the object" } else { &shown };
+        Self(format!("{}{more}: {rule}", shown.escape_debug()))
+    }
+
+    pub(super) fn over(what: &str, limit: usize, unit: &str) -> Self {
+        Self(format!("{what} would exceed the limit of {limit} {unit}"))
+    }
+
+    pub(super) fn in_operation(self, index: usize) -> Self {
+        Self(format!("operation {index}: {self}"))
+    }
+}

@@ -1,0 +1,71 @@
+//! Merging a map, key by key.
+
+use super::{Merged, Merger, one_of};
+use crate::{
+    guard::{
+        path::{self, Step},
+        tree::{Body, Keyed, Tree},
+        view::View,
+    },
+    json::Node,
+    schema::Shape,
+};
+
+impl<'a> Merger<'a, '_> {
+    pub(super) fn map(
+        &mut self,
+        given: Node<'a>,
+        wanted: Tree<'a>,
+        shape: Option<Shape>,
+    ) -> Merged<'a> {
+        let emptied = wanted.view().is_empty();
+        let mut entries = wanted.into_entries();
+        let mut before = Keyed::default();
+        before.reserve(entries.len());
+        before.extend(given.entries());
+
+        // Kubernetes would turn such a null into an empty label, which nobody means by it.
+        let null_removes = self.allow.is_some()
+            && matches!(path::key(&self.path, 0), "labels" | "annotations")
+            && path::key(&self.path, 1) == "metadata";
+        let mut changed = false;
+        entries.retain(|key, value| match value {
+            _ if before.contains_key(&**key) => true,
+            Some(added) if !(null_removes && added.view().is_null()) => {
+                added.forget_origins();
+                changed = true;
+                true
+            }
+            _ => false,
+        });
+
+        let mut kept = Vec::new();
+        for (key, &old) in &before {
+            let slot = entries.entry(key.clone()).or_default();
+            if slot.as_ref().is_some_and(|t| t.stands_for(old) && !t.view().is_changed()) {
+                continue;
+            }
+            let shape = shape.and_then(|shape| shape.field(key));
+            let merged =
+                self.at(Step::Key(key.clone()), |this| this.value(old, slot.take(), shape));
+            changed |= merged.is_changed();
+            if merged.kept {
+                kept.push((key.clone(), old));
+            }
+            *slot = merged.tree;
+        }
+
+        let tree = Tree::new(Some(given), Body::Map(entries));
+        let sides = one_of::Sides { path: &self.path, object: self.object, shape, given: &before };
+        let blends = changed && !kept.is_empty() && sides.clash(&kept, tree.view());
+        let emptied = emptied && !kept.is_empty();
+        if blends {
+            // Keeping an empty value goes without comment, but not when it costs a change.
+            for (key, _) in kept.into_iter().filter(|(_, old)| View::Given(*old).is_empty()) {
+                self.at(Step::Key(key), Self::report);
+            }
+        }
+        let tree = if changed && !blends { tree } else { Tree::given(given) };
+        Merged { tree: Some(tree), kept: emptied }
+    }
+}

@@ -1,0 +1,215 @@
+//! Working out which item of the plugin's list is which item of the given one.
+//!
+//! Each step pairs what the steps before it left over, in time that is in line with the lists.
+
+mod fingerprint;
+mod identity;
+mod likeness;
+
+pub(super) use fingerprint::Fingerprints;
+pub(super) use identity::Identity;
+
+use super::{
+    tree::{Map, Tree},
+    view::View,
+};
+use crate::json::Node;
+use likeness::Features;
+
+pub(super) struct Pairing<'p, 'a> {
+    given: &'p [Node<'a>],
+    wanted: &'p [Tree<'a>],
+    fingerprints: &'p mut Fingerprints,
+    /// For each wanted item, the given item that it was written over or is an edit of.
+    places: Vec<Option<usize>>,
+    /// For each wanted item, its given item.
+    pairs: Vec<Option<usize>>,
+    taken: Vec<bool>,
+}
+
+impl<'p, 'a> Pairing<'p, 'a> {
+    /// Starts with the items that no operation touched.
+    pub fn new(
+        given: &'p [Node<'a>],
+        wanted: &'p [Tree<'a>],
+        fingerprints: &'p mut Fingerprints,
+    ) -> Self {
+        let place =
+            |item: &Tree<'_>| given.binary_search_by_key(&item.origin?.id(), |n| n.id()).ok();
+        let places = wanted.iter().map(place).collect();
+        let (pairs, taken) = (vec![None; wanted.len()], vec![false; given.len()]);
+        let mut pairing = Self { given, wanted, fingerprints, places, pairs, taken };
+        pairing.by_place_if(|this, new, _| !this.wanted[new].view().is_changed());
+        pairing
+    }
+
+    /// For each wanted item, the index of its given item.
+    pub fn finish(self) -> Vec<Option<usize>> {
+        self.pairs
+    }
+
+    pub fn unpaired_given(&self) -> Vec<usize> {
+        (0..self.given.len()).filter(|old| !self.taken[*old]).collect()
+    }
+
+    fn unpaired_wanted(&self) -> Vec<usize> {
+        (0..self.wanted.len()).filter(|new| self.pairs[*new].is_none()).collect()
+    }
+
+    fn is_done(&self) -> bool {
+        self.taken.iter().all(|taken| *taken) || self.pairs.iter().all(Option::is_some)
+    }
+
+    fn join(&mut self, new: usize, old: usize) {
+        if self.pairs[new].is_none() && !self.taken[old] {
+            self.pairs[new] = Some(old);
+            self.taken[old] = true;
+        }
+    }
+
+    /// Pairs equal items.
+    pub fn as_set(&mut self) {
+        self.by_key(|fingerprints, item| Some(fingerprints.of(item)));
+    }
+
+    /// Pairs the items of a list of maps or lists. `in_place` and `lossy` are the list's own.
+    pub fn follow(&mut self, identity: Option<&Identity<'_>>, in_place: bool, lossy: bool) {
+        if in_place && !lossy && identity.is_none_or(|identity| self.keeps(identity)) {
+            return self.by_place();
+        }
+        self.as_set();
+        match identity {
+            Some(identity) => {
+                identity.keys().for_each(|key| self.by_key(|f, item| key.of(item, f)))
+            }
+            None => self.by_likeness(in_place),
+        }
+        // Renamed, or overwritten by something that is no item at all, such as null.
+        self.by_place_if(|this, new, old| {
+            let item = &this.wanted[new];
+            item.is_in_place() || item.view().kind() != this.given[old].kind()
+        });
+        if identity.is_none() {
+            self.by_place_if(Self::may_replace);
+            if !in_place {
+                self.by_gap(true, Self::may_replace);
+            }
+        }
+    }
+
+    /// Pairs more, for a diff that must not say `remove` of an item that was only renamed.
+    pub fn sparing_removals(&mut self) {
+        self.by_likeness(false);
+        self.by_gap(false, |this, new, old| this.likeness(new, old).loses_nothing());
+        let reordered = !self.pairs.iter().flatten().is_sorted();
+        for (new, old) in self.unpaired_wanted().into_iter().zip(self.unpaired_given()) {
+            if reordered && self.likeness(new, old).loses_nothing() {
+                self.join(new, old);
+            }
+        }
+    }
+
+    /// Whether every edited item still has the identity that it had.
+    fn keeps(&mut self, identity: &Identity<'_>) -> bool {
+        let Some(key) = identity.keys().next() else { return true };
+        self.unpaired_wanted().into_iter().all(|new| {
+            self.places[new].is_none_or(|old| {
+                let was = key.of(View::Given(self.given[old]), self.fingerprints);
+                was == key.of(self.wanted[new].view(), self.fingerprints)
+            })
+        })
+    }
+
+    pub fn by_place(&mut self) {
+        self.by_place_if(|_, _, _| true);
+    }
+
+    fn by_place_if(&mut self, accept: impl Fn(&mut Self, usize, usize) -> bool) {
+        for new in 0..self.wanted.len() {
+            let old = self.places[new].filter(|old| self.pairs[new].is_none() && !self.taken[*old]);
+            if let Some(old) = old.filter(|old| accept(self, new, *old)) {
+                self.join(new, old);
+            }
+        }
+    }
+
+    /// Of items that share a key, each takes the one whose place it has, and the rest go in order.
+    fn by_key(&mut self, key: impl Fn(&mut Fingerprints, View<'_>) -> Option<u64>) {
+        if self.is_done() {
+            return;
+        }
+        let mut old_keys = vec![None; self.given.len()];
+        for old in self.unpaired_given() {
+            old_keys[old] = key(self.fingerprints, View::Given(self.given[old]));
+        }
+        let mut new_keys = vec![None; self.wanted.len()];
+        for new in self.unpaired_wanted() {
+            new_keys[new] = key(self.fingerprints, self.wanted[new].view());
+        }
+        self.by_place_if(|_, new, old| new_keys[new].is_some() && new_keys[new] == old_keys[old]);
+
+        let mut waiting: Map<u64, Vec<usize>> = Map::default();
+        for old in self.unpaired_given().into_iter().rev() {
+            if let Some(key) = old_keys[old] {
+                waiting.entry(key).or_default().push(old);
+            }
+        }
+        for new in self.unpaired_wanted() {
+            if let Some(old) = new_keys[new].and_then(|key| waiting.get_mut(&key)?.pop()) {
+                self.join(new, old);
+            }
+        }
+    }
+
+    fn likeness(&mut self, new: usize, old: usize) -> likeness::Likeness {
+        let old = Features::of(View::Given(self.given[old]), self.fingerprints);
+        old.compare(&Features::of(self.wanted[new].view(), self.fingerprints))
+    }
+
+    fn may_replace(&mut self, new: usize, old: usize) -> bool {
+        self.likeness(new, old).may_replace()
+    }
+
+    /// Pairs items by the values that only one given item has, the most alike first.
+    fn by_likeness(&mut self, in_place: bool) {
+        if self.is_done() {
+            return;
+        }
+        let given = self.given.iter().map(|old| Features::of(View::Given(*old), self.fingerprints));
+        let given: Vec<_> = given.collect();
+        let owners = likeness::Owners::of(&given);
+        let mut candidates = Vec::new();
+        for new in self.unpaired_wanted() {
+            let features = Features::of(self.wanted[new].view(), self.fingerprints);
+            let Some(old) = owners.likeliest(&features, |old| !self.taken[old]) else { continue };
+            let likeness = given[old].compare(&features);
+            // An item that an operation inserted is a new one unless it is plainly a copy.
+            let inserted = in_place && self.places[new].is_none();
+            if if inserted { likeness.is_copy() } else { likeness.is_akin() } {
+                candidates.push((likeness.rank(), self.places[new] != Some(old), new, old));
+            }
+        }
+        candidates.sort_unstable();
+        candidates.into_iter().for_each(|(_, _, new, old)| self.join(new, old));
+    }
+
+    /// Pairs, in order, the leftovers that follow the same paired item. With `evenly`, only where
+    /// there are as many on both sides.
+    fn by_gap(&mut self, evenly: bool, accept: impl Fn(&mut Self, usize, usize) -> bool) {
+        let anchors = self.pairs.iter().enumerate();
+        let starts = anchors.filter_map(|(new, old)| Some((new + 1, (*old)? + 1)));
+        let mut gaps = Vec::new();
+        for (new, old) in std::iter::once((0, 0)).chain(starts) {
+            let news = self.pairs[new..].iter().take_while(|pair| pair.is_none()).count();
+            let olds = self.taken[old..].iter().take_while(|taken| !**taken).count();
+            if news == olds || !evenly {
+                gaps.extend((new..new + news).zip(old..old + olds));
+            }
+        }
+        for (new, old) in gaps {
+            if accept(self, new, old) {
+                self.join(new, old);
+            }
+        }
+    }
+}

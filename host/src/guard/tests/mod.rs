@@ -1,0 +1,106 @@
+//! The guard, through its public functions. The `json-patch` crate is the oracle for every patch
+//! that it sends.
+
+mod cases;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::json::Document;
+
+/// One object on its way through the guard.
+#[derive(Clone)]
+struct Trial<'s> {
+    object: Value,
+    old: Value,
+    operation: &'static str,
+    subresource: &'static str,
+    validating: bool,
+    allow: Vec<String>,
+    schema: Option<&'s Schema>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Outcome {
+    object: Value,
+    /// The operations that were sent.
+    sent: Vec<Value>,
+    dropped: Vec<String>,
+}
+
+fn creating<'s>(object: Value) -> Trial<'s> {
+    let (operation, subresource, allow) = ("CREATE", "", Vec::new());
+    Trial {
+        object,
+        old: Value::Null,
+        operation,
+        subresource,
+        validating: false,
+        allow,
+        schema: None,
+    }
+}
+
+/// What the oracle makes of `patch`; `None` if it does not apply.
+fn applied(object: &Value, patch: &[Value]) -> Option<Value> {
+    let patch: json_patch::Patch = serde_json::from_value(patch.into()).ok()?;
+    let mut object = object.clone();
+    json_patch::patch(&mut object, &patch).ok().map(|()| object)
+}
+
+impl Trial<'_> {
+    fn allowing(self, pointers: &[&str]) -> Self {
+        Self { allow: pointers.iter().map(|pointer| pointer.to_string()).collect(), ..self }
+    }
+
+    fn request(&self) -> Request {
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+            "uid": "1", "operation": self.operation, "subResource": self.subresource, "namespace": "team",
+            "kind": {"group": "", "version": "v1", "kind": self.object["kind"]},
+            "object": self.object, "oldObject": self.old,
+        }});
+        Request::parse(review.to_string().into_bytes()).unwrap()
+    }
+
+    /// For what `serde_json::Value` cannot hold, or only slowly.
+    fn text(&self, object: &str, patch: &str) -> Result<Guarded, BadPatch> {
+        guard(Proposal {
+            request: &self.request(),
+            object: Document::parse(object).unwrap().root(),
+            patch: Document::parse(patch).unwrap().root(),
+            validating: self.validating,
+            allow_remove: &AllowRemove::new(&self.allow),
+            schema: self.schema,
+        })
+    }
+
+    /// Also holds the guard to what is true of every patch that it sends.
+    fn run(&self, patch: &Value) -> Result<Outcome, BadPatch> {
+        let Guarded { change, dropped } =
+            self.text(&self.object.to_string(), &patch.to_string())?;
+        for pointer in &dropped {
+            assert!(self.object.pointer(pointer).is_some(), "{pointer} was never there: {patch}");
+        }
+        let Some(change) = change else {
+            return Ok(Outcome { object: self.object.clone(), sent: Vec::new(), dropped });
+        };
+        let object: Value = serde_json::from_str(&change.object).unwrap();
+        let sent: Vec<Value> = serde_json::from_str(&change.patch).unwrap();
+        assert_eq!(applied(&self.object, &sent).as_ref(), Some(&object), "{}", change.patch);
+        assert_ne!(object, self.object, "{} changes nothing", change.patch);
+        for op in &sent {
+            let allowed = op["op"] == "remove" && self.covers(op["path"].as_str().unwrap());
+            assert!(allowed || op["op"] == "add" || op["op"] == "replace", "sent {op} for {patch}");
+        }
+        Ok(Outcome { object, sent, dropped })
+    }
+
+    fn covers(&self, pointer: &str) -> bool {
+        self.allow.iter().any(|pattern| {
+            let mut segments = pointer.split('/');
+            pattern
+                .split('/')
+                .all(|want| segments.next().is_some_and(|is| want == "*" || want == is))
+        })
+    }
+}
