@@ -2,6 +2,7 @@
 //!
 //! This library exists for the `wadmit` binary and its tests. Plugin authors want `wadmit-sdk`.
 
+pub mod cluster;
 pub mod config;
 pub mod guard;
 pub mod json;

@@ -15,7 +15,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
-use super::{Cmd, eventually, pki::choose_cryptography, repo, tool, unique};
+use super::{Cmd, eventually, pki::choose_cryptography, repo, tool, tool_path, unique};
 
 const SCRIPT: &str = "deploy/local/cluster.sh";
 
@@ -130,10 +130,19 @@ impl Cluster {
     }
 
     pub fn kubectl(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Cmd {
-        Cmd::new(tool("kube", "kubectl"))
-            .env("KUBECONFIG", self.kubeconfig())
-            .env("KUBECACHEDIR", self.folder.join("cache"))
-            .args(args)
+        self.command(tool("kube", "kubectl")).args(args)
+    }
+
+    /// A shell script in which `kubectl` talks to this cluster, and `wadmit` is on `PATH`.
+    pub fn shell(&self, script: &str) -> Cmd {
+        let built = Path::new(env!("CARGO_BIN_EXE_wadmit")).parent().unwrap().display();
+        let bash = self.command("bash").env("PATH", format!("{built}:{}", tool_path("kube")));
+        bash.args(["-euo", "pipefail", "-c", script])
+    }
+
+    fn command(&self, program: impl AsRef<OsStr>) -> Cmd {
+        let command = Cmd::new(program).env("KUBECONFIG", self.kubeconfig());
+        command.env("KUBECACHEDIR", self.folder.join("cache"))
     }
 
     /// Prints the stored object as JSON; warnings go to stderr.

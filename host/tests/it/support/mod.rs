@@ -33,6 +33,16 @@
 //! [`unique`] names and register for them with [`Cluster::register_labelled`]. Take a
 //! [`Cluster::private`] only to stop its API server or to register cluster-wide.
 //!
+//! # The chart
+//!
+//! ```text
+//! let release = Release::install(&ns, "wadmit", json!({"config": config})).await;
+//! release.upload("scripted.wasm", &guest("scripted")).await;
+//! let replica = release.replica("wadmit-0").await.start().await;
+//! release.upgrade(values).await;
+//! release.sync_volumes(&replica.site).await;
+//! ```
+//!
 //! # Commands
 //!
 //! ```text
@@ -42,6 +52,7 @@
 //!
 //! A [`Cmd`] blocks with `.run()`, or is awaited.
 
+mod chart;
 mod cluster;
 mod command;
 mod host;
@@ -56,6 +67,7 @@ mod site;
 mod tools;
 mod wait;
 
+pub use chart::{Release, helm};
 pub use cluster::{Cluster, ClusterBuilder};
 pub use command::{Cmd, Output, wadmit};
 pub use host::{Host, HostBuilder, Http};

@@ -1,0 +1,163 @@
+{{- $name := include "wadmit.name" . }}
+{{- $address := ternary (printf "[%s]" .Values.listenAddress) .Values.listenAddress (contains ":" .Values.listenAddress) }}
+{{- $modules := .Values.modules }}
+{{- if gt (len (compact (values $modules))) 1 }}
+{{- fail "modules: set only one of configMaps, persistentVolumeClaim and image" }}
+{{- end -}}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "wadmit.metadata" (dict "root" .) }}
+spec:
+  replicas: {{ int .Values.replicas }}
+  strategy:
+    {{- if .Values.hostNetwork }}
+    # An old pod holds the node's port, and there may be no spare node for a new one.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+    {{- else }}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
+  selector:
+    matchLabels:
+      {{- include "wadmit.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "wadmit.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ quote $name }}
+      securityContext: {{ toJson .Values.podSecurityContext }}
+      enableServiceLinks: false
+      # The shutdown delay, and then the longest that Kubernetes waits for a webhook.
+      terminationGracePeriodSeconds: 45
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- range $key := list "priorityClassName" "tolerations" "nodeSelector" "affinity" }}
+      {{- with get $.Values $key }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      # A preference only: with one node left, a second replica on it beats none.
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "wadmit.selector" $ | nindent 14 }}
+        {{- end }}
+      containers:
+        - name: wadmit
+          {{- with .Values.image }}
+          {{- $repository := required "set image.repository to where you pushed the image (see docs/install.md)" .repository }}
+          image: {{ printf "%s%s" $repository (ternary (print ":" (.tag | default $.Chart.AppVersion)) (print "@" .digest) (empty .digest)) | quote }}
+          imagePullPolicy: {{ .pullPolicy }}
+          {{- end }}
+          args:
+            - serve
+            - --config=/config/config.yaml
+            - --listen={{ $address }}:{{ int .Values.port }}
+            - --admin-listen={{ $address }}:{{ int .Values.adminPort }}
+            - --log-format={{ .Values.logFormat }}
+            - --log-level={{ .Values.logLevel }}
+            - --namespace={{ .Release.Namespace }}
+            - --service={{ $name }}
+            - --service-port={{ int .Values.service.port }}
+            - --replica-id=$(POD_NAME)
+            - --last-good-config={{ $name }}-last-good
+            - --{{ ternary "register" "inject-ca" .Values.registration.managed }}={{ $name }}
+            {{- if .Values.tls.existingSecret }}
+            - --tls-cert=/tls/tls.crt
+            - --tls-key=/tls/tls.key
+            - --ca-bundle=/tls/ca.crt
+            {{- else }}
+            - --cert-secret={{ $name }}-tls
+            {{- end }}
+            {{- if .Values.tls.clientCaConfigMap }}
+            - --tls-client-ca=/client-ca/ca.crt
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+          ports:
+            - {name: webhook, containerPort: {{ int .Values.port }}}
+            - {name: admin, containerPort: {{ int .Values.adminPort }}}
+          # Compiling many large modules can take minutes on a small CPU share.
+          startupProbe:
+            httpGet: {path: /healthz, port: admin}
+            periodSeconds: 1
+            failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          # Whole folders: the kubelet never updates a subPath.
+          volumeMounts:
+            - {name: config, mountPath: /config, readOnly: true}
+            - {name: modules, mountPath: /modules, readOnly: true}
+            {{- if .Values.tls.existingSecret }}
+            - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
+            {{- if .Values.tls.clientCaConfigMap }}
+            - {name: client-ca, mountPath: /client-ca, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: config
+          configMap: {name: {{ quote $name }}}
+        - name: modules
+          {{- if $modules.persistentVolumeClaim }}
+          persistentVolumeClaim: {claimName: {{ quote $modules.persistentVolumeClaim }}, readOnly: true}
+          {{- else if $modules.image }}
+          image: {reference: {{ quote $modules.image }}}
+          {{- else }}
+          projected:
+            sources:
+              {{- range $modules.configMaps | default (list (print $name "-modules")) }}
+              - configMap: {name: {{ quote . }}, optional: true}
+              {{- end }}
+          {{- end }}
+        {{- with .Values.tls.existingSecret }}
+        - name: tls
+          secret: {secretName: {{ quote . }}}
+        {{- end }}
+        {{- with .Values.tls.clientCaConfigMap }}
+        - name: client-ca
+          configMap: {name: {{ quote . }}}
+        {{- end }}
+{{- if .Values.podDisruptionBudget.enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "wadmit.metadata" (dict "root" .) }}
+spec:
+  maxUnavailable: 1
+  # A broken replica must not hold up the drain of its node.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "wadmit.selector" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,34 @@
+{{- /* What the config's grants need, and no more: the same rights that `wadmit manifests` prints. */}}
+{{- $config := include "wadmit.config" . | fromYaml }}
+{{- with $config.Error }}{{ fail (print "configText is not a YAML map: " .) }}{{ end }}
+{{- $grants := list }}
+{{- range $config.webhooks }}
+  {{- range .plugins }}
+    {{- range .lookups }}
+      {{- $grant := ternary (dict "resource" .) . (kindIs "string" .) }}
+      {{- $grants = append $grants (dict "resource" $grant.resource "namespaces" $grant.namespaces "names" $grant.names) }}
+    {{- end }}
+    {{- range .registries }}
+      {{- if and (kindIs "map" .) .authSecret }}
+        {{- $secret := concat (list $.Release.Namespace) (splitList "/" .authSecret) | reverse }}
+        {{- $grants = append $grants (dict "resource" "secrets" "namespaces" (slice $secret 1 2) "names" (slice $secret 0 1)) }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- $byNamespace := dict }}
+{{- range $grants }}
+  {{- $parts := splitList "." .resource }}
+  {{- $rule := dict "apiGroups" (list (rest $parts | join ".")) "resources" (list (first $parts)) "verbs" (list "get" "list" "watch") }}
+  {{- with .names }}
+    {{- $_ := set $rule "resourceNames" (sortAlpha . | uniq) }}
+  {{- end }}
+  {{- range .namespaces | default (list "") }}
+    {{- $_ := set $byNamespace . (append (get $byNamespace . | default list) $rule | uniq) }}
+  {{- end }}
+{{- end }}
+
+{{- range $namespace, $rules := $byNamespace }}
+{{- include "wadmit.role" (dict "root" $ "suffix" "-lookups" "namespace" $namespace "rules" $rules) }}
+{{- end }}

@@ -1,0 +1,19 @@
+{{- $name := include "wadmit.name" . -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "wadmit.metadata" (dict "root" .) }}
+
+{{- /* `create` can be limited by name because the host creates these by server-side apply. */}}
+{{- $write := list "get" "create" "update" "patch" }}
+{{- $core := list "" }}
+{{- $rules := list (dict "apiGroups" $core "resources" (list "configmaps") "resourceNames" (list (print $name "-last-good")) "verbs" $write) }}
+{{- if not .Values.tls.existingSecret }}
+{{- $rules = append $rules (dict "apiGroups" $core "resources" (list "secrets") "resourceNames" (list (print $name "-tls")) "verbs" $write) }}
+{{- end }}
+{{- /* Each pod has a Lease of its own, so their names are not known here. */}}
+{{- $rules = append $rules (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "list" "create" "update" "patch" "delete")) }}
+{{- include "wadmit.role" (dict "root" . "namespace" .Release.Namespace "rules" $rules) }}
+
+{{- $kinds := list "mutatingwebhookconfigurations" "validatingwebhookconfigurations" }}
+{{- $rule := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" $kinds "resourceNames" (list $name) "verbs" (list "get" "update") }}
+{{- include "wadmit.role" (dict "root" . "namespace" "" "rules" (list $rule)) }}

@@ -1,0 +1,103 @@
+image:
+  # Required: where you pushed the image that deploy/Dockerfile builds.
+  repository: ""
+  # Default: the chart's appVersion. A digest (sha256:…) takes its place.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# wadmit's config. Replicas pick a change up without a restart, and the RBAC follows its grants.
+# Uploaded modules are named by file (my-plugin.wasm), bundled ones by path
+# (/plugins/image-mirror.wasm).
+config:
+  version: 1
+  modules: /modules
+  webhooks: []
+
+# In place of `config`, a config file byte for byte: --set-file configText=config.yaml.
+# It should say `modules: /modules`. Helm rounds integers above 2^53 in `config`, but not here.
+configText: ""
+
+# Further text files beside the config, by name: a registry's `caFile`, for one. Never modules.
+configFiles: {}
+
+# What is mounted at /modules. Set one at most. With none, it is the ConfigMap <name>-modules,
+# which the chart does not own and which need not exist yet.
+modules:
+  # Several ConfigMaps, merged. Each holds up to 1 MiB.
+  configMaps: []
+  # The name of a claim that every replica can mount at once.
+  persistentVolumeClaim: ""
+  # An OCI image with the modules at its root. Needs the ImageVolume feature.
+  image: ""
+
+registration:
+  # true: the chart creates the two webhook configurations and wadmit fills them in.
+  # false: you apply them from `wadmit manifests`, and wadmit writes only their caBundle.
+  managed: true
+
+tls:
+  # A Secret with tls.crt, tls.key and ca.crt, such as cert-manager's. Default: wadmit's own CA.
+  existingSecret: ""
+  # A ConfigMap with ca.crt. If set, callers need a client certificate from that CA.
+  clientCaConfigMap: ""
+
+replicas: 2
+
+# Use "::" in an IPv6 cluster.
+listenAddress: 0.0.0.0
+# A private GKE control plane reaches only ports 443 and 10250 of a pod.
+port: 8443
+adminPort: 8080
+# For a control plane that cannot reach pod addresses, as on EKS with a CNI of your own.
+hostNetwork: false
+
+service:
+  port: 443
+
+logLevel: info
+logFormat: json
+# Further flags for `wadmit serve`.
+extraArgs: []
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  # No CPU limit: throttling would delay every write to the cluster.
+  limits: {memory: 1Gi}
+
+# system-cluster-critical is a good choice under `failurePolicy: Fail`.
+priorityClassName: ""
+tolerations: []
+nodeSelector:
+  kubernetes.io/os: linux
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+# The user is the image's, so that a platform which assigns its own can do so.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+
+podDisruptionBudget:
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers. An empty list lets anyone reach that port.
+  webhookFrom: []
+  adminFrom: []
+
+# The first two need the Prometheus Operator; the dashboard is a ConfigMap for Grafana's sidecar.
+serviceMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# The name of every object. Default: the release's name, with -wadmit added unless it has it.
+fullnameOverride: ""
