@@ -11,3 +11,5 @@ pub mod review;
 pub mod schema;
 pub mod shape;
 pub mod yaml;
+
+pub mod sandbox;

@@ -40,3 +40,41 @@ pub const LOOKUP_ANSWER_BYTES: usize = 4 * MIB;
 
 /// The memory that a YAML file's anchors and aliases may expand to.
 pub const ALIAS_BYTES: usize = 64 * MIB;
+
+/// Lookups in one call of a plugin.
+pub const LOOKUPS_PER_CALL: usize = 64;
+
+/// One lookup's query.
+pub const LOOKUP_QUERY_BYTES: usize = 16 * KIB;
+
+/// What a plugin may log in one call, standard output and error included.
+pub const LOG_BYTES: usize = 64 * KIB;
+pub const LOG_LINES: usize = 256;
+
+/// A module's file, and the module after decompression.
+pub const MODULE_BYTES: usize = 64 * MIB;
+
+/// Calls of one plugin that run at once. Each holds an instance.
+pub const CALLS_IN_FLIGHT: usize = 32;
+
+/// Calls of one plugin that wait for one of those to end.
+pub const CALLS_QUEUED: usize = 256;
+
+/// A plugin's calls in flight may together grow by this many times its `limits.memory`. Without
+/// this, the default limit would let one plugin that eats memory take 2 GiB.
+pub const SHARED_GROWTH_FACTOR: usize = 2;
+
+/// Growth that each call has whatever the plugin's other calls take.
+pub const OWN_GROWTH_BYTES: usize = 2 * MIB;
+
+/// Request bodies and their indexes, across all requests.
+pub const BUFFERED_BYTES: usize = 160 * MIB;
+
+/// The part of [`BUFFERED_BYTES`] that is kept for requests that are not [large](LARGE_BYTES).
+pub const RESERVED_BYTES: usize = 32 * MIB;
+
+/// Requests that wait for a shadow plugin after they have been answered.
+pub const SHADOW_BUFFERED_BYTES: usize = 64 * MIB;
+
+/// JSON above this size takes long enough to read that the threads serving I/O leave it to others.
+pub const LARGE_BYTES: usize = 512 * KIB;

@@ -104,6 +104,11 @@ impl Request {
         self.review.node(self.request)
     }
 
+    /// The node of this request that had this `id`.
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        self.review.node(id)
+    }
+
     pub fn version(&self) -> Version {
         self.version
     }

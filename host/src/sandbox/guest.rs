@@ -1,0 +1,204 @@
+//! One configured plugin, and the life of a call to it.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::{Instant, timeout_at},
+};
+
+use super::{
+    Answer, Cause, Engine, Failure, Input, LoadError, LogLine, ModuleFile,
+    lane::Pace,
+    program::{self, Program},
+    state::{Setup, State},
+};
+use crate::{
+    config::{self, Mode},
+    json::{Document, Node},
+    limits::{CALLS_IN_FLIGHT, CALLS_QUEUED, LARGE_BYTES},
+};
+
+/// How long past its deadline a call may take to say so itself, and so keep its logs.
+const GRACE: Duration = Duration::from_millis(50);
+
+pub struct Guest {
+    engine: Arc<Engine>,
+    program: Arc<Program>,
+    setup: Arc<Setup>,
+    sha256: String,
+    timeout: Duration,
+    shadow: bool,
+    in_flight: Semaphore,
+    queue: Semaphore,
+    turns: Arc<Semaphore>,
+    /// Calls that have outlasted their first slice.
+    running_long: AtomicUsize,
+}
+
+/// How a call ended.
+#[derive(Debug)]
+pub struct Called {
+    pub result: Result<Answer, Failure>,
+    pub logs: Vec<LogLine>,
+    /// Instructions run, if the engine counts them.
+    pub fuel: Option<u64>,
+}
+
+impl From<Failure> for Called {
+    fn from(failure: Failure) -> Self {
+        Self { result: Err(failure), logs: Vec::new(), fuel: None }
+    }
+}
+
+impl Guest {
+    /// Compiles and configures `file` for `plugin`, off the threads that serve requests.
+    pub async fn load(engine: &Arc<Engine>, file: ModuleFile, plugin: &config::Plugin) -> Result<Self, LoadError> {
+        let setup = Arc::new(Setup {
+            settings: plugin.settings.to_string(),
+            memory_limit: plugin.limits.memory,
+            growth: Arc::default(),
+            unsupported: super::wapc::Unsupported::new(&plugin.name),
+        });
+        let sha256 = file.sha256.clone();
+        let loading = {
+            let (engine, setup, home) = (engine.clone(), setup.clone(), tokio::runtime::Handle::current());
+            tokio::task::spawn_blocking(move || home.block_on(Program::load(&engine, file, &setup)))
+        };
+        let shadow = plugin.mode == Mode::Shadow;
+        Ok(Self {
+            program: loading.await.map_err(LoadError::invalid)??,
+            setup,
+            sha256,
+            timeout: plugin.limits.timeout,
+            shadow,
+            in_flight: Semaphore::new(CALLS_IN_FLIGHT),
+            queue: Semaphore::new(CALLS_QUEUED),
+            turns: Arc::new(Semaphore::new(engine.lane(shadow).threads)),
+            running_long: AtomicUsize::new(0),
+            engine: engine.clone(),
+        })
+    }
+
+    pub fn sha256(&self) -> &str {
+        &self.sha256
+    }
+
+    /// The grants that the plugin says its settings need.
+    pub fn needs(&self) -> Option<Node<'_>> {
+        self.program.needs.as_ref().map(Document::root)
+    }
+
+    /// What it logged while it was configured.
+    pub fn load_logs(&self) -> &[LogLine] {
+        &self.program.logs
+    }
+
+    /// False if each call has to run the module's initialization again.
+    pub fn starts_initialized(&self) -> bool {
+        self.program.initialized
+    }
+
+    /// Has a fresh instance judge `input`. Dropping the future stops the guest.
+    pub async fn call(self: &Arc<Self>, input: Input) -> Called {
+        let deadline = input.deadline.min(Instant::now() + self.timeout);
+        let pace = Pace::new(self.turns.clone());
+        let mut call = Box::pin(self.clone().run(input, deadline, pace.clone()));
+        // A shadow plugin's caller is already in its lane.
+        if self.shadow {
+            return call.await;
+        }
+        // While some calls run long, a crowd of new ones must not each take a slice from I/O.
+        let mut _counted = None;
+        if self.running_long.load(Relaxed) == 0 {
+            match pace.first_slice(call.as_mut()).await {
+                Some(called) => return called,
+                None => _counted = Some(Counted::new(&self.running_long)),
+            }
+        }
+        let watched = self.clone();
+        let call = async move {
+            if let Some(called) = pace.first_slice(call.as_mut()).await {
+                return called;
+            }
+            let _counted = Counted::new(&watched.running_long);
+            call.await
+        };
+        match timeout_at(deadline + GRACE, self.engine.aside(false, call)).await {
+            Ok(Some(called)) => called,
+            Ok(None) => Failure::new(Cause::Trap, "the host panicked while running it").into(),
+            Err(_) => Failure::new(Cause::Timeout, "still waiting for a thread at its deadline").into(),
+        }
+    }
+
+    /// Takes one of this plugin's places and one of the pool's, queueing for them if need be.
+    async fn enter(&self, deadline: Instant) -> Result<[SemaphorePermit<'_>; 2], Failure> {
+        let slots = &self.engine.lane(self.shadow).slots;
+        if let Ok(place) = self.in_flight.try_acquire()
+            && let Ok(slot) = slots.try_acquire()
+        {
+            return Ok([place, slot]);
+        }
+        let Ok(_queued) = self.queue.try_acquire() else {
+            let detail = format!("{CALLS_QUEUED} calls are already waiting");
+            return Err(Failure::new(Cause::Overload, detail));
+        };
+        let both = async { Some([self.in_flight.acquire().await.ok()?, slots.acquire().await.ok()?]) };
+        let both = timeout_at(deadline, both).await.ok().flatten();
+        both.ok_or_else(|| Failure::new(Cause::Overload, "still queued behind its other calls at the deadline"))
+    }
+
+    async fn run(self: Arc<Self>, input: Input, deadline: Instant, pace: Pace) -> Called {
+        let _places = match self.enter(deadline).await {
+            Ok(places) => places,
+            Err(failure) => return failure.into(),
+        };
+        if Instant::now() >= deadline {
+            return Failure::new(Cause::Timeout, "no time was left to start it").into();
+        }
+        let abi = self.program.abi;
+        let mut store = State::store(&self.engine, self.setup.clone(), deadline, pace.clone());
+        let ran = async {
+            let entry = self.program.instantiate(&mut store).await?;
+            store.data_mut().input = Some(input);
+            abi.admit(&mut store, entry).await
+        };
+        let stopped = ran.await.err().map(|error| program::failure(&error, &store));
+
+        let answer = store.data_mut().answer.take().filter(|_| store.data().input.is_some());
+        if answer.as_ref().is_some_and(|answer| answer.len() > LARGE_BYTES) {
+            pace.pause().await;
+        }
+        let answer = answer.ok_or_else(|| Failure::new(Cause::Answer, "returned without answering"));
+        let answer = answer.and_then(Answer::parse).and_then(|answer| abi.read_answer(answer, store.data()));
+        let result = match (answer, stopped) {
+            // What a guest does after it has denied cannot take the denial back.
+            (Ok(denial), _) if denial.is_denial() => Ok(denial),
+            (_, Some(failure)) => Err(failure),
+            (answer, None) => answer,
+        };
+        let fuel = self.engine.count_fuel.then(|| store.get_fuel().ok()).flatten();
+        Called { result, logs: store.data_mut().logs.finish(), fuel: fuel.map(|left| u64::MAX - left) }
+    }
+}
+
+struct Counted<'a>(&'a AtomicUsize);
+
+impl<'a> Counted<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}

@@ -1,0 +1,126 @@
+//! The host's side of one instance.
+
+use std::sync::{Arc, atomic::AtomicUsize};
+
+use tokio::time::Instant;
+use wasmtime::{Memory, Store, UpdateDeadline};
+
+use super::{
+    Cause, Engine, Failure, Input,
+    lane::Pace,
+    logs::Logs,
+    memory::Limiter,
+    ticker::Ticking,
+    v1, wapc,
+};
+use crate::{
+    json::write_string,
+    limits::{ANSWER_BYTES, LOOKUP_QUERY_BYTES, LOOKUPS_PER_CALL},
+};
+
+/// What every instance of one plugin is given.
+pub(super) struct Setup {
+    /// JSON text.
+    pub settings: String,
+    pub memory_limit: usize,
+    pub growth: Arc<AtomicUsize>,
+    pub unsupported: wapc::Unsupported,
+}
+
+pub(super) struct State {
+    pub setup: Arc<Setup>,
+    /// `None` while the plugin is being configured.
+    pub input: Option<Input>,
+    pub deadline: Instant,
+    pub memory: Option<Memory>,
+    pub logs: Logs,
+    /// The guest's first answer.
+    pub answer: Option<Vec<u8>>,
+    pub selected: v1::Selected,
+    pub wapc: wapc::Buffers,
+    lookups: usize,
+    limiter: Limiter,
+    _ticking: Ticking,
+}
+
+impl State {
+    pub fn store(engine: &Engine, setup: Arc<Setup>, deadline: Instant, pace: Pace) -> Store<Self> {
+        let state = Self {
+            limiter: Limiter::new(setup.memory_limit, setup.growth.clone()),
+            setup,
+            input: None,
+            deadline,
+            memory: None,
+            logs: Logs::default(),
+            answer: None,
+            selected: v1::Selected::default(),
+            wapc: wapc::Buffers::default(),
+            lookups: 0,
+            _ticking: engine.ticker.keep_ticking(),
+        };
+        let mut store = Store::new(engine.linker.engine(), state);
+        store.limiter(|state| &mut state.limiter);
+        // The next tick may be due at once; the one after it grants a whole slice.
+        store.set_epoch_deadline(2);
+        store.epoch_deadline_callback(move |_| {
+            if Instant::now() >= deadline {
+                return out_of_time();
+            }
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(pace.clone().pause())))
+        });
+        if engine.count_fuel {
+            store.set_fuel(u64::MAX).expect("the engine was built to count fuel");
+        }
+        store
+    }
+
+    pub fn respond(&mut self, answer: &[u8]) -> wasmtime::Result<()> {
+        if self.answer.is_some() {
+            return Failure::stop(Cause::Answer, "answered twice");
+        }
+        if answer.len() > ANSWER_BYTES {
+            return Failure::stop(Cause::Answer, format!("answered with more than {ANSWER_BYTES} bytes"));
+        }
+        self.answer = Some(answer.to_vec());
+        Ok(())
+    }
+
+    /// Runs a lookup. Whatever goes wrong is an answer that the guest can handle.
+    pub async fn lookup(&mut self, query: &[u8]) -> String {
+        let refuse = |error, message: String| serde_json::json!({"error": error, "message": message}).to_string();
+        let Some(input) = &self.input else {
+            return refuse("notGranted", "there are no lookups while configuring".into());
+        };
+        self.lookups += 1;
+        if self.lookups > LOOKUPS_PER_CALL {
+            return refuse("tooLarge", format!("more than {LOOKUPS_PER_CALL} lookups in one call"));
+        }
+        if query.len() > LOOKUP_QUERY_BYTES {
+            return refuse("tooLarge", format!("a query of more than {LOOKUP_QUERY_BYTES} bytes"));
+        }
+        // The guest keeps a quarter of its time, to do without the answer.
+        let now = Instant::now();
+        input.lookups.answer(query, now + (self.deadline - now) * 3 / 4).await
+    }
+}
+
+pub(super) fn out_of_time<T>() -> wasmtime::Result<T> {
+    Failure::stop(Cause::Timeout, "still running at its timeout or the request's deadline")
+}
+
+impl Input {
+    /// Writes the whole AdmissionRequest, with the object as this plugin is to see it.
+    pub(super) fn write_request(&self, out: &mut String, with_nulls: bool) {
+        out.reserve(self.request.json().raw().len());
+        let mut separator = '{';
+        for (key, value) in self.request.json().entries() {
+            let value = if key == "object" { self.object().unwrap_or(value) } else { value };
+            if with_nulls || !value.is_null() {
+                out.push(std::mem::replace(&mut separator, ','));
+                write_string(out, &key);
+                out.extend([":", value.raw()]);
+            }
+        }
+        out.push('}');
+    }
+}
