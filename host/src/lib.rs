@@ -7,8 +7,10 @@ pub mod config;
 pub mod guard;
 pub mod json;
 pub mod limits;
+pub mod lookup;
 pub mod review;
 pub mod schema;
+pub mod selector;
 pub mod shape;
 pub mod yaml;
 

@@ -78,3 +78,6 @@ pub const SHADOW_BUFFERED_BYTES: usize = 64 * MIB;
 
 /// JSON above this size takes long enough to read that the threads serving I/O leave it to others.
 pub const LARGE_BYTES: usize = 512 * KIB;
+
+/// All watch caches together. Any one of them may take half.
+pub const LOOKUP_CACHE_BYTES: usize = 128 * MIB;

@@ -1,0 +1,72 @@
+//! The memory that all caches share.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub(super) struct Budget {
+    bytes: usize,
+    used: Mutex<usize>,
+}
+
+/// One cache's part of the budget, given back when it is dropped.
+pub(super) struct Share {
+    budget: Arc<Budget>,
+    held: usize,
+}
+
+impl Budget {
+    pub fn new(bytes: usize) -> Self {
+        Self { bytes, used: Mutex::new(0) }
+    }
+
+    pub fn share(self: &Arc<Self>) -> Share {
+        Share { budget: self.clone(), held: 0 }
+    }
+}
+
+impl Share {
+    /// No one cache gets more than half, so that a runaway one leaves room for the rest.
+    pub fn resize(&mut self, bytes: usize) -> Result<(), String> {
+        let (mut used, all) = (self.budget.used.lock(), self.budget.bytes);
+        if bytes > all / 2 {
+            return Err(format!("it is over the {} KiB that one cache may take", all >> 11));
+        }
+        if *used - self.held + bytes > all {
+            return Err(format!("the caches together are over their {} KiB", all >> 10));
+        }
+        *used = *used - self.held + bytes;
+        self.held = bytes;
+        Ok(())
+    }
+
+    pub fn release(&mut self) {
+        *self.budget.used.lock() -= std::mem::take(&mut self.held);
+    }
+
+    pub fn held(&self) -> usize {
+        self.held
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_cache_gets_half_and_all_together_the_whole() {
+        let budget = Arc::new(Budget::new(100));
+        let [mut a, mut b, mut c] = [(); 3].map(|()| budget.share());
+        assert!(a.resize(51).unwrap_err().contains("one cache"));
+        assert_eq!((a.resize(50), b.resize(49), c.resize(1)), (Ok(()), Ok(()), Ok(())));
+        assert!(c.resize(2).unwrap_err().contains("together"));
+        drop(a);
+        assert_eq!(c.resize(50), Ok(()));
+    }
+}

@@ -1,0 +1,84 @@
+//! Lookups against an API server.
+//!
+//! kube supplies the connection and its credentials. Its typed requests and its watcher are not
+//! used: they log a body that fails to parse, which may be a Secret; they stop at 128 levels of
+//! nesting; they bound no sizes; and they do not tell when a broken watch is open again.
+
+mod api;
+mod budget;
+mod resource;
+mod watch;
+
+use std::{path::Path, sync::Arc};
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+pub(super) use resource::{Call, Resource, Wanted};
+use tokio::runtime::Handle;
+
+use self::{api::Api, budget::Budget};
+use super::{
+    Error,
+    answer::with_causes,
+    cache::Cache,
+    feed::{Feed, Origin, Scope},
+    names::ResourceName,
+    shared::Shared,
+    status::State,
+};
+
+/// A client for the given kubeconfig, else for the cluster that this runs in, else none.
+///
+/// It makes no request. `~/.kube/config` is never read unasked: it may be anyone's production.
+pub async fn connect(kubeconfig: Option<&Path>) -> Result<Option<kube::Client>, Error> {
+    let failed = |cause: &dyn std::error::Error| Error::Connect {
+        origin: kubeconfig.map_or("the pod's service account".into(), |file| {
+            format!("kubeconfig {}", file.display())
+        }),
+        // A YAML error goes on to quote the lines around it, and those hold credentials.
+        cause: with_causes(cause).lines().next().unwrap_or_default().into(),
+    };
+    let config = match kubeconfig {
+        Some(file) => {
+            let read = Kubeconfig::read_from(file).map_err(|error| failed(&error))?;
+            let options = KubeConfigOptions::default();
+            kube::Config::from_custom_kubeconfig(read, &options).await.map_err(|e| failed(&e))?
+        }
+        None => match kube::Config::incluster() {
+            Ok(config) => config,
+            // Not in a pod, or in one that was given no token.
+            Err(_) => return Ok(None),
+        },
+    };
+    install_crypto();
+    kube::Client::try_from(config).map(Some).map_err(|error| failed(&error))
+}
+
+/// Both HTTP clients take the process's default provider.
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange; it is the provider in use")]
+pub(super) fn install_crypto() {
+    // It fails only if one is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+pub(super) struct Cluster {
+    api: Api,
+    runtime: Handle,
+    budget: Arc<Budget>,
+    resources: Shared<ResourceName, Resource>,
+}
+
+impl Cluster {
+    pub fn new(client: kube::Client, cache_bytes: usize) -> Self {
+        let budget = Arc::new(Budget::new(cache_bytes));
+        Self { api: Api(client), runtime: Handle::current(), budget, resources: Shared::new() }
+    }
+
+    pub fn feed(&self, name: ResourceName, scope: Scope) -> Feed {
+        let new = || Resource::new(self.api.clone(), name.clone());
+        let resource = self.resources.get_or(name.clone(), new);
+        let cache = Arc::new(Cache::new(None, State::Starting, ""));
+        let watch = watch::Watch::new(resource.clone(), scope.clone(), cache.clone(), &self.budget);
+        let watch = self.runtime.spawn(watch.run()).abort_handle();
+        Feed { resource: name, scope, cache, origin: Origin::Cluster { resource, watch } }
+    }
+}

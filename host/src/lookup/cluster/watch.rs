@@ -1,0 +1,229 @@
+//! Keeping one cache in step with the cluster: list, watch, and start over when that breaks.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{
+    Resource,
+    api::{BODY_BYTES, Collection, Fault, Position, parse},
+    budget::{Budget, Share},
+};
+use crate::{
+    lookup::{cache::Cache, feed::Scope, names::KindInfo, status::State, store::Store},
+    selector::Selector,
+};
+
+/// The server ends each watch after this long. One that outlives it by [`GRACE`] is on a dead
+/// connection, so together they bound how long a cache can be stale unnoticed.
+const WATCH_TIME: Duration = Duration::from_secs(60);
+const GRACE: Duration = Duration::from_secs(15);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// Finding out that a resource is still too large costs most of a list.
+const UNCACHED_PAUSE: Duration = Duration::from_secs(600);
+
+pub(super) struct Watch {
+    resource: Arc<Resource>,
+    scope: Scope,
+    cache: Arc<Cache>,
+    share: Share,
+    /// What the store holds, and the version to go on from; `None` when a list is due.
+    position: Option<(Arc<KindInfo>, String)>,
+}
+
+enum Break {
+    Api(Fault),
+    /// The cache is given up, with the state to show and the cause.
+    Empty(State, String),
+}
+
+impl From<Fault> for Break {
+    fn from(fault: Fault) -> Self {
+        Self::Api(fault)
+    }
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    r#type: &'a str,
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    metadata: Position,
+}
+
+impl Watch {
+    pub fn new(
+        resource: Arc<Resource>,
+        scope: Scope,
+        cache: Arc<Cache>,
+        all: &Arc<Budget>,
+    ) -> Self {
+        Self { resource, scope, cache, share: all.share(), position: None }
+    }
+
+    pub async fn run(mut self) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let started = Instant::now();
+            let broke = self.follow().await.err().map(|cause| self.note(cause));
+            if started.elapsed() > WATCH_TIME / 2 {
+                pause = FIRST_PAUSE;
+            }
+            let wait = if broke == Some(State::Uncached) { UNCACHED_PAUSE } else { pause };
+            // Replicas that lost the API server together should not all return together.
+            tokio::time::sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// Runs one watch to its end, after a list if one is due.
+    async fn follow(&mut self) -> Result<(), Break> {
+        let (kind, version) = match self.position.clone() {
+            Some(position) => position,
+            None => self.list().await?,
+        };
+        let (resource, scope) = (self.resource.clone(), self.scope.clone());
+        let collection = resource.collection(&kind, &scope);
+        let events = self.watch(&collection, &version);
+        tokio::time::timeout(WATCH_TIME + GRACE, events).await.map_err(|_| Fault::timeout())?
+    }
+
+    async fn list(&mut self) -> Result<(Arc<KindInfo>, String), Break> {
+        let give_up = |state, cause: &str| Err(Break::Empty(state, cause.into()));
+        let Some(kind) = self.resource.discover(Instant::now() + GRACE).await? else {
+            return give_up(State::NotInstalled, "the cluster has no such resource");
+        };
+        if !kind.namespaced && self.scope.namespace.is_some() {
+            return give_up(State::Unavailable, "it has no namespaces; narrow the grant by names");
+        }
+        if !kind.watchable {
+            return give_up(State::Uncached, "the API server offers no watch for it");
+        }
+        let mut store = Store::default();
+        let collect = |object| {
+            // Sharing what has not changed keeps a second list from doubling the memory.
+            let old = self.cache.read(|old| old.same_as(&object).cloned()).flatten();
+            store.insert(old.unwrap_or_else(|| Arc::new(object)));
+            self.share.resize(store.bytes().max(self.share.held())).map_err(too_large)
+        };
+        let collection = self.resource.collection(&kind, &self.scope);
+        let version = collection.list(&Selector::default(), collect).await?;
+        self.share.resize(store.bytes()).map_err(too_large)?;
+        self.replace(Some(store));
+        Ok(self.position.insert((kind, version)).clone())
+    }
+
+    async fn watch(&mut self, collection: &Collection<'_>, version: &str) -> Result<(), Break> {
+        let url = collection.url(&[
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", version),
+            ("timeoutSeconds", &WATCH_TIME.as_secs().to_string()),
+        ]);
+        let mut body = collection.api.open(&url).await?;
+        self.show(State::Synced, "");
+        let mut line = Vec::new();
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|error| Fault::Unreachable(error.to_string()))?;
+            let Ok(data) = frame.into_data() else { continue };
+            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                line.extend_from_slice(piece);
+                if line.len() > BODY_BYTES {
+                    return Err(Fault::TooLarge.into());
+                }
+                if piece.ends_with(b"\n") {
+                    self.apply(collection, parse(&std::mem::take(&mut line))?)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, collection: &Collection<'_>, event: Event<'_>) -> Result<(), Break> {
+        let json = event.object.get().as_bytes();
+        if event.r#type == "ERROR" {
+            self.position = None;
+            return Err(Fault::from_status(None, json).into());
+        }
+        if event.r#type != "BOOKMARK" {
+            let object = collection.object(event.object)?;
+            self.resource.forget(&object);
+            if let Some(store) = &mut self.cache.contents.write().store {
+                match event.r#type {
+                    "DELETED" => store.remove(&object),
+                    _ => store.insert(Arc::new(object)),
+                }
+                self.share.resize(store.bytes()).map_err(too_large)?;
+            }
+        }
+        if let Some((_, version)) = &mut self.position {
+            *version = parse::<Versioned>(json)?.metadata.resource_version;
+        }
+        Ok(())
+    }
+
+    /// Decides what a break means for the cache, and returns its new state.
+    fn note(&mut self, cause: Break) -> State {
+        let (state, message) = match cause {
+            Break::Empty(state, message) => {
+                self.position = None;
+                self.replace(None);
+                (state, message)
+            }
+            Break::Api(fault) => {
+                // Only these leave the version good. Otherwise it has expired, the resource is
+                // gone, or an event could not be read.
+                use Fault::{Status, Unreachable};
+                if !matches!(fault, Unreachable(_) | Status { code: 401 | 403 | 429 | 503, .. }) {
+                    self.position = None;
+                }
+                let state = match fault {
+                    Status { code: 403, .. } => State::Forbidden,
+                    _ if self.cache.read(|_| ()).is_some() => State::Stale,
+                    _ => State::Unavailable,
+                };
+                if state == State::Unavailable {
+                    // What was withheld as forbidden must not come back because of an outage.
+                    self.position = None;
+                    self.replace(None);
+                }
+                (state, fault.to_string())
+            }
+        };
+        self.show(state, &message);
+        state
+    }
+
+    fn replace(&mut self, store: Option<Store>) {
+        if store.is_none() {
+            self.share.release();
+        }
+        let old = std::mem::replace(&mut self.cache.contents.write().store, store);
+        // Freed only now, with the lock released.
+        drop(old);
+    }
+
+    fn show(&self, state: State, cause: &str) {
+        if self.cache.set_state(state, cause) == state {
+            return;
+        }
+        let (resource, scope) = (self.resource.name.to_string(), self.scope.to_string());
+        match state {
+            State::Synced => tracing::info!(resource, scope, "lookup cache is synced"),
+            _ => tracing::warn!(resource, scope, ?state, cause, "lookup cache is not synced"),
+        }
+    }
+}
+
+fn too_large(cause: String) -> Break {
+    Break::Empty(State::Uncached, cause)
+}

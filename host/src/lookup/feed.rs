@@ -1,0 +1,213 @@
+//! One resource within one scope: a cache, and the API server behind it where there is one.
+
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
+
+use tokio::task::AbortHandle;
+
+use super::{
+    answer::{Miss, Outcome, Refusal, check_size},
+    cache::Cache,
+    cluster::{Call, Resource, Wanted},
+    flights::Missed,
+    names::{KindInfo, ResourceName},
+    object::Object,
+    query::Filter,
+    status::{GrantStatus, State},
+    store::Store,
+};
+use crate::{config::LookupGrant, selector::Selector};
+
+const NO_SOURCE: &str = "the host has no cluster and no --objects to answer from";
+
+/// What one watch can cover, and one RBAC rule allow: one namespace or all, one name or all.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Scope {
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+}
+
+impl Scope {
+    /// The scopes that one resource's grants come to, without any that lies inside another.
+    pub fn covering<'a>(grants: impl Iterator<Item = &'a LookupGrant>) -> Vec<Self> {
+        let each = |list: &[String]| match list {
+            [] => vec![None],
+            _ => list.iter().cloned().map(Some).collect(),
+        };
+        let mut all = BTreeSet::new();
+        for grant in grants {
+            for namespace in each(&grant.namespaces) {
+                let names = each(&grant.names).into_iter();
+                all.extend(names.map(|name| Self { namespace: namespace.clone(), name }));
+            }
+        }
+        let inside =
+            |a: &Self, b: &Self| a != b && b.holds(a.namespace.as_deref(), a.name.as_deref());
+        all.iter().filter(|a| !all.iter().any(|b| inside(a, b))).cloned().collect()
+    }
+
+    pub fn holds(&self, namespace: Option<&str>, name: Option<&str>) -> bool {
+        let allows = |ours: Option<&str>, theirs| ours.is_none() || ours == theirs;
+        allows(self.namespace.as_deref(), namespace) && allows(self.name.as_deref(), name)
+    }
+}
+
+/// `namespace/name`, with `*` for all.
+impl std::fmt::Display for Scope {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [namespace, name] = [&self.namespace, &self.name].map(|x| x.as_deref().unwrap_or("*"));
+        write!(f, "{namespace}/{name}")
+    }
+}
+
+pub(super) struct Feed {
+    pub resource: ResourceName,
+    pub scope: Scope,
+    pub cache: Arc<Cache>,
+    pub origin: Origin,
+}
+
+pub(super) enum Origin {
+    Absent,
+    /// `None` if the files say nothing of this resource.
+    Files(Option<Arc<KindInfo>>),
+    Cluster {
+        resource: Arc<Resource>,
+        watch: AbortHandle,
+    },
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        if let Origin::Cluster { watch, .. } = &self.origin {
+            watch.abort();
+        }
+    }
+}
+
+impl Feed {
+    pub fn absent(resource: ResourceName, scope: Scope) -> Self {
+        let cache = Arc::new(Cache::new(None, State::Unavailable, NO_SOURCE));
+        Self { resource, scope, cache, origin: Origin::Absent }
+    }
+
+    pub fn known_kind(&self) -> Option<Arc<KindInfo>> {
+        match &self.origin {
+            Origin::Absent => None,
+            Origin::Files(kind) => kind.clone(),
+            Origin::Cluster { resource, .. } => resource.known_kind(),
+        }
+    }
+
+    /// `None` if the resource is not installed.
+    pub async fn kind(&self, until: Instant) -> Outcome<Option<Arc<KindInfo>>> {
+        match (self.known_kind(), &self.origin) {
+            (Some(kind), _) => Ok(Some(kind)),
+            (None, Origin::Files(_)) => Ok(None),
+            (None, Origin::Absent) => Err(Miss::Unavailable.because(NO_SOURCE)),
+            (None, Origin::Cluster { resource, .. }) => {
+                Ok(Box::pin(resource.discover(until)).await?)
+            }
+        }
+    }
+
+    /// `version` is an `apiVersion` other than the cached one, if the guest needs that.
+    pub async fn get(
+        &self,
+        namespace: Option<&str>,
+        name: &str,
+        version: Option<&str>,
+        until: Instant,
+    ) -> Outcome<Option<Arc<Object>>> {
+        let find = |store: &Store| store.get(namespace.unwrap_or_default(), name).cloned();
+        let cached = version.is_none().then(|| self.cache.read(find)).flatten();
+        let resource = match (cached, &self.origin) {
+            (Some(Some(object)), _) => return Ok(Some(object)),
+            (_, Origin::Cluster { resource, .. }) => resource,
+            _ => return Ok(None),
+        };
+        // The object may be so new that its event is still on the way.
+        match Box::pin(resource.call(Call::get(namespace, name, version), until)).await {
+            Ok(found) => Ok(found?.first().cloned()),
+            Err(Missed::Busy) if version.is_none() && self.cache.state() == State::Synced => {
+                Ok(None)
+            }
+            Err(missed) => Err(from_api(missed)),
+        }
+    }
+
+    pub async fn list(
+        &self,
+        namespace: Option<&str>,
+        filter: &Filter,
+        version: Option<&str>,
+        until: Instant,
+    ) -> Outcome<Vec<Arc<Object>>> {
+        let select = |store: &Store| {
+            let mut bytes = 0;
+            let matching = store.within(namespace).filter(|object| filter.matches(object));
+            let bounded = matching.map(|object| {
+                bytes += object.json.len();
+                check_size(bytes).map(|()| object.clone())
+            });
+            bounded.collect()
+        };
+        if version.is_none()
+            && let Some(objects) = self.when_settled(select, until).await?
+        {
+            return objects;
+        }
+        let namespace = namespace.or(self.scope.namespace.as_deref()).map(Into::into);
+        let scope = Scope { namespace, name: self.scope.name.clone() };
+        let wanted = Wanted::All(filter.clone());
+        self.ask(Call { scope, version: version.map(Into::into), wanted }, until).await
+    }
+
+    pub async fn platforms(&self, nodes: &Selector, until: Instant) -> Outcome<Vec<Box<str>>> {
+        let indexed = |store: &Store| store.platforms.matching(nodes);
+        if let Some(platforms) = self.when_settled(indexed, until).await? {
+            return Ok(platforms);
+        }
+        let wanted = Wanted::OnePerPlatform(nodes.clone());
+        let nodes =
+            self.ask(Call { scope: self.scope.clone(), version: None, wanted }, until).await?;
+        Ok(nodes.iter().filter_map(|node| node.platform.clone()).collect())
+    }
+
+    /// Reads the cache, waiting for a first list that is under way rather than making another.
+    async fn when_settled<T>(
+        &self,
+        read: impl Fn(&Store) -> T,
+        until: Instant,
+    ) -> Outcome<Option<T>> {
+        if self.cache.state() == State::Starting {
+            let settled = tokio::time::timeout_at(until.into(), self.cache.settled());
+            Box::pin(settled).await.map_err(|_| from_api(Missed::Late))?;
+        }
+        Ok(self.cache.read(read))
+    }
+
+    async fn ask(&self, call: Call, until: Instant) -> Outcome<Vec<Arc<Object>>> {
+        let Origin::Cluster { resource, .. } = &self.origin else {
+            return Err(Miss::Unavailable.because(NO_SOURCE));
+        };
+        Ok(Box::pin(resource.call(call, until)).await.map_err(from_api)??.to_vec())
+    }
+
+    pub fn status(&self) -> GrantStatus {
+        let (objects, stale) = (self.cache.read(Store::len), self.cache.staleness());
+        let contents = self.cache.contents.read();
+        GrantStatus {
+            grant: self.resource.to_string(),
+            namespace: self.scope.namespace.clone(),
+            name: self.scope.name.clone(),
+            state: contents.state,
+            message: contents.message.clone(),
+            objects: objects.unwrap_or(0),
+            stale_seconds: stale.as_secs(),
+        }
+    }
+}
+
+fn from_api(missed: Missed) -> Refusal {
+    Miss::Unavailable.because(missed.describe("the API server"))
+}

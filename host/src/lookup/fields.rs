@@ -1,0 +1,39 @@
+//! Field selectors: `a.b=c,d!=e`, on any field of the cached object.
+
+use super::object::Object;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct FieldSelector(Vec<Term>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Term {
+    path: String,
+    value: String,
+    equal: bool,
+}
+
+impl FieldSelector {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let terms = text.split(',').map(str::trim).filter(|term| !term.is_empty()).map(|term| {
+            let read = |operator, equal| {
+                let (path, value) = term.split_once(operator)?;
+                Some(Term { path: path.trim().into(), value: value.trim().into(), equal })
+            };
+            let read = read("!=", false).or_else(|| read("==", true)).or_else(|| read("=", true));
+            read.filter(|term| !term.path.is_empty() && !term.value.contains(['\\', '=']))
+                .ok_or_else(|| format!("field selector {term:?} is not like a.b=c or a.b!=c"))
+        });
+        terms.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn matches(&self, object: &Object) -> bool {
+        self.0.iter().all(|term| {
+            let same = match object.field(&term.path) {
+                Some(value) => value == term.value,
+                // Kubernetes leaves zero values out of the JSON, yet selects by them.
+                None => matches!(&*term.value, "" | "false" | "0"),
+            };
+            same == term.equal
+        })
+    }
+}

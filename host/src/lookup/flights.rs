@@ -1,0 +1,221 @@
+//! Calls to a server on behalf of guests: merged, remembered, and bounded in rate and number.
+//!
+//! A call runs as a task of its own. A guest that cannot wait for it leaves, and the next guest
+//! finds the result.
+
+use std::{
+    collections::HashMap,
+    hash::Hash,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+/// What an entry costs beside its value: its key, channel and sleeping task.
+const ENTRY_BYTES: usize = 2048;
+
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    /// Calls started a second. Twice as many may come at once.
+    pub rate: f64,
+    pub running: usize,
+    /// Past this, results are handed to those who wait and then forgotten.
+    pub remembered_bytes: usize,
+}
+
+/// A call's result, and what remembering it takes.
+pub(super) struct Landed<V> {
+    pub value: V,
+    pub keep: Duration,
+    pub bytes: usize,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Missed {
+    /// No call was made, as there have been too many.
+    Busy,
+    /// The call goes on, but this caller's time is up.
+    Late,
+}
+
+impl Missed {
+    pub fn describe(&self, server: &str) -> String {
+        match self {
+            Self::Busy => format!("too many lookups are going to {server}"),
+            Self::Late => format!("{server} did not answer in time"),
+        }
+    }
+}
+
+pub(super) struct Flights<K, V>(Arc<Mutex<Table<K, V>>>);
+
+struct Table<K, V> {
+    bounds: Bounds,
+    flights: HashMap<K, watch::Receiver<Option<V>>>,
+    tokens: f64,
+    refilled: Instant,
+    running: usize,
+    bytes: usize,
+    started: u64,
+}
+
+impl<K, V> Flights<K, V>
+where
+    K: Clone + Eq + Hash + Send + 'static,
+    V: Clone + Send + Sync + 'static,
+{
+    pub fn new(bounds: Bounds) -> Self {
+        let (flights, tokens, refilled) = (HashMap::new(), 2.0 * bounds.rate, Instant::now());
+        let table = Table { bounds, flights, tokens, refilled, running: 0, bytes: 0, started: 0 };
+        Self(Arc::new(Mutex::new(table)))
+    }
+
+    /// The remembered result, or that of the call under way, or that of a new `call`, which must
+    /// bound its own time.
+    pub async fn get<F>(
+        &self,
+        key: K,
+        until: Instant,
+        call: impl FnOnce() -> F,
+    ) -> Result<V, Missed>
+    where
+        F: Future<Output = Landed<V>> + Send + 'static,
+    {
+        let mut flight = self.join(key, call)?;
+        if let Some(value) = &*flight.borrow() {
+            return Ok(value.clone());
+        }
+        let landed = tokio::time::timeout_at(until.into(), flight.wait_for(Option::is_some)).await;
+        landed.ok().and_then(|value| value.ok()?.clone()).ok_or(Missed::Late)
+    }
+
+    fn join<F>(
+        &self,
+        key: K,
+        call: impl FnOnce() -> F,
+    ) -> Result<watch::Receiver<Option<V>>, Missed>
+    where
+        F: Future<Output = Landed<V>> + Send + 'static,
+    {
+        let mut table = self.0.lock();
+        if let Some(flight) = table.flights.get(&key) {
+            return Ok(flight.clone());
+        }
+        table.admit()?;
+        let (sender, flight) = watch::channel(None);
+        table.flights.insert(key.clone(), flight.clone());
+        drop(table);
+
+        // Boxed so that its state is freed while the task sleeps.
+        let (table, call, ours) = (self.0.clone(), Box::pin(call()), flight.clone());
+        tokio::spawn(async move {
+            let Landed { value, keep, bytes } = call.await;
+            let bytes = bytes + ENTRY_BYTES;
+            let remembered = table.lock().land(bytes);
+            sender.send_replace(Some(value));
+            if remembered {
+                tokio::time::sleep(keep).await;
+                table.lock().bytes -= bytes;
+            }
+            let mut table = table.lock();
+            if table.flights.get(&key).is_some_and(|flight| flight.same_channel(&ours)) {
+                table.flights.remove(&key);
+            }
+        });
+        Ok(flight)
+    }
+
+    pub fn forget(&self, key: &K) {
+        self.0.lock().flights.remove(key);
+    }
+
+    /// How many calls have been made.
+    pub fn started(&self) -> u64 {
+        self.0.lock().started
+    }
+}
+
+impl<K, V> Table<K, V> {
+    fn admit(&mut self) -> Result<(), Missed> {
+        let idle = std::mem::replace(&mut self.refilled, Instant::now()).elapsed();
+        let earned = idle.as_secs_f64() * self.bounds.rate;
+        self.tokens = (self.tokens + earned).min(2.0 * self.bounds.rate);
+        if self.tokens < 1.0 || self.running >= self.bounds.running {
+            return Err(Missed::Busy);
+        }
+        self.tokens -= 1.0;
+        self.running += 1;
+        self.started += 1;
+        Ok(())
+    }
+
+    /// Whether there is room to remember the result.
+    fn land(&mut self, bytes: usize) -> bool {
+        self.running -= 1;
+        let fits = self.bytes + bytes <= self.bounds.remembered_bytes;
+        self.bytes += if fits { bytes } else { 0 };
+        fits
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::sleep;
+
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+    const ROOMY: Bounds = Bounds { rate: 1000.0, running: 10, remembered_bytes: 1 << 20 };
+
+    /// A call that takes 2 s and is remembered for 10, on a paused clock.
+    async fn ask(flights: &Flights<u32, u32>, key: u32, wait: u32) -> Result<u32, Missed> {
+        let until = (tokio::time::Instant::now() + wait * SECOND).into_std();
+        let call = move || async move {
+            sleep(2 * SECOND).await;
+            Landed { value: key, keep: 10 * SECOND, bytes: 100 }
+        };
+        flights.get(key, until, call).await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_outlives_its_caller_is_shared_and_is_remembered_for_a_while() {
+        let flights = Flights::new(ROOMY);
+        assert_eq!(ask(&flights, 7, 1).await, Err(Missed::Late));
+        assert_eq!(tokio::join!(ask(&flights, 7, 5), ask(&flights, 7, 5)), (Ok(7), Ok(7)));
+        sleep(9 * SECOND).await;
+        assert_eq!((ask(&flights, 7, 0).await, flights.started()), (Ok(7), 1));
+        sleep(2 * SECOND).await;
+        assert_eq!((ask(&flights, 7, 5).await, flights.started()), (Ok(7), 2));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn calls_past_the_number_running_are_not_made() {
+        let flights = Flights::new(Bounds { running: 2, ..ROOMY });
+        let three = tokio::join!(ask(&flights, 1, 5), ask(&flights, 2, 5), ask(&flights, 3, 5));
+        assert_eq!(three.2, Err(Missed::Busy));
+        assert_eq!(ask(&flights, 3, 5).await, Ok(3));
+    }
+
+    #[test]
+    fn calls_past_the_rate_are_not_made_until_time_has_passed() {
+        let flights = Flights::<u32, u32>::new(Bounds { rate: 1.0, ..ROOMY });
+        let mut table = flights.0.lock();
+        let mut admit_after = |idle| {
+            table.refilled = Instant::now() - idle;
+            table.admit()
+        };
+        let burst = [(); 3].map(|()| admit_after(Duration::ZERO));
+        assert_eq!(burst, [Ok(()), Ok(()), Err(Missed::Busy)]);
+        assert_eq!(admit_after(SECOND), Ok(()));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn results_past_the_memory_bound_are_delivered_but_not_kept() {
+        let flights = Flights::new(Bounds { remembered_bytes: ENTRY_BYTES + 100, ..ROOMY });
+        assert_eq!((ask(&flights, 1, 5).await, ask(&flights, 2, 5).await), (Ok(1), Ok(2)));
+        assert_eq!(ask(&flights, 1, 0).await, Ok(1));
+        assert_eq!(ask(&flights, 2, 0).await, Err(Missed::Late));
+    }
+}

@@ -1,0 +1,78 @@
+//! The caches as Prometheus sees them, read at each scrape. Labels come from the config alone.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, NoLabelSet},
+    metrics::MetricType,
+};
+
+use super::{Sources, cache::Cache, feed::Origin, status::State, store::Store};
+
+pub(super) struct Metrics(pub Arc<Sources>);
+
+/// Name, help and reading.
+type Gauge = (&'static str, &'static str, fn(&Cache) -> u64);
+
+const GAUGES: [Gauge; 4] = [
+    ("lookup_cache_synced", "1 while the cache is complete and its watch is open.", |cache| {
+        u64::from(cache.state() == State::Synced)
+    }),
+    ("lookup_cache_stale_seconds", "How long the cache has not followed the cluster.", |cache| {
+        cache.staleness().as_secs()
+    }),
+    ("lookup_cache_objects", "Objects in the cache.", |cache| {
+        cache.read(Store::len).unwrap_or(0) as u64
+    }),
+    ("lookup_cache_bytes", "What the cache counts against its bound.", |cache| {
+        cache.contents.read().store.as_ref().map_or(0, Store::bytes) as u64
+    }),
+];
+
+impl Collector for Metrics {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let feeds = self.0.feeds.in_use();
+        for (name, help, read) in GAUGES {
+            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            for feed in &feeds {
+                let (resource, scope) = (feed.resource.to_string(), feed.scope.to_string());
+                let labels = [("resource", resource), ("scope", scope)];
+                family.encode_family(&labels)?.encode_gauge(&read(&feed.cache))?;
+            }
+        }
+
+        let calls = feeds.iter().filter_map(|feed| match &feed.origin {
+            Origin::Cluster { resource, .. } => Some((feed.resource.to_string(), resource.calls())),
+            _ => None,
+        });
+        let help = "Lookups that a cache could not answer and that went to the API server.";
+        counter(&mut encoder, "lookup_api_calls", help, "resource", calls.collect())?;
+
+        let mut fetches = BTreeMap::new();
+        for registry in self.0.registries.in_use() {
+            *fetches.entry(registry.grant.host.clone()).or_default() += registry.fetches();
+        }
+        let help = "Image lookups that went to a registry.";
+        counter(&mut encoder, "lookup_registry_fetches", help, "host", fetches)
+    }
+}
+
+fn counter(
+    encoder: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    label: &str,
+    counts: BTreeMap<String, u64>,
+) -> fmt::Result {
+    let mut family = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
+    counts.into_iter().try_for_each(|(value, count)| {
+        family.encode_family(&[(label, value)])?.encode_counter::<NoLabelSet, _, u64>(&count, None)
+    })
+}
+
+impl fmt::Debug for Metrics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("lookup metrics")
+    }
+}

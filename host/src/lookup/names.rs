@@ -1,0 +1,98 @@
+//! How kinds and resources are named, and what can be told about them without a cluster.
+
+use std::fmt;
+
+use crate::config::LookupGrant;
+
+/// A resource as the config names it: `nodes`, `rayjobs.ray.io`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct ResourceName {
+    pub plural: String,
+    pub group: String,
+}
+
+impl ResourceName {
+    pub fn of(grant: &LookupGrant) -> Self {
+        Self { plural: grant.resource.clone(), group: grant.group.clone() }
+    }
+
+    /// The likely resource of a kind.
+    pub fn guess(api_version: &str, kind: &str) -> Self {
+        Self { plural: plural(kind), group: group_of(api_version).into() }
+    }
+
+    pub fn secrets() -> Self {
+        Self::guess("v1", "Secret")
+    }
+
+    pub fn is(&self, text: &str) -> bool {
+        text.split_once('.').unwrap_or((text, "")) == (&self.plural, &self.group)
+    }
+}
+
+impl fmt::Display for ResourceName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dot = if self.group.is_empty() { "" } else { "." };
+        write!(f, "{}{dot}{}", self.plural, self.group)
+    }
+}
+
+/// What a cluster's discovery, or the objects in files, say about a resource.
+#[derive(Clone, Debug)]
+pub(super) struct KindInfo {
+    pub kind: String,
+    pub namespaced: bool,
+    pub watchable: bool,
+    /// Each `apiVersion` that serves it, never none. The first is the one that is cached.
+    pub api_versions: Vec<String>,
+}
+
+/// The group of an `apiVersion`; empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// The resource name that Kubernetes' own kinds have, and that generators give to custom ones.
+pub fn plural(kind: &str) -> String {
+    let kind = kind.to_ascii_lowercase();
+    match kind.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if kind == "endpoints" => kind,
+        _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| kind.ends_with(end)) => kind + "es",
+        _ => kind + "s",
+    }
+}
+
+/// Whether this is one of Kubernetes' own kinds that live outside namespaces.
+pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
+    built_in_scope(group, kind) == Some(Where::Cluster)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Where {
+    Cluster,
+    Namespace,
+}
+
+/// `None` for a group that is not Kubernetes' own.
+pub(super) fn built_in_scope(group: &str, kind: &str) -> Option<Where> {
+    let cluster = match group.strip_suffix(".k8s.io").unwrap_or(group) {
+        "" => matches!(kind, "Node" | "Namespace" | "PersistentVolume" | "ComponentStatus"),
+        "apps" | "autoscaling" | "batch" | "policy" | "coordination" | "discovery" | "events" => {
+            false
+        }
+        "admissionregistration"
+        | "apiextensions"
+        | "apiregistration"
+        | "flowcontrol.apiserver"
+        | "node"
+        | "scheduling" => true,
+        "certificates" => kind != "PodCertificateRequest",
+        "networking" => matches!(kind, "IngressClass" | "IPAddress" | "ServiceCIDR"),
+        "rbac.authorization" => kind.starts_with("Cluster"),
+        "resource" => !kind.starts_with("ResourceClaim"),
+        "storage" => kind != "CSIStorageCapacity",
+        _ => return None,
+    };
+    Some(if cluster { Where::Cluster } else { Where::Namespace })
+}

@@ -1,0 +1,48 @@
+//! The least that the host must be allowed, to answer a config's lookups.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::rbac::v1::PolicyRule;
+
+use super::{feed::Scope, names::ResourceName};
+use crate::config::{LookupGrant, Plugin};
+
+/// The rules for a ClusterRole under `None`, and for a Role under its namespace.
+///
+/// A watch for one name selects by `metadata.name`, which is what lets `resourceNames` allow it.
+pub fn rbac_rules<'a>(
+    plugins: impl IntoIterator<Item = &'a Plugin>,
+    own_namespace: &str,
+) -> BTreeMap<Option<String>, Vec<PolicyRule>> {
+    let mut grants: BTreeMap<ResourceName, Vec<LookupGrant>> = BTreeMap::new();
+    for plugin in plugins {
+        let secrets = plugin.registries.iter().filter_map(|grant| grant.auth_secret.as_ref());
+        let secrets = secrets.map(|secret| LookupGrant {
+            resource: "secrets".into(),
+            group: String::new(),
+            namespaces: vec![secret.namespace.as_deref().unwrap_or(own_namespace).into()],
+            names: vec![secret.name.clone()],
+        });
+        for grant in plugin.lookups.iter().cloned().chain(secrets) {
+            grants.entry(ResourceName::of(&grant)).or_default().push(grant);
+        }
+    }
+
+    let mut roles: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (resource, grants) in grants {
+        let mut names: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for scope in Scope::covering(grants.iter()) {
+            names.entry(scope.namespace).or_default().extend(scope.name);
+        }
+        for (namespace, names) in names {
+            roles.entry(namespace).or_default().push(PolicyRule {
+                api_groups: Some(vec![resource.group.clone()]),
+                resources: Some(vec![resource.plural.clone()]),
+                resource_names: (!names.is_empty()).then(|| names.into_iter().collect()),
+                verbs: ["get", "list", "watch"].map(Into::into).into(),
+                non_resource_urls: None,
+            });
+        }
+    }
+    roles
+}

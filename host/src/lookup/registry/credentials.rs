@@ -1,0 +1,106 @@
+//! A registry's login, out of the image pull Secret that its grant names.
+
+use std::time::Instant;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::HeaderValue;
+use serde_json::Value;
+
+use super::hosts::{Hosts, canonical};
+use crate::lookup::{
+    answer::{Miss, Outcome},
+    feed::Feed,
+};
+
+/// The `Authorization` header for basic authentication.
+pub(super) async fn read(
+    feed: &Feed,
+    hosts: &Hosts,
+    repository: &str,
+    until: Instant,
+) -> Outcome<HeaderValue> {
+    let failed = |cause: &str| Miss::Unavailable.because(format!("Secret {}: {cause}", feed.scope));
+    let (namespace, name) = (feed.scope.namespace.as_deref(), feed.scope.name.as_deref());
+    feed.kind(until).await.map_err(|refusal| failed(&refusal.message))?;
+    let secret = feed.get(namespace, name.unwrap_or_default(), None, until).await;
+    let secret = secret.map_err(|refusal| failed(&refusal.message))?;
+    let secret = secret.ok_or_else(|| failed("not found"))?;
+    login(&secret.json, &hosts.name, repository).map_err(failed)
+}
+
+/// The errors are fixed text, so none can quote the Secret.
+fn login(secret: &str, host: &str, repository: &str) -> Result<HeaderValue, &'static str> {
+    let secret: Value = serde_json::from_str(secret).unwrap_or_default();
+    let decode = |key: &str| -> Option<Value> {
+        serde_json::from_slice(&BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok()
+    };
+    let auths = decode(".dockerconfigjson").map(|config| config["auths"].clone());
+    let auths =
+        auths.or_else(|| decode(".dockercfg")).ok_or("it holds no valid .dockerconfigjson")?;
+    let entries = auths.as_object().into_iter().flatten();
+    let fitting = entries.filter_map(|(key, entry)| Some((fit(key, host, repository)?, entry)));
+    let (_, entry) =
+        fitting.max_by_key(|(fit, _)| *fit).ok_or("it has no entry for this registry")?;
+
+    let text = |key: &str| entry[key].as_str().map(str::trim).filter(|text| !text.is_empty());
+    let pair = || {
+        let (user, password) = (text("username")?, entry["password"].as_str()?);
+        Some(BASE64_STANDARD.encode(format!("{user}:{password}")))
+    };
+    // `base64` wraps long lines, and Docker reads those.
+    let encoded = text("auth").map(|auth| auth.replace(['\r', '\n'], "")).or_else(pair);
+    encoded.and_then(|encoded| header("Basic", &encoded)).ok_or("its entry has no usable password")
+}
+
+/// How closely an entry's key fits, if it does. As for the kubelet, a key may be a URL, have `*`
+/// for a part of the host name, and be limited to a path.
+fn fit(key: &str, host: &str, repository: &str) -> Option<(usize, bool)> {
+    let key = key.split_once("://").map_or(key, |(_, rest)| rest);
+    let (pattern, path) = key.split_once('/').unwrap_or((key, ""));
+    let path = format!("{}/", path.trim_end_matches('/'));
+    let path = ["v1/", "v2/", "/"].iter().find_map(|api| path.strip_prefix(api)).unwrap_or(&path);
+    let pattern = canonical(pattern);
+    let same_host = pattern.split('.').count() == host.split('.').count()
+        && pattern.split('.').zip(host.split('.')).all(|(a, b)| a == "*" || a == b);
+    let under_path = format!("{repository}/").starts_with(path);
+    (same_host && under_path).then_some((path.len(), pattern == host))
+}
+
+pub(super) fn header(scheme: &str, credential: &str) -> Option<HeaderValue> {
+    let mut header = HeaderValue::try_from(format!("{scheme} {credential}")).ok()?;
+    header.set_sensitive(true);
+    Some(header)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_entry_that_fits_best_is_used_and_never_another_registrys() {
+        let config = json!({"auths": {
+            "https://index.docker.io/v1/": {"auth": "hub"},
+            "r.example": {"username": "u", "password": "p"},
+            "r.example/team": {"auth": "te\nam"},
+            "*.example": {"auth": "any"},
+            "empty.example": {},
+        }});
+        let data = BASE64_STANDARD.encode(config.to_string());
+        let secret = json!({"data": {".dockerconfigjson": data}}).to_string();
+        for (host, repository, want) in [
+            ("docker.io", "library/a", Ok("Basic hub")),
+            ("r.example", "a", Ok("Basic dTpw")),
+            ("r.example", "team/a", Ok("Basic team")),
+            ("r.example", "teams/a", Ok("Basic dTpw")),
+            ("s.example", "a", Ok("Basic any")),
+            ("r.example:5000", "a", Err("it has no entry for this registry")),
+            ("empty.example", "a", Err("its entry has no usable password")),
+        ] {
+            let want = want.map(HeaderValue::from_static);
+            assert_eq!(login(&secret, host, repository), want, "{host}/{repository}");
+        }
+        assert_eq!(login("{}", "r.example", "a"), Err("it holds no valid .dockerconfigjson"));
+    }
+}

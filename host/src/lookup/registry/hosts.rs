@@ -1,0 +1,127 @@
+//! Where a fetch may go. Every URL passes through here before it is requested.
+
+use std::net::IpAddr;
+
+use reqwest::Url;
+
+use crate::{
+    config::RegistryGrant,
+    lookup::answer::{Miss, Outcome},
+};
+
+const DOCKER_HUB: &str = "docker.io";
+const DOCKER_HUB_API: &str = "registry-1.docker.io";
+
+pub(super) struct Hosts {
+    /// As images name it.
+    pub name: String,
+    api: String,
+    others: Vec<String>,
+    /// As for container runtimes, a registry on this very machine need not have TLS.
+    plain_http: bool,
+}
+
+/// One spelling for each registry.
+pub(super) fn canonical(host: &str) -> String {
+    let host = host.to_ascii_lowercase();
+    match host.strip_suffix(":443").unwrap_or(&host) {
+        "index.docker.io" | DOCKER_HUB_API => DOCKER_HUB.into(),
+        other => other.into(),
+    }
+}
+
+impl Hosts {
+    pub fn new(grant: &RegistryGrant) -> Self {
+        let name = canonical(&grant.host);
+        let api = if name == DOCKER_HUB { DOCKER_HUB_API.into() } else { name.clone() };
+        let plain_http = grant.ca_file.is_none() && is_loopback(&api);
+        Self { name, api, others: grant.auth_hosts.clone(), plain_http }
+    }
+
+    pub fn is_local(&self) -> bool {
+        is_loopback(&self.api)
+    }
+
+    /// The roots of the registry's API, in the order to try them.
+    pub fn roots(&self) -> Vec<String> {
+        let schemes = ["https"].into_iter().chain(self.plain_http.then_some("http"));
+        schemes.map(|scheme| format!("{scheme}://{}/v2", self.api)).collect()
+    }
+
+    pub fn check(&self, url: &Url) -> Outcome<()> {
+        let refuse = |cause: String| Err(Miss::Unavailable.because(cause));
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let host = format!("{}{port}", url.host_str().unwrap_or_default());
+        let is_here = |granted: &String| {
+            let granted = Url::parse(&format!("{}://{granted}", url.scheme()));
+            granted.is_ok_and(|granted| granted.origin() == url.origin())
+        };
+        if !std::iter::once(&self.api).chain(&self.others).any(is_here) {
+            return refuse(format!(
+                "the registry points to {host:?}, which is not in its authHosts"
+            ));
+        }
+        let plain = url.scheme() == "http" && self.plain_http && is_loopback(&host);
+        if url.scheme() != "https" && !plain {
+            return refuse(format!("the registry points to {host:?} without TLS"));
+        }
+        // The client would turn these into an Authorization header.
+        if !url.username().is_empty() || url.password().is_some() {
+            return refuse(format!("the registry points to {host:?} with a user name in the URL"));
+        }
+        Ok(())
+    }
+}
+
+fn is_loopback(host: &str) -> bool {
+    let Ok(url) = Url::parse(&format!("https://{host}")) else { return false };
+    let name = url.host_str().unwrap_or_default();
+    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+    name == "localhost" || address.is_ok_and(|address| address.is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hosts(host: &str, others: &[&str]) -> Hosts {
+        let auth_hosts = others.iter().map(ToString::to_string).collect();
+        Hosts::new(&RegistryGrant {
+            host: host.into(),
+            auth_secret: None,
+            ca_file: None,
+            auth_hosts,
+        })
+    }
+
+    #[test]
+    fn docker_hub_means_its_api_host_and_only_loopback_may_do_without_tls() {
+        for name in ["docker.io", "index.docker.io", "Docker.IO:443"] {
+            assert_eq!(hosts(name, &[]).roots(), ["https://registry-1.docker.io/v2"]);
+        }
+        assert_eq!(hosts("localhost.example", &[]).roots().len(), 1);
+        assert_eq!(hosts("localhost:5000", &[]).roots()[1], "http://localhost:5000/v2");
+    }
+
+    #[test]
+    fn only_the_granted_hosts_and_ports_pass_and_only_with_tls() {
+        let hosts = hosts("r.example", &["auth.example:8443", "localhost:1"]);
+        for (url, allowed) in [
+            ("https://r.example/token", true),
+            ("https://R.example:443/token", true),
+            ("https://auth.example:8443/token", true),
+            ("https://auth.example/token", false),
+            ("https://r.example:8443/", false),
+            ("http://r.example/", false),
+            ("http://localhost:1/", false),
+            ("ftp://r.example/", false),
+            ("file://r.example/etc", false),
+            ("https://r.example.other.example/", false),
+            ("https://r.example@other.example/", false),
+            ("https://other.example\\@r.example/", false),
+            ("https://user:pass@r.example/", false),
+        ] {
+            assert_eq!(hosts.check(&url.parse().unwrap()).is_ok(), allowed, "{url}");
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What a manifest says about an image.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use oci_client::manifest::{
+    IMAGE_CONFIG_MEDIA_TYPE, IMAGE_DOCKER_CONFIG_MEDIA_TYPE, IMAGE_MANIFEST_LIST_MEDIA_TYPE,
+    IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor,
+    OciManifest,
+};
+use serde::Deserialize;
+use serde_json::json;
+use sha2::{Digest, Sha256, Sha384, Sha512};
+
+use super::{
+    reference::Reference,
+    session::{Session, unavailable},
+};
+use crate::lookup::answer::{Miss, Outcome, Refusal};
+
+const MANIFEST_TYPES: [&str; 4] = [
+    OCI_IMAGE_INDEX_MEDIA_TYPE,
+    IMAGE_MANIFEST_LIST_MEDIA_TYPE,
+    OCI_IMAGE_MEDIA_TYPE,
+    IMAGE_MANIFEST_MEDIA_TYPE,
+];
+
+pub(super) struct Image {
+    /// `{"digest":…,"platforms":[…]}`
+    summary: Arc<str>,
+    manifest: String,
+}
+
+/// The part of an image's config that says what it runs on.
+#[derive(Deserialize)]
+struct Config {
+    os: Option<String>,
+    architecture: Option<String>,
+    variant: Option<String>,
+}
+
+impl Image {
+    /// Without a `digest`, it has that of its manifest.
+    pub fn new(digest: Option<&str>, platforms: Vec<String>, manifest: String) -> Self {
+        let digest = digest
+            .map_or_else(|| format!("sha256:{}", hex(&Sha256::digest(&manifest))), Into::into);
+        let summary = json!({"digest": digest, "platforms": BTreeSet::from_iter(platforms)});
+        Self { summary: summary.to_string().into(), manifest }
+    }
+
+    pub async fn fetch(mut session: Session<'_>, reference: &Reference) -> Outcome<Self> {
+        let path = format!("manifests/{}", reference.version);
+        let body = session.get(&path, &MANIFEST_TYPES.join(", ")).await?.ok_or_else(not_found)?;
+        reference.digest().map_or(Ok(()), |digest| verify(&body, digest))?;
+        let unreadable = || unavailable("the registry's answer is no Docker or OCI manifest");
+        let manifest = String::from_utf8(body).map_err(|_| unreadable())?;
+        let platforms = match serde_json::from_str(&manifest).map_err(|_| unreadable())? {
+            OciManifest::ImageIndex(index) => {
+                let listed = index.manifests.into_iter().filter_map(|entry| entry.platform);
+                let named = listed.filter_map(|each| {
+                    platform(&each.os.to_string(), &each.architecture.to_string(), each.variant)
+                });
+                named.collect()
+            }
+            OciManifest::Image(image) => {
+                own_platform(&mut session, &image.config).await?.into_iter().collect()
+            }
+        };
+        Ok(Self::new(reference.digest(), platforms, manifest))
+    }
+
+    pub fn to_json(&self, with_manifest: bool) -> Arc<str> {
+        match self.summary.strip_suffix('}').filter(|_| with_manifest) {
+            Some(open) => format!("{open},\"manifest\":{}}}", self.manifest).into(),
+            None => self.summary.clone(),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.summary.len() + self.manifest.len()
+    }
+}
+
+pub(super) fn not_found() -> Refusal {
+    Miss::NotFound.because("the registry has no such image")
+}
+
+/// A single image has its platform in its config. An artifact, such as a chart, has none.
+async fn own_platform(
+    session: &mut Session<'_>,
+    config: &OciDescriptor,
+) -> Outcome<Option<String>> {
+    if ![IMAGE_CONFIG_MEDIA_TYPE, IMAGE_DOCKER_CONFIG_MEDIA_TYPE].contains(&&*config.media_type) {
+        return Ok(None);
+    }
+    // Whoever pushed the image wrote this, and it is about to become part of a URL.
+    if !config.digest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b':') {
+        return Err(unavailable("the manifest's config has an invalid digest"));
+    }
+    let body = session.get(&format!("blobs/{}", config.digest), "*/*").await?;
+    let body = body.ok_or_else(|| unavailable("the registry lacks the image's config"))?;
+    verify(&body, &config.digest)?;
+    let config: Config =
+        serde_json::from_slice(&body).map_err(|_| unavailable("the image's config is invalid"))?;
+    Ok(config
+        .os
+        .zip(config.architecture)
+        .and_then(|(os, arch)| platform(&os, &arch, config.variant)))
+}
+
+/// `None` for the `unknown/unknown` under which builders list attestations. The baseline variants
+/// are left out, as container runtimes do, so that `arm64/v8` equals a node's `arm64`.
+fn platform(os: &str, architecture: &str, variant: Option<String>) -> Option<String> {
+    if [os, architecture].iter().any(|part| matches!(*part, "" | "unknown")) {
+        return None;
+    }
+    Some(match (architecture, variant.as_deref().unwrap_or_default()) {
+        (_, "") | ("arm64", "v8") | ("amd64", "v1") => format!("{os}/{architecture}"),
+        (_, variant) => format!("{os}/{architecture}/{variant}"),
+    })
+}
+
+fn verify(body: &[u8], digest: &str) -> Outcome<()> {
+    let matches = match digest.split_once(':') {
+        Some(("sha256", sum)) => hex(&Sha256::digest(body)) == sum,
+        Some(("sha384", sum)) => hex(&Sha384::digest(body)) == sum,
+        Some(("sha512", sum)) => hex(&Sha512::digest(body)) == sum,
+        _ => false,
+    };
+    matches.then_some(()).ok_or_else(|| unavailable("the registry's answer has another digest"))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,28 @@
+//! An image's name, in parts that are safe to put in a URL.
+
+use super::hosts::canonical;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Reference {
+    pub host: String,
+    pub repository: String,
+    /// The digest if there is one, as that is what gets pulled; else the tag.
+    pub version: String,
+}
+
+impl Reference {
+    pub fn parse(image: &str) -> Result<Self, String> {
+        // The crate's grammar would let any letter into a tag.
+        let parsed = image.parse::<oci_client::Reference>().ok().filter(|_| image.is_ascii());
+        let parsed = parsed.ok_or_else(|| format!("{image:?} is not an image reference"))?;
+        Ok(Self {
+            host: canonical(parsed.registry()),
+            repository: parsed.repository().into(),
+            version: parsed.digest().or(parsed.tag()).unwrap_or("latest").into(),
+        })
+    }
+
+    pub fn digest(&self) -> Option<&str> {
+        Some(&*self.version).filter(|version| version.contains(':'))
+    }
+}

@@ -1,0 +1,176 @@
+//! The requests of one fetch: authentication and redirects, within the grant.
+//!
+//! oci-client's own transport is not used, because it follows any redirect, sends the login to any
+//! token realm and reads bodies of any size, with no setting for any of them.
+
+use http::{
+    HeaderValue, StatusCode,
+    header::{ACCEPT, AUTHORIZATION, LOCATION, WWW_AUTHENTICATE},
+};
+use http_auth::ChallengeRef;
+use reqwest::{Client, Response, Url};
+use serde_json::Value;
+
+use super::{credentials, hosts::Hosts};
+use crate::lookup::answer::{Miss, Outcome, Refusal, with_causes};
+
+const REDIRECTS: usize = 5;
+/// Each manifest, image config or token reply.
+const BODY_BYTES: usize = 1 << 20;
+
+pub(super) struct Session<'a> {
+    client: &'a Client,
+    hosts: &'a Hosts,
+    repository: &'a str,
+    login: Option<HeaderValue>,
+    /// What the registry has asked for. Nothing is sent before it asks.
+    authorization: Option<HeaderValue>,
+    roots: Vec<String>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        client: &'a Client,
+        hosts: &'a Hosts,
+        repository: &'a str,
+        login: Option<HeaderValue>,
+    ) -> Self {
+        Self { client, hosts, repository, login, authorization: None, roots: hosts.roots() }
+    }
+
+    /// The body at a path within the repository; `None` if the registry has no such thing.
+    pub async fn get(&mut self, path: &str, accept: &str) -> Outcome<Option<Vec<u8>>> {
+        let (url, mut response) = self.reach(path, accept).await?;
+        // Only the registry itself may ask for credentials, not a host that it redirects to.
+        if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin()
+        {
+            self.authorization = Some(self.meet_challenge(&response).await?);
+            response = self.send(url, accept, self.authorization.as_ref()).await?;
+        }
+        match response.status() {
+            StatusCode::OK => read(response).await.map(Some),
+            StatusCode::NOT_FOUND => Ok(None),
+            status => Err(unavailable(format!("the registry answered {status}"))),
+        }
+    }
+
+    /// Tries each root in turn, and keeps to the one that answers.
+    async fn reach(&mut self, path: &str, accept: &str) -> Outcome<(Url, Response)> {
+        let mut failure = None;
+        for root in self.roots.clone() {
+            let url = parse_url(Url::parse(&format!("{root}/{}/{path}", self.repository)).ok())?;
+            match self.send(url.clone(), accept, self.authorization.as_ref()).await {
+                // This is how a TLS port answers plain HTTP, and the TLS error says more.
+                Ok(response)
+                    if failure.is_some() && response.status() == StatusCode::BAD_REQUEST => {}
+                Ok(response) => {
+                    self.roots = vec![root];
+                    return Ok((url, response));
+                }
+                Err(refusal) => failure = Some(merge(failure, refusal)),
+            }
+        }
+        Err(failure.unwrap_or_else(|| unavailable("the registry has no address")))
+    }
+
+    /// Follows redirects among the granted hosts. Credentials stay with the origin they were for.
+    async fn send(
+        &self,
+        mut url: Url,
+        accept: &str,
+        auth: Option<&HeaderValue>,
+    ) -> Outcome<Response> {
+        let origin = url.origin();
+        let mut auth = auth;
+        for _ in 0..=REDIRECTS {
+            self.hosts.check(&url)?;
+            auth = auth.filter(|_| url.origin() == origin);
+            let mut request = self.client.get(url.clone()).header(ACCEPT, accept);
+            if let Some(auth) = auth {
+                request = request.header(AUTHORIZATION, auth);
+            }
+            let response = request.send().await.map_err(unreachable)?;
+            match response.headers().get(LOCATION).filter(|_| response.status().is_redirection()) {
+                Some(to) => url = parse_url(to.to_str().ok().and_then(|to| url.join(to).ok()))?,
+                None => return Ok(response),
+            }
+        }
+        Err(unavailable(format!("the registry redirects more than {REDIRECTS} times")))
+    }
+
+    async fn meet_challenge(&self, response: &Response) -> Outcome<HeaderValue> {
+        let headers = response.headers().get_all(WWW_AUTHENTICATE).iter();
+        let parsed =
+            headers.filter_map(|header| http_auth::parse_challenges(header.to_str().ok()?).ok());
+        let challenges: Vec<_> = parsed.flatten().collect();
+        let offered =
+            |scheme| challenges.iter().find(|each| each.scheme.eq_ignore_ascii_case(scheme));
+        match (offered("bearer"), offered("basic"), &self.login) {
+            (Some(bearer), ..) => self.token(bearer).await,
+            (None, Some(_), Some(login)) => Ok(login.clone()),
+            (None, Some(_), None) => {
+                Err(unavailable("the registry needs an authSecret in its grant"))
+            }
+            (None, None, _) => Err(unavailable("the registry offers neither token nor basic auth")),
+        }
+    }
+
+    async fn token(&self, challenge: &ChallengeRef<'_>) -> Outcome<HeaderValue> {
+        let parameter = |name: &str| {
+            let found = challenge.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
+            found.map(|(_, value)| value.to_unescaped())
+        };
+        let mut realm = parse_url(parameter("realm").and_then(|realm| Url::parse(&realm).ok()))?;
+        // Whatever scope the challenge suggests, reading this repository is all that is needed.
+        realm
+            .query_pairs_mut()
+            .extend_pairs(parameter("service").map(|service| ("service", service)))
+            .append_pair("scope", &format!("repository:{}:pull", self.repository));
+        let response = self.send(realm, "application/json", self.login.as_ref()).await?;
+        if !response.status().is_success() {
+            return Err(unavailable(format!("the token service answered {}", response.status())));
+        }
+        let reply: Value = serde_json::from_slice(&read(response).await?).unwrap_or_default();
+        let given = |key| reply[key].as_str().filter(|token| !token.is_empty());
+        let token = given("token").or_else(|| given("access_token"));
+        token
+            .and_then(|token| credentials::header("Bearer", token))
+            .ok_or_else(|| unavailable("the token service gave no token"))
+    }
+}
+
+async fn read(mut response: Response) -> Outcome<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+        if body.len() + chunk.len() > BODY_BYTES {
+            let limit = BODY_BYTES >> 20;
+            return Err(
+                Miss::TooLarge.because(format!("the registry's answer is over {limit} MiB"))
+            );
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+fn merge(with_tls: Option<Refusal>, refusal: Refusal) -> Refusal {
+    match with_tls {
+        Some(first) if first.message != refusal.message => {
+            unavailable(format!("{}; over plain HTTP, {}", first.message, refusal.message))
+        }
+        _ => refusal,
+    }
+}
+
+fn parse_url(url: Option<Url>) -> Outcome<Url> {
+    url.ok_or_else(|| unavailable("the registry points to something that is not a URL"))
+}
+
+/// Without the URL: a redirect's query is often a signed credential.
+fn unreachable(error: reqwest::Error) -> Refusal {
+    unavailable(format!("the registry cannot be reached: {}", with_causes(&error.without_url())))
+}
+
+pub(super) fn unavailable(cause: impl Into<String>) -> Refusal {
+    Miss::Unavailable.because(cause)
+}
