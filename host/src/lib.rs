@@ -14,4 +14,8 @@ pub mod selector;
 pub mod shape;
 pub mod yaml;
 
+pub mod cli;
+pub mod crypto;
 pub mod sandbox;
+pub mod server;
+pub mod webhook;

@@ -81,3 +81,9 @@ pub const LARGE_BYTES: usize = 512 * KIB;
 
 /// All watch caches together. Any one of them may take half.
 pub const LOOKUP_CACHE_BYTES: usize = 128 * MIB;
+
+/// A denial's message. A longer one is cut, never refused: the denial must stand.
+pub const DENIAL_BYTES: usize = 128 * KIB;
+
+/// Open connections to the webhook port. One more closes the one that has been idle longest.
+pub const CONNECTIONS: usize = 1024;

@@ -63,14 +63,20 @@ impl Abi {
         }
     }
 
-    pub async fn initialize(self, store: &mut Store<State>, instance: Instance) -> wasmtime::Result<()> {
+    pub async fn initialize(
+        self,
+        store: &mut Store<State>,
+        instance: Instance,
+    ) -> wasmtime::Result<()> {
         for name in self.initializers() {
             let Some(function) = instance.get_func(&mut *store, name) else { continue };
             let function = function.typed::<(), ()>(&*store);
-            let function = function.map_err(|_| wasmtime::format_err!("`{name}` must take and return nothing"))?;
+            let function = function
+                .map_err(|_| wasmtime::format_err!("`{name}` must take and return nothing"))?;
             match function.call_async(&mut *store, ()).await {
                 // TinyGo's `main` exits once it has registered its operations.
-                Err(error) if self == Self::Wapc && error.downcast_ref() == Some(&wasi::Exit(0)) => {}
+                Err(error)
+                    if self == Self::Wapc && error.downcast_ref() == Some(&wasi::Exit(0)) => {}
                 result => result?,
             }
         }
@@ -78,7 +84,11 @@ impl Abi {
     }
 
     /// Whether an initialized guest accepts its settings; if so, which grants it says they need.
-    pub async fn check_settings(self, store: &mut Store<State>, entry: Func) -> Result<Option<Document>, LoadError> {
+    pub async fn check_settings(
+        self,
+        store: &mut Store<State>,
+        entry: Func,
+    ) -> Result<Option<Document>, LoadError> {
         match self {
             Self::V1 => v1::check_settings(store.data_mut()),
             Self::Wapc => wapc::check_settings(store, entry).await.map(|()| None),

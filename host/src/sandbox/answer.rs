@@ -48,17 +48,25 @@ impl Answer {
     /// Reads what the ABIs have in common, which is all but the patch.
     ///
     /// A denial stands whatever else is wrong with the answer: a failure might be allowed.
-    pub(super) fn read(root: Node<'_>, allowed_key: &str, audit_key: &str) -> Result<Self, Failure> {
+    pub(super) fn read(
+        root: Node<'_>,
+        allowed_key: &str,
+        audit_key: &str,
+    ) -> Result<Self, Failure> {
         let allowed = root.get(allowed_key).and_then(Node::as_bool);
-        let allowed = allowed.ok_or_else(|| malformed(format!("`{allowed_key}` must be true or false")))?;
+        let allowed =
+            allowed.ok_or_else(|| malformed(format!("`{allowed_key}` must be true or false")))?;
         let warnings = root.get("warnings").and_then(Node::non_null);
         let audit = root.get(audit_key).and_then(Node::non_null);
         let is_text = |node: Node<'_>| node.kind() == Kind::String;
         let verdict = if allowed {
-            if warnings.is_some_and(|list| list.kind() != Kind::List || !list.items().all(is_text)) {
+            if warnings.is_some_and(|list| list.kind() != Kind::List || !list.items().all(is_text))
+            {
                 return Err(malformed("`warnings` must be a list of strings"));
             }
-            if audit.is_some_and(|map| map.kind() != Kind::Map || !map.entries().all(|(_, v)| is_text(v))) {
+            if audit.is_some_and(|map| {
+                map.kind() != Kind::Map || !map.entries().all(|(_, v)| is_text(v))
+            }) {
                 return Err(malformed(format!("`{audit_key}` must be a map of strings")));
             }
             Verdict::Allow(None)

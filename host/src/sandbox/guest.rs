@@ -59,7 +59,11 @@ impl From<Failure> for Called {
 
 impl Guest {
     /// Compiles and configures `file` for `plugin`, off the threads that serve requests.
-    pub async fn load(engine: &Arc<Engine>, file: ModuleFile, plugin: &config::Plugin) -> Result<Self, LoadError> {
+    pub async fn load(
+        engine: &Arc<Engine>,
+        file: ModuleFile,
+        plugin: &config::Plugin,
+    ) -> Result<Self, LoadError> {
         let setup = Arc::new(Setup {
             settings: plugin.settings.to_string(),
             memory_limit: plugin.limits.memory,
@@ -68,7 +72,8 @@ impl Guest {
         });
         let sha256 = file.sha256.clone();
         let loading = {
-            let (engine, setup, home) = (engine.clone(), setup.clone(), tokio::runtime::Handle::current());
+            let (engine, setup, home) =
+                (engine.clone(), setup.clone(), tokio::runtime::Handle::current());
             tokio::task::spawn_blocking(move || home.block_on(Program::load(&engine, file, &setup)))
         };
         let shadow = plugin.mode == Mode::Shadow;
@@ -133,7 +138,9 @@ impl Guest {
         match timeout_at(deadline + GRACE, self.engine.aside(false, call)).await {
             Ok(Some(called)) => called,
             Ok(None) => Failure::new(Cause::Trap, "the host panicked while running it").into(),
-            Err(_) => Failure::new(Cause::Timeout, "still waiting for a thread at its deadline").into(),
+            Err(_) => {
+                Failure::new(Cause::Timeout, "still waiting for a thread at its deadline").into()
+            }
         }
     }
 
@@ -149,9 +156,12 @@ impl Guest {
             let detail = format!("{CALLS_QUEUED} calls are already waiting");
             return Err(Failure::new(Cause::Overload, detail));
         };
-        let both = async { Some([self.in_flight.acquire().await.ok()?, slots.acquire().await.ok()?]) };
+        let both =
+            async { Some([self.in_flight.acquire().await.ok()?, slots.acquire().await.ok()?]) };
         let both = timeout_at(deadline, both).await.ok().flatten();
-        both.ok_or_else(|| Failure::new(Cause::Overload, "still queued behind its other calls at the deadline"))
+        both.ok_or_else(|| {
+            Failure::new(Cause::Overload, "still queued behind its other calls at the deadline")
+        })
     }
 
     async fn run(self: Arc<Self>, input: Input, deadline: Instant, pace: Pace) -> Called {
@@ -175,8 +185,10 @@ impl Guest {
         if answer.as_ref().is_some_and(|answer| answer.len() > LARGE_BYTES) {
             pace.pause().await;
         }
-        let answer = answer.ok_or_else(|| Failure::new(Cause::Answer, "returned without answering"));
-        let answer = answer.and_then(Answer::parse).and_then(|answer| abi.read_answer(answer, store.data()));
+        let answer =
+            answer.ok_or_else(|| Failure::new(Cause::Answer, "returned without answering"));
+        let answer =
+            answer.and_then(Answer::parse).and_then(|answer| abi.read_answer(answer, store.data()));
         let result = match (answer, stopped) {
             // What a guest does after it has denied cannot take the denial back.
             (Ok(denial), _) if denial.is_denial() => Ok(denial),
@@ -184,7 +196,11 @@ impl Guest {
             (answer, None) => answer,
         };
         let fuel = self.engine.count_fuel.then(|| store.get_fuel().ok()).flatten();
-        Called { result, logs: store.data_mut().logs.finish(), fuel: fuel.map(|left| u64::MAX - left) }
+        Called {
+            result,
+            logs: store.data_mut().logs.finish(),
+            fuel: fuel.map(|left| u64::MAX - left),
+        }
     }
 }
 

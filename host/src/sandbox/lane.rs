@@ -45,7 +45,10 @@ impl Lane {
     }
 
     /// Runs `work` here, and stops it if the returned future is dropped. `None` if it panicked.
-    pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> Option<T> {
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Option<T> {
         let home = Handle::current();
         let (mut sender, receiver) = oneshot::channel();
         self.handle.spawn(async move {

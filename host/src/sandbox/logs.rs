@@ -46,7 +46,10 @@ impl Logs {
         // A flood's first lines tell what it was; the rest would flood the host's log too.
         self.lines.truncate(8);
         self.streams.iter_mut().for_each(|stream| stream.truncate(1024));
-        Failure::stop(Cause::LogFlood, format!("logged more than {LOG_LINES} lines or {LOG_BYTES} bytes"))
+        Failure::stop(
+            Cause::LogFlood,
+            format!("logged more than {LOG_LINES} lines or {LOG_BYTES} bytes"),
+        )
     }
 
     /// What a guest said as it crashed: Rust plugins log the panic, WASI ones print it.

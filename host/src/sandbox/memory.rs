@@ -29,7 +29,12 @@ impl Limiter {
 }
 
 impl ResourceLimiter for Limiter {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         let limit = self.limit;
         if desired > limit {
             let detail = format!("asked for {desired} bytes of memory; limits.memory is {limit}");
@@ -40,7 +45,9 @@ impl ResourceLimiter for Limiter {
             self.grown += desired - current;
             let more = self.grown.saturating_sub(OWN_GROWTH_BYTES) - self.charged;
             self.charged += more;
-            if more > 0 && self.shared.fetch_add(more, Relaxed) + more > limit * SHARED_GROWTH_FACTOR {
+            if more > 0
+                && self.shared.fetch_add(more, Relaxed) + more > limit * SHARED_GROWTH_FACTOR
+            {
                 let detail = format!(
                     "its calls in flight together asked for more than {SHARED_GROWTH_FACTOR} times limits.memory"
                 );
@@ -50,9 +57,17 @@ impl ResourceLimiter for Limiter {
         Ok(true)
     }
 
-    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         if desired > TABLE_ELEMENTS {
-            return Failure::stop(Cause::Memory, format!("asked for a table of {desired} elements"));
+            return Failure::stop(
+                Cause::Memory,
+                format!("asked for a table of {desired} elements"),
+            );
         }
         Ok(true)
     }
@@ -68,9 +83,12 @@ impl Drop for Limiter {
 pub(super) struct GuestMemory<'a>(&'a mut [u8]);
 
 /// Borrows the calling guest's memory and the host's state together.
-pub(super) fn split<'a>(caller: &'a mut Caller<'_, State>) -> wasmtime::Result<(GuestMemory<'a>, &'a mut State)> {
+pub(super) fn split<'a>(
+    caller: &'a mut Caller<'_, State>,
+) -> wasmtime::Result<(GuestMemory<'a>, &'a mut State)> {
     // A start function calls the host before the instance has been handed over.
-    let memory = caller.data().memory.or_else(|| caller.get_export("memory").and_then(Extern::into_memory));
+    let memory =
+        caller.data().memory.or_else(|| caller.get_export("memory").and_then(Extern::into_memory));
     let Some(memory) = memory else { return Failure::stop(Cause::Trap, "exports no memory") };
     let (bytes, state) = memory.data_and_store_mut(caller);
     Ok((GuestMemory(bytes), state))
@@ -81,7 +99,9 @@ impl GuestMemory<'_> {
         let start = ptr as usize;
         match start.checked_add(len) {
             Some(end) if end <= self.0.len() => Ok(start..end),
-            _ => Failure::stop(Cause::Trap, "passed the host a pointer or length outside its memory"),
+            _ => {
+                Failure::stop(Cause::Trap, "passed the host a pointer or length outside its memory")
+            }
         }
     }
 

@@ -73,7 +73,9 @@ impl ModuleFile {
 
     pub fn new(stored: &[u8]) -> Result<Self, LoadError> {
         let wasm = match stored {
-            [0x1f, 0x8b, ..] => read_bounded(MultiGzDecoder::new(stored)).map_err(LoadError::Gzip)?,
+            [0x1f, 0x8b, ..] => {
+                read_bounded(MultiGzDecoder::new(stored)).map_err(LoadError::Gzip)?
+            }
             _ => stored.to_vec(),
         };
         if wasm.len().max(stored.len()) > MODULE_BYTES {
@@ -81,8 +83,12 @@ impl ModuleFile {
         }
         Err(LoadError::NotWasm(match wasm[..] {
             [] => "the file is empty",
-            [0x7f, b'E', b'L', b'F', ..] => "it is native or precompiled code, which is never loaded",
-            _ if Parser::is_component(&wasm) => "it is a component; build for wasm32-unknown-unknown or wasm32-wasip1",
+            [0x7f, b'E', b'L', b'F', ..] => {
+                "it is native or precompiled code, which is never loaded"
+            }
+            _ if Parser::is_component(&wasm) => {
+                "it is a component; build for wasm32-unknown-unknown or wasm32-wasip1"
+            }
             _ if Parser::is_core_wasm(&wasm) => return Ok(Self { sha256: sha256(stored), wasm }),
             _ => "it does not start as one",
         }))
@@ -129,7 +135,12 @@ impl<'a> Outline<'a> {
         let exports = |name| self.exports.contains(&name);
         let Some(abi) = [Abi::V1, Abi::Wapc].into_iter().find(|abi| exports(abi.entry())) else {
             return Err(wapc::other_mode(self).map_or_else(
-                || format!("the module does not export `{}`; is it a wadmit plugin?", Abi::V1.entry()),
+                || {
+                    format!(
+                        "the module does not export `{}`; is it a wadmit plugin?",
+                        Abi::V1.entry()
+                    )
+                },
                 str::to_owned,
             ));
         };
@@ -137,10 +148,13 @@ impl<'a> Outline<'a> {
             return Err("the module does not export `memory`".into());
         }
         let foreign = self.imports.iter().filter(|(module, _)| !abi.offers(module));
-        let foreign: Vec<_> = foreign.take(8).map(|(module, name)| format!("`{module}.{name}`")).collect();
+        let foreign: Vec<_> =
+            foreign.take(8).map(|(module, name)| format!("`{module}.{name}`")).collect();
         if !foreign.is_empty() {
             let (names, own) = (foreign.join(", "), abi.import_module());
-            return Err(format!("the module imports {names}; the host offers only `{own}` and WASI"));
+            return Err(format!(
+                "the module imports {names}; the host offers only `{own}` and WASI"
+            ));
         }
         Ok(abi)
     }

@@ -38,7 +38,11 @@ pub(super) struct Program {
 pub(super) struct Programs(Mutex<HashMap<(String, String, usize), Weak<Program>>>);
 
 impl Program {
-    pub async fn load(engine: &Engine, file: ModuleFile, setup: &Arc<Setup>) -> Result<Arc<Self>, LoadError> {
+    pub async fn load(
+        engine: &Engine,
+        file: ModuleFile,
+        setup: &Arc<Setup>,
+    ) -> Result<Arc<Self>, LoadError> {
         let key = (file.sha256, setup.settings.clone(), setup.memory_limit);
         if let Some(program) = engine.programs.0.lock().get(&key).and_then(Weak::upgrade) {
             return Ok(program);
@@ -53,7 +57,8 @@ impl Program {
     async fn build(engine: &Engine, wasm: &[u8], setup: &Arc<Setup>) -> Result<Self, LoadError> {
         let outline = Outline::of(wasm)?;
         let abi = outline.abi().map_err(LoadError::Unsupported)?;
-        let initializes = outline.has_start || abi.initializers().iter().any(|name| outline.exports.contains(name));
+        let initializes = outline.has_start
+            || abi.initializers().iter().any(|name| outline.exports.contains(name));
         let wizer = Wizer::new();
         // Wizer refuses modules whose state it cannot capture, such as those that change tables.
         let instrumented = initializes.then(|| wizer.instrument(wasm).ok()).flatten();
@@ -62,14 +67,18 @@ impl Program {
 
         let slot = engine.lane(false).slots.acquire().await;
         let pace = Pace::new(Arc::new(Semaphore::new(1)));
-        let mut store = State::store(engine, setup.clone(), Instant::now() + CONFIGURE_TIMEOUT, pace);
+        let mut store =
+            State::store(engine, setup.clone(), Instant::now() + CONFIGURE_TIMEOUT, pace);
         let started = async {
             let (instance, entry) = first.instantiate(&mut store).await?;
             abi.initialize(&mut store, instance).await.map(|()| (instance, entry))
         };
-        let (instance, entry) = started.await.map_err(|error| LoadError::Initialize(failure(&error, &store)))?;
+        let (instance, entry) =
+            started.await.map_err(|error| LoadError::Initialize(failure(&error, &store)))?;
         let snapshot = match &instrumented {
-            Some((context, _)) => wizer.snapshot(context, &mut Running(&mut store, instance)).await.ok(),
+            Some((context, _)) => {
+                wizer.snapshot(context, &mut Running(&mut store, instance)).await.ok()
+            }
             None => None,
         };
         let needs = abi.check_settings(&mut store, entry).await?;
@@ -122,16 +131,20 @@ impl Linked {
             module.initialize_copy_on_write_image().map(|()| module)
         });
         let module = compiling.await.map_err(LoadError::invalid)?.map_err(LoadError::invalid)?;
-        let unfit = |what| LoadError::Unsupported(format!("the module does not fit the ABI: {what}"));
+        let unfit =
+            |what| LoadError::Unsupported(format!("the module does not fit the ABI: {what}"));
         let entry = module.get_export(abi.entry());
         let signature = entry.as_ref().and_then(|entry| entry.func());
-        if signature.is_none_or(|entry| (entry.params().len(), entry.results().len()) != abi.arity()) {
+        if signature
+            .is_none_or(|entry| (entry.params().len(), entry.results().len()) != abi.arity())
+        {
             return Err(unfit(format!("`{}` has the wrong signature", abi.entry())));
         }
         if module.get_export("memory").is_none_or(|memory| memory.memory().is_none()) {
             return Err(unfit("`memory` is not a memory".into()));
         }
-        let index = |name| module.get_export_index(name).ok_or_else(|| unfit(format!("no `{name}`")));
+        let index =
+            |name| module.get_export_index(name).ok_or_else(|| unfit(format!("no `{name}`")));
         let pre = wasi::complete(&engine.linker, &module).instantiate_pre(&module);
         let pre = pre.map_err(|error| unfit(format!("{error:#}")))?;
         Ok(Self { pre, memory: index("memory")?, entry: index(abi.entry())? })

@@ -6,12 +6,8 @@ use tokio::time::Instant;
 use wasmtime::{Memory, Store, UpdateDeadline};
 
 use super::{
-    Cause, Engine, Failure, Input,
-    lane::Pace,
-    logs::Logs,
-    memory::Limiter,
-    ticker::Ticking,
-    v1, wapc,
+    Cause, Engine, Failure, Input, lane::Pace, logs::Logs, memory::Limiter, ticker::Ticking, v1,
+    wapc,
 };
 use crate::{
     json::write_string,
@@ -39,6 +35,7 @@ pub(super) struct State {
     pub selected: v1::Selected,
     pub wapc: wapc::Buffers,
     lookups: usize,
+    give_up: Option<Instant>,
     limiter: Limiter,
     _ticking: Ticking,
 }
@@ -56,6 +53,7 @@ impl State {
             selected: v1::Selected::default(),
             wapc: wapc::Buffers::default(),
             lookups: 0,
+            give_up: None,
             _ticking: engine.ticker.keep_ticking(),
         };
         let mut store = Store::new(engine.linker.engine(), state);
@@ -79,7 +77,10 @@ impl State {
             return Failure::stop(Cause::Answer, "answered twice");
         }
         if answer.len() > ANSWER_BYTES {
-            return Failure::stop(Cause::Answer, format!("answered with more than {ANSWER_BYTES} bytes"));
+            return Failure::stop(
+                Cause::Answer,
+                format!("answered with more than {ANSWER_BYTES} bytes"),
+            );
         }
         self.answer = Some(answer.to_vec());
         Ok(())
@@ -87,7 +88,9 @@ impl State {
 
     /// Runs a lookup. Whatever goes wrong is an answer that the guest can handle.
     pub async fn lookup(&mut self, query: &[u8]) -> String {
-        let refuse = |error, message: String| serde_json::json!({"error": error, "message": message}).to_string();
+        let refuse = |error, message: String| {
+            serde_json::json!({"error": error, "message": message}).to_string()
+        };
         let Some(input) = &self.input else {
             return refuse("notGranted", "there are no lookups while configuring".into());
         };
@@ -98,9 +101,10 @@ impl State {
         if query.len() > LOOKUP_QUERY_BYTES {
             return refuse("tooLarge", format!("a query of more than {LOOKUP_QUERY_BYTES} bytes"));
         }
-        // The guest keeps a quarter of its time, to do without the answer.
-        let now = Instant::now();
-        input.lookups.answer(query, now + (self.deadline - now) * 3 / 4).await
+        // All its lookups may wait half the time it has left at the first, so that it can still
+        // decide without their answers.
+        let halfway = || self.deadline - (self.deadline - Instant::now()) / 2;
+        input.lookups.answer(query, *self.give_up.get_or_insert_with(halfway)).await
     }
 }
 

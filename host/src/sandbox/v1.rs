@@ -3,11 +3,8 @@
 use wasmtime::{Caller, Linker};
 
 use super::{
-    Answer, Cause, Failure, Input, Level, LoadError, Patch, Verdict,
-    answer::malformed,
-    memory::split,
-    state::State,
-    wasi::unix_time,
+    Answer, Cause, Failure, Input, Level, LoadError, Patch, Verdict, answer::malformed,
+    memory::split, state::State, wasi::unix_time,
 };
 use crate::json::{Document, Kind, Node, NodeId};
 
@@ -43,7 +40,8 @@ impl State {
 }
 
 fn find(input: &Input, pointer: &str) -> Option<Selected> {
-    let in_object = pointer.strip_prefix("/object").filter(|rest| rest.is_empty() || rest.starts_with('/'));
+    let in_object =
+        pointer.strip_prefix("/object").filter(|rest| rest.is_empty() || rest.starts_with('/'));
     Some(match (&input.changed, in_object) {
         (Some(object), Some(rest)) => Selected::InChangedObject(object.root().pointer(rest)?.id()),
         (Some(_), None) if pointer.is_empty() => {
@@ -65,14 +63,18 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     linker.func_wrap(MODULE, "settings", |mut caller: Caller<'_, State>| {
         caller.data_mut().select(Selected::Settings)
     })?;
-    linker.func_wrap_async(MODULE, "lookup", |mut caller: Caller<'_, State>, (ptr, len): (u32, u32)| {
-        Box::new(async move {
-            let (memory, state) = split(&mut caller)?;
-            let query = memory.read(ptr, len)?;
-            let answer = state.lookup(query).await;
-            Ok(state.select(Selected::Text(answer)))
-        })
-    })?;
+    linker.func_wrap_async(
+        MODULE,
+        "lookup",
+        |mut caller: Caller<'_, State>, (ptr, len): (u32, u32)| {
+            Box::new(async move {
+                let (memory, state) = split(&mut caller)?;
+                let query = memory.read(ptr, len)?;
+                let answer = state.lookup(query).await;
+                Ok(state.select(Selected::Text(answer)))
+            })
+        },
+    )?;
     linker.func_wrap(MODULE, "take", |mut caller: Caller<'_, State>, ptr: u32, cap: u32| {
         let (mut memory, state) = split(&mut caller)?;
         let text = state.selection().unwrap_or_default();
@@ -86,12 +88,16 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         let (memory, state) = split(&mut caller)?;
         state.respond(memory.read(ptr, len)?)
     })?;
-    linker.func_wrap(MODULE, "log", |mut caller: Caller<'_, State>, level: u32, ptr: u32, len: u32| {
-        let (memory, state) = split(&mut caller)?;
-        let levels = [Level::Error, Level::Warn, Level::Info];
-        let level = levels.get(level as usize).copied().unwrap_or(Level::Debug);
-        state.logs.push(level, memory.read(ptr, len)?)
-    })?;
+    linker.func_wrap(
+        MODULE,
+        "log",
+        |mut caller: Caller<'_, State>, level: u32, ptr: u32, len: u32| {
+            let (memory, state) = split(&mut caller)?;
+            let levels = [Level::Error, Level::Warn, Level::Info];
+            let level = levels.get(level as usize).copied().unwrap_or(Level::Debug);
+            state.logs.push(level, memory.read(ptr, len)?)
+        },
+    )?;
     Ok(())
 }
 

@@ -71,9 +71,15 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         for name in ["args_get", "environ_get"] {
             linker.func_wrap(module, name, |_: u32, _: u32| OK)?;
         }
-        linker.func_wrap(module, "clock_time_get", |mut guest: Guest<'_>, id: u32, _: u64, out: u32| {
-            clock(id).map_or(Ok(EINVAL), |time| put(&mut guest, out, &(time.as_nanos() as u64).to_le_bytes()))
-        })?;
+        linker.func_wrap(
+            module,
+            "clock_time_get",
+            |mut guest: Guest<'_>, id: u32, _: u64, out: u32| {
+                clock(id).map_or(Ok(EINVAL), |time| {
+                    put(&mut guest, out, &(time.as_nanos() as u64).to_le_bytes())
+                })
+            },
+        )?;
         linker.func_wrap(module, "clock_res_get", |mut guest: Guest<'_>, id: u32, out: u32| {
             clock(id).map_or(Ok(EINVAL), |_| put(&mut guest, out, &1u64.to_le_bytes()))
         })?;
@@ -100,11 +106,19 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         })?;
     }
     // `wasi_unstable` lays subscriptions out differently, and no guest of its age sleeps.
-    linker.func_wrap_async(MODULES[0], "poll_oneoff", |guest, args| Box::new(poll_oneoff(guest, args)))?;
+    linker.func_wrap_async(MODULES[0], "poll_oneoff", |guest, args| {
+        Box::new(poll_oneoff(guest, args))
+    })?;
     Ok(())
 }
 
-fn fd_write(mut guest: Guest<'_>, fd: u32, list: u32, count: u32, out: u32) -> wasmtime::Result<i32> {
+fn fd_write(
+    mut guest: Guest<'_>,
+    fd: u32,
+    list: u32,
+    count: u32,
+    out: u32,
+) -> wasmtime::Result<i32> {
     if !matches!(fd, 1 | 2) {
         return Ok(EBADF);
     }
@@ -119,7 +133,10 @@ fn fd_write(mut guest: Guest<'_>, fd: u32, list: u32, count: u32, out: u32) -> w
 }
 
 /// Sleeps until the earliest clock subscription, holding no thread. There is nothing else to poll.
-async fn poll_oneoff(mut guest: Guest<'_>, (list, event, count, out): (u32, u32, u32, u32)) -> wasmtime::Result<i32> {
+async fn poll_oneoff(
+    mut guest: Guest<'_>,
+    (list, event, count, out): (u32, u32, u32, u32),
+) -> wasmtime::Result<i32> {
     if count > MOST_ENTRIES {
         return Ok(EINVAL);
     }

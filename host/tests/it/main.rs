@@ -3,3 +3,4 @@
 pub mod support;
 
 mod control_plane;
+mod serve;

@@ -16,23 +16,32 @@ use crate::{
 type Reply = Result<String, String>;
 
 /// Runs the call that `name` gives as binding, namespace and operation.
-pub(super) async fn run(state: &mut State, name: [&[u8]; 3], payload: &[u8]) -> wasmtime::Result<Reply> {
+pub(super) async fn run(
+    state: &mut State,
+    name: [&[u8]; 3],
+    payload: &[u8],
+) -> wasmtime::Result<Reply> {
     if let [b"kubewarden", b"tracing", b"log"] = name {
         return log(state, payload).map(|()| Ok(String::new()));
     }
     let read = || match payload.len() {
-        ..=LOOKUP_QUERY_BYTES => serde_json::from_slice(payload).map_err(|error| format!("bad payload: {error}")),
+        ..=LOOKUP_QUERY_BYTES => {
+            serde_json::from_slice(payload).map_err(|error| format!("bad payload: {error}"))
+        }
         _ => Err(format!("a payload of more than {LOOKUP_QUERY_BYTES} bytes")),
     };
     let reply = async {
         match name {
             [b"kubewarden", b"kubernetes", b"get_resource"] => get(state, &read()?).await,
-            [b"kubewarden", b"kubernetes", b"list_resources_all" | b"list_resources_by_namespace"] => {
-                list(state, &read()?).await
-            }
+            [
+                b"kubewarden",
+                b"kubernetes",
+                b"list_resources_all" | b"list_resources_by_namespace",
+            ] => list(state, &read()?).await,
             [b"kubewarden", b"oci", b"v1/manifest_digest"] => {
                 let image = found(state, json!({"image": read()?}), None).await?;
-                Ok(json!({"digest": image.root().pointer("/found/digest").and_then(Node::as_str)}).to_string())
+                Ok(json!({"digest": image.root().pointer("/found/digest").and_then(Node::as_str)})
+                    .to_string())
             }
             [b"kubewarden", b"oci", b"v1/oci_manifest"] => {
                 let image = found(state, json!({"image": read()?, "manifest": true}), None).await?;
@@ -46,8 +55,11 @@ pub(super) async fn run(state: &mut State, name: [&[u8]; 3], payload: &[u8]) -> 
 
 fn log(state: &mut State, payload: &[u8]) -> wasmtime::Result<()> {
     // What is too long to log is too long to parse.
-    let event = (payload.len() <= crate::limits::LOG_BYTES).then(|| serde_json::from_slice(payload).ok());
-    let Some::<Map<_, _>>(mut event) = event.flatten() else { return state.logs.push(Level::Info, payload) };
+    let event =
+        (payload.len() <= crate::limits::LOG_BYTES).then(|| serde_json::from_slice(payload).ok());
+    let Some::<Map<_, _>>(mut event) = event.flatten() else {
+        return state.logs.push(Level::Info, payload);
+    };
     let mut take = |key| event.shift_remove(key).and_then(|value| value.as_str().map(String::from));
     let level = match take("level").unwrap_or_default().to_lowercase().as_str() {
         "error" => Level::Error,
@@ -63,7 +75,11 @@ fn log(state: &mut State, payload: &[u8]) -> wasmtime::Result<()> {
 }
 
 /// A lookup's answer, if it has `found`. A miss is reported as `missing`, where that is given.
-async fn found(state: &mut State, mut query: Value, missing: Option<String>) -> Result<Document, String> {
+async fn found(
+    state: &mut State,
+    mut query: Value,
+    missing: Option<String>,
+) -> Result<Document, String> {
     if let Some(fields) = query.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
     }
@@ -95,7 +111,8 @@ async fn get(state: &mut State, request: &Value) -> Reply {
 }
 
 async fn list(state: &mut State, request: &Value) -> Reply {
-    let [api_version, kind, selector] = ["api_version", "kind", "label_selector"].map(|key| text(request, key));
+    let [api_version, kind, selector] =
+        ["api_version", "kind", "label_selector"].map(|key| text(request, key));
     let query = json!({
         "apiVersion": api_version,
         "kind": kind,
@@ -105,7 +122,8 @@ async fn list(state: &mut State, request: &Value) -> Reply {
     });
     let answer = found(state, query, None).await?;
     let (api_version, kind) = (json!(api_version), json!(format!("{kind}List")));
-    let mut reply = format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{}},"items":"#);
+    let mut reply =
+        format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{}},"items":"#);
     if let Some(items) = answer.root().get("found") {
         Masks::new(&request["field_masks"]).write(items, &mut reply);
     }
@@ -134,10 +152,16 @@ impl Unsupported {
     }
 
     fn refuse(&self, namespace: &[u8], operation: &[u8]) -> String {
-        let name = [namespace, operation].map(|part| String::from_utf8_lossy(&part[..part.len().min(64)])).join("/");
+        let name = [namespace, operation]
+            .map(|part| String::from_utf8_lossy(&part[..part.len().min(64)]))
+            .join("/");
         let call = KNOWN.into_iter().find(|known| *known == name).unwrap_or("an unknown call");
         if self.seen.lock().insert(call) {
-            tracing::warn!(plugin = self.plugin, call, "plugin made a host call that is not supported");
+            tracing::warn!(
+                plugin = self.plugin,
+                call,
+                "plugin made a host call that is not supported"
+            );
         }
         format!("the host call {name} is not supported by wadmit")
     }

@@ -9,7 +9,8 @@ pub(super) struct Masks<'a>(Vec<&'a str>);
 
 impl<'a> Masks<'a> {
     pub fn new(paths: &'a Value) -> Self {
-        let mut paths: Vec<_> = paths.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        let mut paths: Vec<_> =
+            paths.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
         if !paths.is_empty() {
             // Typed guests cannot decode an object without these.
             paths.extend(["apiVersion", "kind", "metadata.name", "metadata.namespace"]);

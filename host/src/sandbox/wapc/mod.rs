@@ -8,13 +8,8 @@ use serde_json::{Value, json};
 use wasmtime::{Caller, Func, Linker, Store};
 
 use super::{
-    Answer, Cause, Failure, Level, LoadError, Patch, Verdict,
-    answer::malformed,
-    logs::shorten,
-    memory::split,
-    module::Outline,
-    program,
-    state::State,
+    Answer, Cause, Failure, Level, LoadError, Patch, Verdict, answer::malformed, logs::shorten,
+    memory::split, module::Outline, program, state::State,
 };
 use crate::json::{Document, Kind, Node};
 
@@ -34,11 +29,15 @@ pub(super) struct Buffers {
 type Guest<'a> = Caller<'a, State>;
 
 pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    linker.func_wrap(MODULE, "__guest_request", |mut guest: Guest<'_>, operation: u32, payload: u32| {
-        let (mut memory, state) = split(&mut guest)?;
-        memory.write(operation, state.wapc.operation.as_bytes())?;
-        memory.write(payload, state.wapc.payload.as_bytes())
-    })?;
+    linker.func_wrap(
+        MODULE,
+        "__guest_request",
+        |mut guest: Guest<'_>, operation: u32, payload: u32| {
+            let (mut memory, state) = split(&mut guest)?;
+            memory.write(operation, state.wapc.operation.as_bytes())?;
+            memory.write(payload, state.wapc.payload.as_bytes())
+        },
+    )?;
     linker.func_wrap(MODULE, "__guest_response", |mut guest: Guest<'_>, ptr: u32, len: u32| {
         let (memory, state) = split(&mut guest)?;
         state.respond(memory.read(ptr, len)?)
@@ -46,20 +45,26 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     linker.func_wrap(MODULE, "__guest_error", |mut guest: Guest<'_>, ptr: u32, len: u32| {
         let (memory, state) = split(&mut guest)?;
         let text = memory.read(ptr, len)?;
-        state.wapc.guest_error = Some(String::from_utf8_lossy(&text[..text.len().min(4096)]).into_owned());
+        state.wapc.guest_error =
+            Some(String::from_utf8_lossy(&text[..text.len().min(4096)]).into_owned());
         Ok(())
     })?;
     linker.func_wrap(MODULE, "__console_log", |mut guest: Guest<'_>, ptr: u32, len: u32| {
         let (memory, state) = split(&mut guest)?;
         state.logs.push(Level::Info, memory.read(ptr, len)?)
     })?;
-    linker.func_wrap_async(MODULE, "__host_call", |guest, args| Box::new(host_call(guest, args)))?;
+    linker
+        .func_wrap_async(MODULE, "__host_call", |guest, args| Box::new(host_call(guest, args)))?;
     link_held(linker, "__host_response", |buffers| &buffers.host_response)?;
     link_held(linker, "__host_error", |buffers| &buffers.host_error)
 }
 
 /// Links the pair of functions by which a guest sizes, then fetches, one held buffer.
-fn link_held(linker: &mut Linker<State>, name: &str, held: fn(&Buffers) -> &str) -> wasmtime::Result<()> {
+fn link_held(
+    linker: &mut Linker<State>,
+    name: &str,
+    held: fn(&Buffers) -> &str,
+) -> wasmtime::Result<()> {
     let size = move |guest: Guest<'_>| held(&guest.data().wapc).len() as u32;
     linker.func_wrap(MODULE, &format!("{name}_len"), size)?;
     linker.func_wrap(MODULE, name, move |mut guest: Guest<'_>, ptr: u32| {
@@ -69,9 +74,13 @@ fn link_held(linker: &mut Linker<State>, name: &str, held: fn(&Buffers) -> &str)
     Ok(())
 }
 
-async fn host_call(mut guest: Guest<'_>, args: (u32, u32, u32, u32, u32, u32, u32, u32)) -> wasmtime::Result<i32> {
+async fn host_call(
+    mut guest: Guest<'_>,
+    args: (u32, u32, u32, u32, u32, u32, u32, u32),
+) -> wasmtime::Result<i32> {
     let (memory, state) = split(&mut guest)?;
-    let name = [memory.read(args.0, args.1)?, memory.read(args.2, args.3)?, memory.read(args.4, args.5)?];
+    let name =
+        [memory.read(args.0, args.1)?, memory.read(args.2, args.3)?, memory.read(args.4, args.5)?];
     let result = callbacks::run(state, name, memory.read(args.6, args.7)?).await?;
     let succeeded = result.is_ok();
     (state.wapc.host_response, state.wapc.host_error) = match result {
@@ -81,7 +90,12 @@ async fn host_call(mut guest: Guest<'_>, args: (u32, u32, u32, u32, u32, u32, u3
     Ok(succeeded.into())
 }
 
-async fn call(store: &mut Store<State>, entry: Func, operation: &'static str, payload: String) -> wasmtime::Result<()> {
+async fn call(
+    store: &mut Store<State>,
+    entry: Func,
+    operation: &'static str,
+    payload: String,
+) -> wasmtime::Result<()> {
     let lengths = (operation.len() as u32, payload.len() as u32);
     let state = store.data_mut();
     (state.wapc, state.answer) = (Buffers { operation, payload, ..Buffers::default() }, None);
@@ -105,7 +119,9 @@ pub(super) async fn check_settings(store: &mut Store<State>, entry: Func) -> Res
     if answer.root().get("valid").and_then(Node::as_bool) == Some(true) {
         return Ok(());
     }
-    Err(LoadError::Settings(shorten(&answer.root().text("message").unwrap_or("no reason given".into()))))
+    Err(LoadError::Settings(shorten(
+        &answer.root().text("message").unwrap_or("no reason given".into()),
+    )))
 }
 
 pub(super) async fn admit(store: &mut Store<State>, entry: Func) -> wasmtime::Result<()> {
@@ -144,7 +160,9 @@ pub(super) fn needs(metadata: &Value) -> Option<Document> {
 /// Why a module without a waPC entry point is refused, if it is some other kind of policy.
 pub(super) fn other_mode(outline: &Outline<'_>) -> Option<&'static str> {
     let mode = outline.metadata.as_ref().and_then(|metadata| metadata["executionMode"].as_str());
-    if matches!(mode, Some("opa" | "gatekeeper")) || outline.exports.iter().any(|name| name.starts_with("opa_")) {
+    if matches!(mode, Some("opa" | "gatekeeper"))
+        || outline.exports.iter().any(|name| name.starts_with("opa_"))
+    {
         Some("the module is a Rego (OPA or Gatekeeper) build, which is not supported")
     } else if mode == Some("wasi") || outline.exports.contains(&"_start") {
         Some(

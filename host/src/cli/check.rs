@@ -1,0 +1,80 @@
+//! `wadmit check`.
+
+use std::path::PathBuf;
+
+use super::{Exit, source};
+use crate::{
+    config::Config,
+    sandbox::Options,
+    server::tls,
+    webhook::{Runtime, Severity},
+};
+
+/// Load everything as `serve` would, and report every problem at once
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wadmit check --config wadmit.yaml
+  wadmit check --config wadmit.yaml --tls-cert tls.crt --tls-key tls.key
+
+Exits 2 if the config, a module or the certificate cannot be used. Warnings alone exit 0.")]
+pub struct Args {
+    /// The config file
+    #[arg(long, short, value_name = "FILE")]
+    config: PathBuf,
+    /// Exit 1 if there is a warning
+    #[arg(long)]
+    strict: bool,
+    /// A certificate to check, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    #[command(flatten)]
+    source: source::Args,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let mut errors = Vec::new();
+    let mut warnings = 0;
+    if let Some((cert, key)) = args.tls_cert.zip(args.tls_key) {
+        errors.extend(tls::Files { cert, key }.load(None).err().map(|error| error.to_string()));
+    }
+    let source = args.source.open().await.map_err(|error| errors.push(format!("{error:#}")));
+    let config = Config::load(&args.config)
+        .map_err(|problems| errors.extend(problems.to_string().lines().map(String::from)));
+    if let (Ok(config), Ok((lookups, _))) = (&config, source) {
+        let webhooks = Runtime::new(lookups, Options::default())?.load(config, None).await;
+        for problem in webhooks.problems() {
+            let text = printable(&problem.to_string());
+            match problem.severity {
+                Severity::Error => errors.push(text),
+                Severity::Warning => {
+                    eprintln!("warning: {text}");
+                    warnings += 1;
+                }
+            }
+        }
+    }
+    errors.iter().for_each(|error| eprintln!("error: {error}"));
+    let Some(config) = config.ok().filter(|_| errors.is_empty()) else {
+        anyhow::bail!("{} found", count(errors.len(), "problem"));
+    };
+    let plugins = config.webhooks.iter().map(|webhook| webhook.plugins.len()).sum();
+    let counts = [(config.webhooks.len(), "webhook"), (plugins, "plugin"), (warnings, "warning")];
+    println!(
+        "{} is ok: {}",
+        args.config.display(),
+        counts.map(|(n, noun)| count(n, noun)).join(", ")
+    );
+    Ok(if args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
+}
+
+fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A plugin's text, unable to drive the terminal or to pass for a line of ours.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ").replace('\n', "\n    ")
+}

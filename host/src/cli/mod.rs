@@ -1,0 +1,76 @@
+//! The command line.
+
+mod check;
+mod logging;
+mod serve;
+mod source;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::limits::THREAD_STACK_BYTES;
+
+/// A Kubernetes admission webhook host for WebAssembly plugins.
+#[derive(Parser)]
+#[command(
+    name = "wadmit",
+    version,
+    after_help = "Exit status: 0 fine; 1 a denial, finding or failed test; 2 bad usage or input."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(Box<serve::Args>),
+    Check(check::Args),
+}
+
+/// How a command that could do its job ended. One that could not returns an error, and exits 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Fine = 0,
+    /// A denial, a finding or a failed test.
+    Finding = 1,
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<Exit> {
+        match self {
+            Self::Serve(args) => serve::run(*args).await,
+            Self::Check(args) => check::run(args).await,
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command } = Cli::parse();
+    // The main thread's stack is too small for objects at the nesting limit.
+    let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(|| run(command));
+    match thread
+        .map_err(Into::into)
+        .and_then(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    {
+        Ok(exit) => ExitCode::from(exit as u8),
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<Exit> {
+    crate::crypto::install();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_name("wadmit")
+        .thread_stack_size(THREAD_STACK_BYTES)
+        .enable_all()
+        .build()?;
+    let exit = runtime.block_on(command.run());
+    // A compilation or a read from a dead volume must not keep the process alive.
+    runtime.shutdown_background();
+    exit
+}

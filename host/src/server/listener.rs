@@ -1,0 +1,171 @@
+//! Accepting connections and speaking HTTP on them.
+
+use std::{convert::Infallible, io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+
+use axum::{body::Body, response::Response};
+use hyper::{body::Incoming, service::service_fn};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::conn::auto,
+    service::TowerToHyperService,
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpSocket, TcpStream},
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    State, admin, admission,
+    connections::{Connection, Connections},
+};
+use crate::limits::CONNECTIONS;
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Probes and scrapes need only a few.
+const ADMIN_CONNECTIONS: usize = 64;
+
+/// Longer than any request may take.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A bound port. Connections wait in its backlog until it is served.
+pub struct Listener {
+    socket: TcpListener,
+    pub address: SocketAddr,
+}
+
+pub struct Serving {
+    accepting: JoinHandle<()>,
+    stop: CancellationToken,
+    connections: Arc<Connections>,
+}
+
+impl Listener {
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        // The API server opens a connection for each concurrent call.
+        let socket = socket.listen(4096)?;
+        Ok(Self { address: socket.local_addr()?, socket })
+    }
+
+    pub fn serve_webhooks(self, state: Arc<State>) -> Serving {
+        // The rest of the process needs files too.
+        let files = rlimit::increase_nofile_limit(4 * CONNECTIONS as u64).unwrap_or(1024);
+        self.accept(CONNECTIONS.min(files as usize / 2), move |stream, connection, stop| {
+            let state = state.clone();
+            async move {
+                let Some(tls) = state.tls.load_full() else { return };
+                let handshake = timeout(HANDSHAKE_TIMEOUT, TlsAcceptor::from(tls.config.clone()).accept(stream));
+                let stream = match handshake.await.unwrap_or_else(|late| Err(late.into())) {
+                    Ok(stream) => stream,
+                    Err(error) => return note_failed_handshake(&error),
+                };
+                let caller = connection.clone();
+                let service = service_fn(move |request: http::Request<Incoming>| {
+                    let (state, caller) = (state.clone(), caller.clone());
+                    async move { Ok(admission::handle(&state, &caller, request.map(Body::new)).await) }
+                });
+                speak(stream, service, &connection, &stop).await;
+            }
+        })
+    }
+
+    pub fn serve_admin(self, state: Arc<State>) -> Serving {
+        let service = TowerToHyperService::new(admin::router(state));
+        self.accept(ADMIN_CONNECTIONS, move |stream, connection, stop| {
+            let service = service.clone();
+            async move { speak(stream, service, &connection, &stop).await }
+        })
+    }
+
+    fn accept<F: Future<Output = ()> + Send + 'static>(
+        self,
+        limit: usize,
+        serve: impl Fn(TcpStream, Arc<Connection>, CancellationToken) -> F + Send + 'static,
+    ) -> Serving {
+        let (connections, stop) = (Connections::new(limit), CancellationToken::new());
+        let (table, stopped) = (connections.clone(), stop.clone());
+        let accepting = tokio::spawn(async move {
+            loop {
+                let stream = match self.socket.accept().await {
+                    Ok((stream, _)) => stream,
+                    Err(error) => {
+                        // Most likely no file is left to open.
+                        tracing::warn!(%error, "cannot accept a connection");
+                        table.evict();
+                        sleep(Duration::from_millis(20)).await;
+                        continue;
+                    }
+                };
+                let Some(connection) = table.admit().map(Arc::new) else { continue };
+                // Failing to set it only costs latency.
+                let _ = stream.set_nodelay(true);
+                let serving = serve(stream, connection.clone(), stopped.child_token());
+                tokio::spawn(async move {
+                    tokio::select! {
+                        biased;
+                        () = serving => {}
+                        () = connection.evicted() => {}
+                    }
+                });
+            }
+        });
+        Serving { accepting, stop, connections }
+    }
+}
+
+impl Serving {
+    /// Stops accepting, and waits until the requests in flight have been answered.
+    pub async fn drain(self) {
+        self.accepting.abort();
+        self.stop.cancel();
+        while self.connections.count() > 0 {
+            sleep(Duration::from_millis(10)).await;
+        }
+    }
+}
+
+/// A client that distrusts the certificate is an outage; one that just hangs up is a port probe.
+fn note_failed_handshake(error: &io::Error) {
+    match error.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>()) {
+        Some(
+            error @ (rustls::Error::AlertReceived(_)
+            | rustls::Error::InvalidCertificate(_)
+            | rustls::Error::NoCertificatesPresented),
+        ) => {
+            tracing::warn!(%error, "TLS handshake failed");
+        }
+        _ => tracing::debug!(%error, "TLS handshake failed"),
+    }
+}
+
+/// Serves HTTP/1.1 or HTTP/2 until the client leaves, or the connection is unused or `stop`ped.
+async fn speak<S>(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    service: S,
+    connection: &Connection,
+    stop: &CancellationToken,
+) where
+    S: hyper::service::Service<http::Request<Incoming>, Response = Response, Error = Infallible>,
+    S::Future: Send + 'static,
+{
+    let mut builder = auto::Builder::new(TokioExecutor::new());
+    // These bound what a connection can make the host buffer before a request is looked at.
+    builder.http1().max_buf_size(64 << 10);
+    builder.http2().max_concurrent_streams(256).max_header_list_size(16 << 10);
+    let mut serving = pin!(builder.serve_connection(TokioIo::new(stream), service));
+    let patience = tokio::select! {
+        biased;
+        _ = serving.as_mut() => return,
+        () = stop.cancelled() => DRAIN_TIMEOUT,
+        () = connection.unused() => Duration::from_secs(1),
+    };
+    serving.as_mut().graceful_shutdown();
+    let _ = timeout(patience, serving).await;
+}

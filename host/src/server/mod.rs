@@ -1,0 +1,13 @@
+//! The two ports: reviews over TLS, and probes and metrics over plain HTTP.
+
+mod admin;
+mod admission;
+mod body;
+mod connections;
+mod listener;
+mod refusal;
+mod state;
+pub mod tls;
+
+pub use listener::{Listener, Serving};
+pub use state::State;

@@ -1,0 +1,69 @@
+//! Requests that get no review in reply. The API server applies `failurePolicy` to each.
+
+use axum::response::{IntoResponse, Response};
+use http::{StatusCode, header};
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family},
+    registry::Registry,
+};
+
+use crate::{
+    limits::{BODY_BYTES, BUFFERED_BYTES},
+    review::Malformed,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("no webhook is configured at the path {0:?}")]
+    UnknownPath(String),
+    #[error("wrong method: an AdmissionReview is sent with POST")]
+    Method,
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+    #[error("the body is too large: the limit is {BODY_BYTES} bytes")]
+    TooLarge,
+    #[error("the body did not arrive whole before the deadline")]
+    Incomplete,
+    #[error("overloaded: requests in flight may hold {BUFFERED_BYTES} bytes together")]
+    Overloaded,
+}
+
+const REASONS: [(&str, StatusCode); 6] = [
+    ("unknown_path", StatusCode::NOT_FOUND),
+    ("method", StatusCode::METHOD_NOT_ALLOWED),
+    ("malformed", StatusCode::BAD_REQUEST),
+    ("too_large", StatusCode::PAYLOAD_TOO_LARGE),
+    ("incomplete", StatusCode::REQUEST_TIMEOUT),
+    // With no Retry-After, which would have the API server call again until its timeout.
+    ("overloaded", StatusCode::SERVICE_UNAVAILABLE),
+];
+
+pub(super) struct Refusals([Counter; REASONS.len()]);
+
+impl Refusals {
+    pub fn new(registry: &mut Registry) -> Self {
+        let family = Family::<[(&str, &str); 1], Counter>::default();
+        registry.register(
+            "refused_requests",
+            "Requests refused before any plugin saw them",
+            family.clone(),
+        );
+        Self(REASONS.map(|(reason, _)| family.get_or_create_owned(&[("reason", reason)])))
+    }
+
+    pub fn answer(&self, refusal: &Refusal) -> Response {
+        let index = match refusal {
+            Refusal::UnknownPath(_) => 0,
+            Refusal::Method => 1,
+            Refusal::Malformed(_) => 2,
+            Refusal::TooLarge => 3,
+            Refusal::Incomplete => 4,
+            Refusal::Overloaded => 5,
+        };
+        let (reason, status) = REASONS[index];
+        self.0[index].inc();
+        tracing::warn!(reason, detail = refusal.to_string(), "request refused");
+        let allow = matches!(refusal, Refusal::Method).then_some([(header::ALLOW, "POST")]);
+        (status, allow, format!("{refusal}\n")).into_response()
+    }
+}

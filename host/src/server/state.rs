@@ -1,0 +1,63 @@
+//! What is being served, behind handles that can be swapped while requests are in flight.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
+use serde_json::Value;
+
+use super::{body::Budget, refusal::Refusals, tls::Tls};
+use crate::webhook::Webhooks;
+
+pub struct State {
+    pub webhooks: ArcSwap<Webhooks>,
+    /// While there is none, handshakes are refused and the host is not ready.
+    pub tls: ArcSwapOption<Tls>,
+    /// Names registered here gain the prefix `wadmit_`.
+    pub registry: Mutex<Registry>,
+    holds: Mutex<BTreeMap<&'static str, String>>,
+    sections: Mutex<BTreeMap<&'static str, Value>>,
+    pub(super) budget: Arc<Budget>,
+    pub(super) refusals: Refusals,
+}
+
+impl State {
+    /// Starts unready, until the hold called `plugins` is released.
+    pub fn new() -> Arc<Self> {
+        let mut registry = Registry::with_prefix("wadmit");
+        Arc::new(Self {
+            webhooks: ArcSwap::default(),
+            tls: ArcSwapOption::empty(),
+            refusals: Refusals::new(&mut registry),
+            registry: Mutex::new(registry),
+            holds: Mutex::new([("plugins", "plugins are loading".to_owned())].into()),
+            sections: Mutex::default(),
+            budget: Arc::default(),
+        })
+    }
+
+    /// Keeps the host unready for `reason` until the same `name` is held with `None`.
+    pub fn hold(&self, name: &'static str, reason: Option<String>) {
+        match reason {
+            Some(reason) => self.holds.lock().insert(name, reason),
+            None => self.holds.lock().remove(name),
+        };
+    }
+
+    /// Why the host is not ready; empty if it is.
+    pub fn unready(&self) -> Vec<String> {
+        let no_certificate =
+            self.tls.load().is_none().then(|| "there is no certificate yet".to_owned());
+        self.holds.lock().values().cloned().chain(no_certificate).collect()
+    }
+
+    /// Shows `value` in `/status` under `key`.
+    pub fn report(&self, key: &'static str, value: Value) {
+        self.sections.lock().insert(key, value);
+    }
+
+    pub(super) fn sections(&self) -> BTreeMap<&'static str, Value> {
+        self.sections.lock().clone()
+    }
+}

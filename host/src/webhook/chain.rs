@@ -1,0 +1,193 @@
+//! One path: its plugins in order, and the reply that they add up to.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{sync::Semaphore, time::Instant};
+
+use super::{
+    Outcome, Plugin, Problem, Step, StepResult, deadline, metrics::PathMetrics, plugin::Case,
+    report,
+};
+use crate::{
+    config::{self, OnFailure},
+    guard,
+    json::Document,
+    review::{Decision, Notes, Reply, Request},
+    sandbox::{Cause, Failure},
+};
+
+pub struct Webhook {
+    pub config: config::Webhook,
+    pub plugins: Vec<Arc<Plugin>>,
+    pub(super) problems: Vec<Problem>,
+    pub(super) metrics: PathMetrics,
+    /// Bytes of answered requests that shadow plugins may still hold, shared by all paths.
+    pub(super) shadow_bytes: Arc<Semaphore>,
+}
+
+/// The changes that a chain has made so far.
+#[derive(Default)]
+struct Changes {
+    count: usize,
+    last_patch: String,
+    /// The latest object, until the next plugin needs it indexed.
+    unread: Option<String>,
+}
+
+impl Webhook {
+    /// When a request that arrives now must be answered, given the `?timeout=` that came with it.
+    pub fn deadline(&self, timeout: Option<Duration>) -> Instant {
+        Instant::now() + deadline::budget(timeout.unwrap_or(self.config.timeout))
+    }
+
+    /// Judges `request`. Dropping the future stops the plugin that is running.
+    pub async fn admit(&self, request: Arc<Request>, deadline: Instant) -> Reply {
+        self.judge(request, deadline, false).await.reply
+    }
+
+    /// As [`admit`](Self::admit), but waits for shadow plugins too and tells what each plugin did.
+    pub async fn explain(&self, request: Arc<Request>, deadline: Instant) -> Outcome {
+        self.judge(request, deadline, true).await
+    }
+
+    async fn judge(&self, request: Arc<Request>, deadline: Instant, explain: bool) -> Outcome {
+        let started = Instant::now();
+        let exempt =
+            !self.config.check_finalizer_removal && guard::only_removes_finalizers(&request);
+        let mut case = Case { request, changed: None, schema: None, deadline };
+        let (mut notes, mut steps, mut changes) =
+            (Notes::default(), Vec::new(), Changes::default());
+        let mut ended = None;
+        for plugin in self.plugins.iter().filter(|_| !exempt) {
+            changes.read(&mut case);
+            if plugin.is_shadow() {
+                let shadow = self.shadow(plugin, &case);
+                if explain {
+                    steps.extend(shadow.await);
+                } else {
+                    tokio::spawn(shadow);
+                }
+                continue;
+            }
+            let mut step = plugin.judge(&case).await;
+            ended = conclude(plugin, &step, &mut notes);
+            if let StepResult::Mutated { patch, object } = &mut step.result {
+                let keep =
+                    |text: &mut String| if explain { text.clone() } else { std::mem::take(text) };
+                changes = Changes {
+                    count: changes.count + 1,
+                    last_patch: keep(patch),
+                    unread: Some(keep(object)),
+                };
+            }
+            steps.extend(explain.then_some(step));
+            if ended.is_some() {
+                break;
+            }
+        }
+        if explain {
+            changes.read(&mut case);
+        }
+        let decision = ended.unwrap_or_else(|| Decision::Allow(changes.into_patch(&mut case)));
+        let index = match &decision {
+            Decision::Allow(patch) => usize::from(patch.is_some()),
+            Decision::Deny { .. } => 2,
+            Decision::Error(_) => 3,
+        };
+        self.metrics.decisions[index].inc();
+        self.metrics.duration.observe(started.elapsed().as_secs_f64());
+        let object = case.changed.filter(|_| matches!(decision, Decision::Allow(Some(_))));
+        Outcome { reply: Reply { decision, notes }, object, steps }
+    }
+
+    /// A shadow plugin's call, which shares no thread, instance or buffer with enforcing ones.
+    fn shadow(
+        &self,
+        plugin: &Arc<Plugin>,
+        case: &Case,
+    ) -> impl Future<Output = Option<Step>> + use<> {
+        let bytes = case.request.json().raw().len() + case.request.index_bytes();
+        let room = self.shadow_bytes.clone().try_acquire_many_owned(bytes as u32);
+        let (plugin, case) = (plugin.clone(), case.clone());
+        async move {
+            let Ok(_room) = room else {
+                let failure = Failure::new(
+                    Cause::Overload,
+                    "too many requests are waiting for shadow plugins",
+                );
+                return Some(report::step(
+                    &plugin,
+                    &case.request,
+                    plugin.step(StepResult::Failed(failure)),
+                ));
+            };
+            plugin.engine.clone().aside(true, async move { plugin.judge(&case).await }).await
+        }
+    }
+}
+
+/// Adds an enforcing plugin's step to the reply's notes, and gives the decision if it ends the chain.
+fn conclude(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Decision> {
+    let name = &plugin.config.name;
+    step.warnings.iter().for_each(|warning| notes.warn(warning));
+    step.audit_annotations.iter().for_each(|(key, value)| notes.annotate(key, value));
+    if !step.dropped.is_empty() {
+        let paths = report::paths(&step.dropped);
+        let warning = format!("wadmit: dropped removals by plugin {name}: {paths}");
+        notes.report("dropped-removals", name, &warning, &paths);
+    }
+    match &step.result {
+        StepResult::Allowed | StepResult::Mutated { .. } => None,
+        StepResult::Denied { message, code } => Some(Decision::deny(
+            *code,
+            message.clone().unwrap_or_else(|| format!("denied by plugin {name}")),
+        )),
+        StepResult::Failed(Failure { cause, .. }) => {
+            let text = format!(
+                "wadmit: plugin {name} failed ({}): it {}",
+                cause.as_str(),
+                cause.describe()
+            );
+            match plugin.config.on_failure {
+                OnFailure::Allow => {
+                    notes.report(
+                        "failure",
+                        name,
+                        &format!("{text}; it was skipped"),
+                        cause.as_str(),
+                    );
+                    None
+                }
+                OnFailure::Deny => Some(Decision::deny(Some(500), text)),
+                OnFailure::Error => Some(Decision::Error(text)),
+            }
+        }
+    }
+}
+
+impl Changes {
+    /// Brings `case` up to date.
+    fn read(&mut self, case: &mut Case) {
+        if let Some(text) = self.unread.take() {
+            let object =
+                Document::parse(text).expect("the guard writes JSON within the nesting limit");
+            case.changed = Some(Arc::new(object));
+        }
+    }
+
+    fn into_patch(mut self, case: &mut Case) -> Option<String> {
+        match self.count {
+            0 => None,
+            1 => Some(self.last_patch),
+            // One plugin may have undone another's change.
+            _ => {
+                self.read(case);
+                guard::diff(
+                    case.request.object()?,
+                    case.changed.as_ref()?.root(),
+                    case.schema.as_deref(),
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Turns a config into webhooks.
+
+use std::{sync::Arc, time::Duration};
+
+use prometheus_client::registry::Registry;
+use tokio::sync::Semaphore;
+
+use super::{
+    Plugin, Webhook, Webhooks, deadline,
+    metrics::{Metrics, PluginMetrics},
+    plugin::{Granted, Loaded},
+};
+use crate::{
+    config::{self, Config, Mode, WebhookType},
+    guard::AllowRemove,
+    limits::SHADOW_BUFFERED_BYTES,
+    lookup::Lookups,
+    sandbox::{Engine, Guest, LoadError, ModuleFile, Options},
+};
+
+/// What outlives any one config.
+pub struct Runtime {
+    engine: Arc<Engine>,
+    lookups: Lookups,
+    metrics: Metrics,
+    shadow_bytes: Arc<Semaphore>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// A plugin did not load.
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub severity: Severity,
+    /// `file:line`.
+    pub place: String,
+    pub message: String,
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.place, self.message)
+    }
+}
+
+impl Problem {
+    pub fn log(&self) {
+        match self.severity {
+            Severity::Error => tracing::error!(problem = self.to_string(), "plugin did not load"),
+            Severity::Warning => tracing::warn!(problem = self.to_string(), "config warning"),
+        }
+    }
+}
+
+/// A load error, and the key of the plugin's config that is at fault.
+type Fault = (&'static str, String);
+
+impl Runtime {
+    pub fn new(lookups: Lookups, options: Options) -> anyhow::Result<Self> {
+        let shadow_bytes = Arc::new(Semaphore::new(SHADOW_BUFFERED_BYTES));
+        Ok(Self { engine: Engine::new(options)?, lookups, metrics: Metrics::new(), shadow_bytes })
+    }
+
+    /// A runtime that answers lookups from elsewhere, and compiles nothing that this one has loaded.
+    pub fn with_lookups(&self, lookups: Lookups) -> Self {
+        let (engine, shadow_bytes) = (self.engine.clone(), self.shadow_bytes.clone());
+        Self { engine, lookups, metrics: Metrics::new(), shadow_bytes }
+    }
+
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        self.metrics.register(registry);
+        self.lookups.register_metrics(registry);
+    }
+
+    /// Loads every plugin, compiling only what is not in use already.
+    ///
+    /// One that does not load carries on as it was in `previous`; if it is not there, each call
+    /// of it is a failure. Either way it is among the [problems](Webhooks::problems).
+    pub async fn load(&self, config: &Config, previous: Option<&Webhooks>) -> Webhooks {
+        let mut webhooks = Vec::new();
+        for (index, webhook) in config.webhooks.iter().enumerate() {
+            let previous = previous.and_then(|previous| previous.get(&webhook.path));
+            let mut problems = Vec::new();
+            let mut note = |severity, at: String, message| {
+                problems.push(Problem {
+                    severity,
+                    place: config.locate(&format!("/webhooks/{index}{at}")),
+                    message,
+                });
+            };
+            let mut plugins = Vec::new();
+            for (index, plugin) in webhook.plugins.iter().enumerate() {
+                let mut earlier = previous.into_iter().flat_map(|previous| &previous.plugins);
+                let earlier = earlier.find(|earlier| earlier.config.name == plugin.name);
+                let note = |severity, key: &str, text: &str| {
+                    let message = format!("plugin {} on {}: {text}", plugin.name, webhook.path);
+                    note(severity, format!("/plugins/{index}/{key}"), message);
+                };
+                plugins.push(Arc::new(
+                    self.plugin(webhook, plugin, earlier.map(|plugin| &**plugin), note).await,
+                ));
+            }
+            if let Some(message) = too_slow(webhook) {
+                note(Severity::Warning, "/plugins".into(), message);
+            }
+            webhooks.push(Arc::new(Webhook {
+                config: webhook.clone(),
+                plugins,
+                problems,
+                metrics: self.metrics.path(&webhook.path),
+                shadow_bytes: self.shadow_bytes.clone(),
+            }));
+        }
+        webhooks.into_iter().collect()
+    }
+
+    async fn plugin(
+        &self,
+        webhook: &config::Webhook,
+        wanted: &config::Plugin,
+        earlier: Option<&Plugin>,
+        mut note: impl FnMut(Severity, &str, &str),
+    ) -> Plugin {
+        let metrics = self.metrics.plugin(&webhook.path, &wanted.name, wanted.mode == Mode::Shadow);
+        let mut config = wanted.clone();
+        let (loaded, load_error) = match self.start(wanted, earlier, &metrics, &mut note).await {
+            Ok(loaded) => (Some(loaded), None),
+            Err((key, error)) => {
+                note(Severity::Error, key, &error);
+                let last_good = earlier.filter(|earlier| earlier.is_loaded());
+                if let Some(earlier) = last_good {
+                    config = earlier.config.clone();
+                }
+                (last_good.and_then(|earlier| earlier.loaded.clone()), Some(error))
+            }
+        };
+        Plugin {
+            path: webhook.path.clone(),
+            validating: webhook.kind == WebhookType::Validating,
+            allow_remove: AllowRemove::new(&config.allow_remove),
+            engine: self.engine.clone(),
+            metrics: self.metrics.plugin(&webhook.path, &config.name, config.mode == Mode::Shadow),
+            last_failure: earlier.map(|earlier| earlier.last_failure.clone()).unwrap_or_default(),
+            config,
+            loaded,
+            load_error,
+        }
+    }
+
+    async fn start(
+        &self,
+        config: &config::Plugin,
+        earlier: Option<&Plugin>,
+        metrics: &PluginMetrics,
+        note: &mut impl FnMut(Severity, &str, &str),
+    ) -> Result<Loaded, Fault> {
+        let guest = self.guest(config, earlier).await.map_err(|error| match error {
+            LoadError::Settings(_) => ("settings", error.to_string()),
+            LoadError::Digest { .. } => ("sha256", error.to_string()),
+            _ => ("module", format!("{}: {error}", config.module.display())),
+        })?;
+        let access =
+            self.lookups.access(config).map_err(|error| ("lookups", format!("{error:#}")))?;
+        let unmet = guest.needs().map(|needs| access.unmet(needs)).unwrap_or_default();
+        let (fatal, doubtful): (Vec<_>, Vec<_>) = unmet.into_iter().partition(|unmet| unmet.fatal);
+        doubtful.iter().for_each(|unmet| note(Severity::Warning, "module", &unmet.message));
+        if !fatal.is_empty() {
+            let messages: Vec<_> = fatal.into_iter().map(|unmet| unmet.message).collect();
+            return Err(("settings", messages.join("; ")));
+        }
+        if !guest.starts_initialized() {
+            let text =
+                "the module cannot be snapshotted, so every call runs its initialization again";
+            note(Severity::Warning, "module", text);
+        }
+        Ok(Loaded {
+            guest,
+            lookups: Arc::new(Granted { access, results: metrics.lookups.clone() }),
+        })
+    }
+
+    async fn guest(
+        &self,
+        config: &config::Plugin,
+        earlier: Option<&Plugin>,
+    ) -> Result<Arc<Guest>, LoadError> {
+        let (path, sha256) = (config.module.clone(), config.sha256.clone());
+        let file = tokio::task::spawn_blocking(move || ModuleFile::read(&path, sha256.as_deref()));
+        let file = file.await.map_err(std::io::Error::from)??;
+        // The same guest keeps the same queue, so a reload does not let more calls in.
+        let same = earlier
+            .filter(|earlier| earlier.config == *config && earlier.sha256() == Some(&file.sha256));
+        if let Some(loaded) = same.and_then(|earlier| earlier.loaded.as_ref()) {
+            return Ok(loaded.guest.clone());
+        }
+        let guest = Guest::load(&self.engine, file, config).await?;
+        for line in guest.load_logs() {
+            tracing::info!(plugin = config.name, text = line.text, "plugin log");
+        }
+        Ok(Arc::new(guest))
+    }
+}
+
+/// The warning for a chain that could use up its request's time before its last plugin ends.
+fn too_slow(webhook: &config::Webhook) -> Option<String> {
+    let enforcing = webhook.plugins.iter().filter(|plugin| plugin.mode == Mode::Enforce);
+    let sum: Duration = enforcing.map(|plugin| plugin.limits.timeout).sum();
+    let budget = deadline::budget(webhook.timeout);
+    (sum > budget).then(|| {
+        format!(
+            "the timeouts of the plugins on {} add up to {sum:?}, past the deadline of {budget:?} \
+             that timeoutSeconds: {} leaves them; lower limits.timeout or raise timeoutSeconds",
+            webhook.path,
+            webhook.timeout.as_secs(),
+        )
+    })
+}

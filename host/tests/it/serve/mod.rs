@@ -1,0 +1,3 @@
+//! `wadmit serve` over real TLS, with no cluster.
+
+mod protocol;
