@@ -92,8 +92,10 @@ impl Tls {
         let private = PrivateKeyDer::from_pem_slice(&key.text);
         let private = private.map_err(|_| key.error("holds no unencrypted PEM private key"))?;
 
-        crate::crypto::install();
-        let builder = ServerConfig::builder();
+        let provider = Arc::new(crate::crypto::provider());
+        let builder = ServerConfig::builder_with_provider(provider.clone());
+        let builder =
+            builder.with_safe_default_protocol_versions().map_err(|error| cert.error(error))?;
         let builder = match client_ca {
             None => builder.with_no_client_auth(),
             Some(ca) => {
@@ -102,7 +104,8 @@ impl Tls {
                     .into_iter()
                     .try_for_each(|root| roots.add(root))
                     .map_err(|error| ca.error(error))?;
-                let verifier = WebPkiClientVerifier::builder(roots.into()).build();
+                let verifier =
+                    WebPkiClientVerifier::builder_with_provider(roots.into(), provider).build();
                 builder.with_client_cert_verifier(verifier.map_err(|error| ca.error(error))?)
             }
         };
