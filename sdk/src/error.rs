@@ -1,0 +1,68 @@
+//! The error that `?` makes.
+
+use std::{fmt, panic::Location};
+
+/// What a plugin returns: a [`Verdict`](crate::Verdict), or why it could not reach one.
+///
+/// ```
+/// # use wadmit_sdk::*;
+/// fn admit(request: &Request, _: &NoSettings) -> Result {
+///     let limit: u32 = request.object().label("limit").ok_or("no limit label")?.parse()?;
+///     if limit > 10 { deny("the limit is at most 10") } else { allow() }
+/// }
+/// ```
+pub type Result<T = crate::Verdict, E = Error> = std::result::Result<T, E>;
+
+/// A failure, with the place in the plugin where it arose.
+///
+/// It is not a denial: the host logs it and follows the plugin's `onFailure`. Any error type and
+/// any string converts to it.
+///
+/// ```
+/// let error = wadmit_sdk::Error::from("no owner");
+/// assert!(error.to_string().starts_with("no owner (at "));
+/// ```
+pub struct Error {
+    message: String,
+    place: &'static Location<'static>,
+}
+
+impl Error {
+    /// The message without the place.
+    ///
+    /// ```
+    /// assert_eq!(wadmit_sdk::Error::from("no owner").message(), "no owner");
+    /// ```
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl<E: Into<Box<dyn std::error::Error>>> From<E> for Error {
+    #[track_caller]
+    fn from(error: E) -> Self {
+        let error = error.into();
+        let causes = std::iter::successors(error.source(), |cause| cause.source());
+        let message = causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"));
+        Self { message, place: Location::caller() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (at {})", self.message, self.place)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A decoding error without its line and column, which count in JSON that nobody sees.
+pub(crate) fn without_position(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    message.strip_suffix(&position).unwrap_or(&message).to_owned()
+}
