@@ -4,14 +4,17 @@
 
 pub mod cluster;
 pub mod config;
+mod files;
 pub mod guard;
 pub mod json;
 pub mod limits;
 pub mod lookup;
+mod offline;
+mod project;
 pub mod review;
 pub mod schema;
 pub mod selector;
-pub mod shape;
+mod shape;
 pub mod yaml;
 
 pub mod cli;

@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Exit, source};
+use super::{
+    Exit, source,
+    terminal::{count, printable},
+};
 use crate::{
     config::Config,
     sandbox::Options,
@@ -68,13 +71,4 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         counts.map(|(n, noun)| count(n, noun)).join(", ")
     );
     Ok(if args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
-}
-
-fn count(n: usize, noun: &str) -> String {
-    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
-}
-
-/// A plugin's text, unable to drive the terminal or to pass for a line of ours.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', " ").replace('\n', "\n    ")
 }

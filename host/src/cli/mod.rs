@@ -1,9 +1,19 @@
 //! The command line.
 
+mod audit;
+mod build;
 mod check;
+mod completions;
+mod inspect;
 mod logging;
+mod new;
+mod run;
+mod schema;
+mod sender;
 mod serve;
 mod source;
+mod terminal;
+mod test;
 
 use std::process::ExitCode;
 
@@ -27,6 +37,14 @@ struct Cli {
 enum Command {
     Serve(Box<serve::Args>),
     Check(check::Args),
+    Run(run::Args),
+    Audit(audit::Args),
+    New(new::Args),
+    Build(build::Args),
+    Test(test::Args),
+    Inspect(inspect::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
 }
 
 /// How a command that could do its job ended. One that could not returns an error, and exits 2.
@@ -42,6 +60,14 @@ impl Command {
         match self {
             Self::Serve(args) => serve::run(*args).await,
             Self::Check(args) => check::run(args).await,
+            Self::Run(args) => run::run(args).await,
+            Self::Audit(args) => audit::run(args).await,
+            Self::New(args) => new::run(args),
+            Self::Build(args) => build::run(args),
+            Self::Test(args) => test::run(args).await,
+            Self::Inspect(args) => inspect::run(args),
+            Self::Schema(args) => schema::run(args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }
@@ -56,7 +82,7 @@ pub fn main() -> ExitCode {
     {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", terminal::printable(&format!("{error:#}")));
             ExitCode::from(2)
         }
     }

@@ -1,4 +1,4 @@
 //! What the host does in a cluster besides answering it: certificates and registration.
 
-mod lockout;
+pub(crate) mod lockout;
 pub mod manifests;

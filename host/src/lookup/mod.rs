@@ -33,7 +33,7 @@ use std::{
 
 pub use access::Access;
 pub use answer::{Answer, Miss};
-pub use cluster::connect;
+pub use cluster::{Inventory, Listable, Unlisted, connect, connect_as_kubectl};
 pub use needs::Unmet;
 pub use rbac::rbac_rules;
 pub use status::{GrantStatus, State};

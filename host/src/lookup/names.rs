@@ -68,6 +68,11 @@ pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
     built_in_scope(group, kind) == Some(Where::Cluster)
 }
 
+/// Whether this is one of Kubernetes' own groups.
+pub fn is_built_in(group: &str) -> bool {
+    built_in_scope(group, "").is_some()
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Where {
     Cluster,

@@ -35,7 +35,8 @@ impl Object {
 
 /// `path` itself, or if it is a folder the `.yaml`, `.yml` and `.json` files beneath it, by name.
 ///
-/// Hidden entries are left out, so a mounted ConfigMap's files are found once.
+/// Hidden entries are left out, so a mounted ConfigMap's files are found once. So are caches such
+/// as cargo's `target`.
 pub fn files(path: &Path) -> Result<Vec<PathBuf>, FileError> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
@@ -43,8 +44,11 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>, FileError> {
     let walk = WalkDir::new(path).min_depth(1).follow_links(true).sort_by_file_name();
     let is_hidden =
         |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == b'.');
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        !is_hidden(entry.path()) && !entry.path().join("CACHEDIR.TAG").exists()
+    };
     let mut files = Vec::new();
-    for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.path())) {
+    for entry in walk.into_iter().filter_entry(is_wanted) {
         match entry {
             Ok(entry) if entry.file_type().is_file() && is_manifest(entry.path()) => {
                 files.push(entry.into_path());
@@ -72,7 +76,12 @@ pub fn read_bytes(file: &Path) -> Result<Vec<u8>, FileError> {
 
 /// The documents of one file.
 pub fn read(file: &Path) -> Result<Vec<Document>, FileError> {
-    super::parse(&read_bytes(file)?).map_err(|cause| invalid(file, cause))
+    parse_from(&read_bytes(file)?, file)
+}
+
+/// The documents in `bytes`, which messages say came from `file`.
+pub fn parse_from(bytes: &[u8], file: &Path) -> Result<Vec<Document>, FileError> {
+    super::parse(bytes).map_err(|cause| invalid(file, cause))
 }
 
 fn invalid(file: &Path, cause: Error) -> FileError {
@@ -83,17 +92,17 @@ fn invalid(file: &Path, cause: Error) -> FileError {
 pub fn objects(path: &Path) -> Result<Vec<Object>, FileError> {
     let mut objects = Vec::new();
     for file in files(path)? {
-        objects.extend(objects_in(&read_bytes(&file)?, &file)?);
+        for document in read(&file)? {
+            objects.extend(objects_of(document, &file)?);
+        }
     }
     Ok(objects)
 }
 
-/// The objects in `bytes`, which messages say came from `file`.
-pub fn objects_in(bytes: &[u8], file: &Path) -> Result<Vec<Object>, FileError> {
+/// The object that one of `file`'s documents is, or the objects that it lists.
+pub fn objects_of(document: Document, file: &Path) -> Result<Vec<Object>, FileError> {
     let mut objects = Vec::new();
-    for document in super::parse(bytes).map_err(|cause| invalid(file, cause))? {
-        flatten(document.value, &document.positions, "", file, &mut objects)?;
-    }
+    flatten(document.value, &document.positions, "", file, &mut objects)?;
     Ok(objects)
 }
 

@@ -15,16 +15,16 @@ use self::essentials::{
 use crate::config::{FailurePolicy, Target, Webhook};
 
 /// The API server keeps this label on every namespace, and nobody can change it.
-pub(super) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// True unless the request only takes finalizers off an object that is being deleted.
 const NOT_FINALIZER_REMOVAL: &str = include_str!("not_finalizer_removal.cel");
 
 /// The webhook's own selector, less the host's namespace and the exempt ones.
-pub(super) fn namespace_selector(webhook: &Webhook, own_namespace: &str) -> LabelSelector {
+pub(crate) fn namespace_selector(webhook: &Webhook, own_namespace: Option<&str>) -> LabelSelector {
     let exempt = &webhook.exempt;
     let mut names = exempt.namespaces.clone();
-    names.push(own_namespace.into());
+    names.extend(own_namespace.map(String::from));
     if exempt.system {
         names.extend(system_namespaces().map(String::from));
     }
@@ -38,7 +38,7 @@ pub(super) fn namespace_selector(webhook: &Webhook, own_namespace: &str) -> Labe
     };
     let mut selector = webhook.namespace_selector.clone().unwrap_or_default();
     let expressions = selector.match_expressions.get_or_insert_default();
-    expressions.push(requirement(NAME_LABEL, "NotIn", Some(names)));
+    expressions.extend((!names.is_empty()).then(|| requirement(NAME_LABEL, "NotIn", Some(names))));
     expressions.extend(exempt.label.iter().map(|key| requirement(key, "DoesNotExist", None)));
     selector
 }
@@ -64,6 +64,12 @@ pub(super) fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
         Some(MatchCondition { name: format!("wadmit.dev/{name}"), expression: expression? })
     });
     webhook.match_conditions.iter().cloned().chain(ours).collect()
+}
+
+/// Whether [`match_conditions`] lets any system account past this webhook.
+pub(crate) fn spares_system(webhook: &Webhook) -> bool {
+    webhook.failure_policy == FailurePolicy::Fail
+        && [cluster_startup, api_server, kubelet_pods].iter().any(|of| of(webhook).is_some())
 }
 
 /// System accounts, on the resources that bring a cluster up. Not on others: the pods that

@@ -74,7 +74,7 @@ fn validating(webhook: &Webhook, target: &Target) -> ValidatingWebhook {
         rules: list(webhook.rules.iter().map(stored_rule)),
         namespace_selector: Some(stored_selector(lockout::namespace_selector(
             webhook,
-            &target.namespace,
+            Some(&target.namespace),
         ))),
         object_selector: Some(stored_selector(webhook.object_selector.clone().unwrap_or_default())),
         match_conditions: list(lockout::match_conditions(webhook)),

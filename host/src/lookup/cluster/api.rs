@@ -84,7 +84,7 @@ impl Api {
         .await
     }
 
-    async fn get(&self, url: &str) -> Result<bytes::Bytes, Fault> {
+    pub async fn get(&self, url: &str) -> Result<bytes::Bytes, Fault> {
         in_time(async { read(self.open(url).await?).await }).await
     }
 
@@ -147,6 +147,24 @@ pub(super) struct Position {
     r#continue: String,
 }
 
+/// How far a list has got.
+pub(super) struct Cursor {
+    limit: usize,
+    last: Option<Position>,
+}
+
+impl Default for Cursor {
+    fn default() -> Self {
+        Self { limit: PAGE_OBJECTS, last: None }
+    }
+}
+
+impl Cursor {
+    pub fn is_past_end(&self) -> bool {
+        self.last.as_ref().is_some_and(|last| last.r#continue.is_empty())
+    }
+}
+
 impl Collection<'_> {
     /// The one object that the scope names.
     pub async fn get(&self) -> Result<Option<Object>, Fault> {
@@ -164,30 +182,32 @@ impl Collection<'_> {
         labels: &Selector,
         mut each: impl FnMut(Object) -> Result<(), E>,
     ) -> Result<String, E> {
-        if !self.can_exist() {
-            return Ok(String::new());
+        let mut cursor = Cursor::default();
+        while self.can_exist() && !cursor.is_past_end() {
+            self.page(labels, &mut cursor, |item| each(self.object(item)?)).await?;
         }
-        let (mut limit, mut next, labels) = (PAGE_OBJECTS, String::new(), labels.to_string());
-        loop {
-            let size = limit.to_string();
-            let url =
-                self.url(&[("limit", &size), ("continue", &next), ("labelSelector", &labels)]);
-            let body = match self.api.get(&url).await {
-                Err(Fault::TooLarge) if limit > 1 => {
-                    limit /= 10;
-                    continue;
-                }
-                other => other?,
-            };
-            let page: Page = parse(&body)?;
-            for item in page.items.unwrap_or_default() {
-                each(self.object(item)?)?;
+        Ok(cursor.last.unwrap_or_default().resource_version)
+    }
+
+    /// Hands over each item of the page at `cursor`, and moves it on.
+    pub async fn page<E: From<Fault>>(
+        &self,
+        labels: &Selector,
+        cursor: &mut Cursor,
+        each: impl FnMut(&RawValue) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let next = cursor.last.as_ref().map_or("", |last| &last.r#continue);
+        let body = loop {
+            let (size, labels) = (cursor.limit.to_string(), labels.to_string());
+            let url = self.url(&[("limit", &size), ("continue", next), ("labelSelector", &labels)]);
+            match self.api.get(&url).await {
+                Err(Fault::TooLarge) if cursor.limit > 1 => cursor.limit /= 10,
+                other => break other?,
             }
-            next = page.metadata.r#continue;
-            if next.is_empty() {
-                return Ok(page.metadata.resource_version);
-            }
-        }
+        };
+        let page: Page = parse(&body)?;
+        cursor.last = Some(page.metadata);
+        page.items.into_iter().flatten().try_for_each(each)
     }
 
     pub fn object(&self, json: &RawValue) -> Result<Object, Fault> {
@@ -228,7 +248,7 @@ fn is_name(text: &str) -> bool {
     !matches!(text, "" | "." | "..") && !text.contains(['/', '%'])
 }
 
-fn root(api_version: &str) -> String {
+pub(super) fn root(api_version: &str) -> String {
     format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 

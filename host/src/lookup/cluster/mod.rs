@@ -6,12 +6,14 @@
 
 mod api;
 mod budget;
+mod inventory;
 mod resource;
 mod watch;
 
 use std::{path::Path, sync::Arc};
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
+pub use inventory::{Inventory, Listable, Unlisted};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 pub(super) use resource::{Call, Resource, Wanted};
 use tokio::runtime::Handle;
 
@@ -30,27 +32,46 @@ use super::{
 ///
 /// It makes no request. `~/.kube/config` is never read unasked: it may be anyone's production.
 pub async fn connect(kubeconfig: Option<&Path>) -> Result<Option<kube::Client>, Error> {
-    let failed = |cause: &dyn std::error::Error| Error::Connect {
-        origin: kubeconfig.map_or("the pod's service account".into(), |file| {
-            format!("kubeconfig {}", file.display())
-        }),
-        // A YAML error goes on to quote the lines around it, and those hold credentials.
-        cause: with_causes(cause).lines().next().unwrap_or_default().into(),
-    };
-    let config = match kubeconfig {
-        Some(file) => {
-            let read = Kubeconfig::read_from(file).map_err(|error| failed(&error))?;
-            let options = KubeConfigOptions::default();
-            kube::Config::from_custom_kubeconfig(read, &options).await.map_err(|e| failed(&e))?
+    match (kubeconfig, kube::Config::incluster()) {
+        (Some(file), _) => {
+            let origin = format!("kubeconfig {}", file.display());
+            from_kubeconfig(Kubeconfig::read_from(file), &origin).await.map(Some)
         }
-        None => match kube::Config::incluster() {
-            Ok(config) => config,
-            // Not in a pod, or in one that was given no token.
-            Err(_) => return Ok(None),
-        },
-    };
+        (None, Ok(config)) => client(config, "the pod's service account").map(Some),
+        // Not in a pod, or in one that was given no token.
+        (None, Err(_)) => Ok(None),
+    }
+}
+
+/// The same for a command that a person runs to read a cluster, and which falls back on kubectl's.
+pub async fn connect_as_kubectl(kubeconfig: Option<&Path>) -> Result<kube::Client, Error> {
+    let ambient = Kubeconfig::read();
+    if (kubeconfig.is_some() || ambient.is_err())
+        && let Some(client) = connect(kubeconfig).await?
+    {
+        return Ok(client);
+    }
+    from_kubeconfig(ambient, "kubectl's kubeconfig (name another with --kubeconfig)").await
+}
+
+async fn from_kubeconfig(
+    read: Result<Kubeconfig, KubeconfigError>,
+    origin: &str,
+) -> Result<kube::Client, Error> {
+    let read = read.map_err(|error| unusable(origin, &error))?;
+    let config = kube::Config::from_custom_kubeconfig(read, &KubeConfigOptions::default()).await;
+    client(config.map_err(|error| unusable(origin, &error))?, origin)
+}
+
+fn client(config: kube::Config, origin: &str) -> Result<kube::Client, Error> {
     install_crypto();
-    kube::Client::try_from(config).map(Some).map_err(|error| failed(&error))
+    kube::Client::try_from(config).map_err(|error| unusable(origin, &error))
+}
+
+fn unusable(origin: &str, cause: &dyn std::error::Error) -> Error {
+    // A YAML error goes on to quote the lines around it, and those hold credentials.
+    let cause = with_causes(cause).lines().next().unwrap_or_default().into();
+    Error::Connect { origin: origin.into(), cause }
 }
 
 /// Both HTTP clients take the process's default provider.

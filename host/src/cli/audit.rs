@@ -1,0 +1,130 @@
+//! `wadmit audit`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anstream::{eprintln, println};
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+
+use super::{
+    Exit, sender,
+    terminal::{self, HEADING, count, paint},
+};
+use crate::{
+    config::Config,
+    lookup::{self, Inventory, Lookups},
+    offline::{
+        self,
+        audit::{Audit, Finding, Report},
+    },
+    sandbox::Options,
+    webhook::Runtime,
+};
+
+/// Report what a config would deny or change among a cluster's objects. Writes nothing to it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wadmit audit --config wadmit.yaml
+  wadmit audit --config wadmit.yaml --namespace team-a --path /mutate-pods
+  wadmit audit --config wadmit.yaml --kubeconfig staging.yaml -o json
+
+Exits 1 if there is a finding, and 2 if some objects could not be read.")]
+pub struct Args {
+    /// The config file
+    #[arg(long, short, value_name = "FILE", default_value = "wadmit.yaml")]
+    config: PathBuf,
+    /// The cluster [default: the one that kubectl would use]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Audit for this webhook alone
+    #[arg(long, value_name = "PATH")]
+    path: Option<String>,
+    /// Read only this namespace; repeat it for more
+    #[arg(long, short, value_name = "NAME")]
+    namespace: Vec<String>,
+    /// How to print the findings
+    #[arg(long, short, value_enum, default_value = "table", value_name = "FORMAT")]
+    output: Output,
+    #[command(flatten)]
+    sender: sender::Args,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Output {
+    Table,
+    Json,
+}
+
+pub async fn run(mut args: Args) -> Result<Exit> {
+    let config = Config::load(&args.config)?;
+    let only = args.path.as_deref().map(|path| offline::find(&config, path)).transpose()?;
+    let is_chosen = |index: &usize| only.is_none_or(|only| only == *index);
+    if (0..config.webhooks.len())
+        .filter(is_chosen)
+        .all(|index| config.webhooks[index].rules.is_empty())
+    {
+        bail!("{}: an audit needs `rules` to say which objects to read", config.file.display());
+    }
+    let client = lookup::connect_as_kubectl(args.kubeconfig.as_deref()).await?;
+    let runtime = Runtime::new(Lookups::from_cluster(client.clone()), Options::default())?;
+    let webhooks = offline::load(&runtime, &config).await?;
+    webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
+    let chosen = webhooks.iter().enumerate().filter(|(index, _)| is_chosen(index));
+    args.namespace.sort();
+    args.namespace.dedup();
+    let audit = Audit {
+        inventory: Inventory::new(client),
+        webhooks: chosen.map(|(_, webhook)| webhook.clone()).collect(),
+        namespaces: &args.namespace,
+        sender: args.sender.circumstances(),
+        progress: &|resource, read| eprintln!("{resource}: {read} read"),
+    };
+    let report = audit.run().await?;
+    match args.output {
+        Output::Table => show(&report),
+        Output::Json => terminal::emit(&(serde_json::to_string_pretty(&report)? + "\n"))?,
+    }
+    if !report.unread.is_empty() {
+        bail!("the audit is incomplete. These could not be read:\n{}", report.unread.join("\n"));
+    }
+    Ok(if report.findings.is_empty() { Exit::Fine } else { Exit::Finding })
+}
+
+fn show(report: &Report) {
+    if !report.findings.is_empty() {
+        let heading = ["RESULT", "KIND", "NAMESPACE", "NAME", "WEBHOOK", "PLUGIN", "DETAIL"];
+        let rows: Vec<_> = [heading.map(String::from)]
+            .into_iter()
+            .chain(report.findings.iter().map(row))
+            .collect();
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+        let widths: Vec<_> = (0..heading.len() - 1).filter_map(width).chain([0]).collect();
+        for (index, row) in rows.iter().enumerate() {
+            let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
+            let style = if index == 0 { HEADING } else { anstyle::Style::new() };
+            println!("{}", paint(style, Vec::from_iter(cells).join("  ").trim_end()));
+        }
+        println!();
+    }
+    for (path, all) in &report.not_evaluated {
+        all.iter().for_each(|what| {
+            terminal::warn(&format!("{path}: not evaluated, and taken to match: {what}"))
+        });
+    }
+    for path in &report.idle {
+        terminal::warn(&format!("{path}: no stored object reaches it as a CREATE or an UPDATE"));
+    }
+    let mut totals = BTreeMap::<_, usize>::new();
+    report.findings.iter().for_each(|finding| *totals.entry(finding.result).or_default() += 1);
+    let totals: Vec<_> = totals.iter().map(|(result, n)| format!("{n} {result}")).collect();
+    let totals = if totals.is_empty() { "no findings".into() } else { totals.join(", ") };
+    println!("{} audited: {totals}", count(report.objects, "object"));
+}
+
+fn row(finding: &Finding) -> [String; 7] {
+    let Finding { kind, namespace, name, webhook, plugin, result, .. } = finding;
+    let result = format!("{result}{}", if finding.shadow { " (shadow)" } else { "" });
+    let detail = finding.message.clone().unwrap_or_else(|| finding.paths.join(", "));
+    let namespace = if namespace.is_empty() { "-" } else { namespace };
+    [&*result, kind, namespace, name, webhook, plugin, &detail].map(|cell| cell.replace('\n', " "))
+}

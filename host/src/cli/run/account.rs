@@ -1,0 +1,151 @@
+//! What happened to each object, for a person to read.
+
+use std::fmt;
+
+use anstyle::Style;
+use serde_json::{Value, json};
+
+use crate::{
+    cli::terminal::{ASIDE, BAD, DOUBTFUL, GOOD, HEADING, count, paint, with_diff_colours},
+    offline::{Call, Event, Passage, diff},
+    review::Decision,
+    webhook::{Step, StepResult},
+    yaml,
+};
+
+#[derive(Default)]
+struct Lines(String);
+
+impl Lines {
+    fn add(&mut self, level: usize, style: Style, text: &str) {
+        self.0.extend([&"  ".repeat(level), &paint(style, text), "\n"]);
+    }
+}
+
+/// The whole account of one request, with a diff if the object that it began with is given.
+pub fn of(origin: &str, passage: &Passage, diff_from: Option<&Value>) -> String {
+    let attempt = &passage.attempt;
+    let mut lines = Lines::default();
+    lines.add(
+        0,
+        HEADING,
+        &format!("{} {} ({origin})", attempt.text("/operation"), attempt.title()),
+    );
+    for event in &passage.events {
+        match event {
+            Event::Skipped { path, why } => {
+                lines.add(1, ASIDE, &format!("{path}: not called: {why}"))
+            }
+            Event::Called { call, assumed } => webhook(&mut lines, call, assumed),
+        }
+    }
+    if let Some(before) = diff_from.filter(|_| !passage.is_refused()) {
+        lines.0 += &with_diff_colours(&diff::unified(before, attempt.object()));
+    }
+    lines.0 + "\n"
+}
+
+fn webhook(lines: &mut Lines, call: &Call, assumed: &[String]) {
+    let (style, verdict) = match &call.outcome.reply.decision {
+        Decision::Allow(None) => (GOOD, "allowed".into()),
+        Decision::Allow(Some(_)) => (GOOD, "allowed, with changes".into()),
+        Decision::Deny { code, message } => (BAD, format!("denied ({code}): {message}")),
+        Decision::Error(cause) => {
+            let then = if call.refuses() { "Fail refuses" } else { "Ignore admits" };
+            (BAD, format!("HTTP 500, which failurePolicy: {then}: {cause}"))
+        }
+    };
+    lines.add(1, style, &format!("{}: {verdict}", call.webhook.config.path));
+    for what in assumed {
+        lines.add(2, DOUBTFUL, &format!("not evaluated, and taken to match: {what}"));
+    }
+    if call.outcome.steps.is_empty() && !call.webhook.plugins.is_empty() {
+        lines.add(
+            2,
+            ASIDE,
+            "no plugin ran: the update only takes finalizers off an object being deleted",
+        );
+    }
+    call.outcome.steps.iter().for_each(|step| plugin(lines, call, step));
+}
+
+fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
+    let name = format!("{}{}", step.plugin, if step.shadow { " (shadow)" } else { "" });
+    let mut say = |style, text: &str| lines.add(2, style, &format!("{name}: {text}"));
+    for line in &step.logs {
+        say(ASIDE, &format!("log {}: {}", format!("{:?}", line.level).to_lowercase(), line.text));
+    }
+    if step.withheld {
+        say(ASIDE, "its own text is withheld, since it might hold a Secret");
+    }
+    match &step.result {
+        StepResult::Failed(failure) => {
+            say(BAD, &format!("failed ({}): {failure}", failure.cause.as_str()))
+        }
+        StepResult::Denied { message, .. } if step.shadow => {
+            say(
+                DOUBTFUL,
+                &format!("would deny: {}", message.as_deref().unwrap_or("no reason given")),
+            );
+        }
+        StepResult::Mutated { patch, .. } if step.shadow => {
+            say(DOUBTFUL, &format!("would patch: {patch}"))
+        }
+        // With one plugin, the webhook's line has said it.
+        _ if call.outcome.steps.len() == 1 => {}
+        result => say(ASIDE, result.as_str()),
+    }
+    step.warnings.iter().for_each(|warning| say(DOUBTFUL, &format!("warning: {warning}")));
+    for (key, value) in &step.audit_annotations {
+        say(ASIDE, &format!("audit annotation {key}: {value}"));
+    }
+    if !step.dropped.is_empty() {
+        say(DOUBTFUL, &format!("the guard dropped the removal of {}", step.dropped.join(", ")));
+        let configs =
+            call.webhook.config.plugins.iter().filter(|plugin| plugin.name == step.plugin);
+        let all: Vec<_> =
+            configs.flat_map(|plugin| &plugin.allow_remove).chain(&step.dropped).collect();
+        let line = format!("allowRemove: {}", yaml::inline(&json!(all)));
+        lines.add(3, Style::new(), &format!("to permit that, give the plugin  {line}"));
+    }
+}
+
+#[derive(Default)]
+pub struct Totals {
+    changed: usize,
+    unchanged: usize,
+    refused: usize,
+    unmatched: usize,
+    failures: usize,
+}
+
+impl Totals {
+    pub fn add(&mut self, passage: &Passage, before: &Value) {
+        let steps = passage.calls().flat_map(|call| &call.outcome.steps);
+        self.failures += steps.filter(|step| matches!(step.result, StepResult::Failed(_))).count();
+        *match passage.calls().next() {
+            None => &mut self.unmatched,
+            _ if passage.is_refused() => &mut self.refused,
+            _ if passage.attempt.object() != before => &mut self.changed,
+            _ => &mut self.unchanged,
+        } += 1;
+    }
+}
+
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [
+            (self.changed, "changed"),
+            (self.unchanged, "unchanged"),
+            (self.refused, "denied"),
+            (self.unmatched, "matched no webhook"),
+        ];
+        let all = count(parts.iter().map(|(n, _)| n).sum(), "object");
+        let parts = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}"));
+        write!(f, "{all}: {}", Vec::from_iter(parts).join(", "))?;
+        if self.failures > 0 {
+            write!(f, "; {}", count(self.failures, "plugin failure"))?;
+        }
+        Ok(())
+    }
+}

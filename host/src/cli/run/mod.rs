@@ -1,0 +1,187 @@
+//! `wadmit run`.
+
+mod account;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{
+    ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+
+use self::account::Totals;
+use super::{Exit, sender, source, terminal};
+use crate::{
+    config::Config,
+    offline::{self, Attempt, Catalog, Circumstances, Passage, input},
+    review::{Decision, Operation},
+    sandbox::Options,
+    webhook::Runtime,
+    yaml::{self, Object},
+};
+
+/// Put manifests or recorded AdmissionReviews through a config, with no cluster
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wadmit run --config wadmit.yaml pod.yaml
+  helm template ./chart | wadmit run --config wadmit.yaml -
+  wadmit run --config wadmit.yaml --objects nodes.yaml -o object manifests/ | kubectl apply -f -
+  wadmit run --config wadmit.yaml --old before.yaml --user alice after.yaml
+  wadmit run --config wadmit.yaml --path /mutate-pods -o review review.json
+
+Exits 1 if a request is denied or gets no verdict.")]
+pub struct Args {
+    /// YAML or JSON files, folders of them, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The config file
+    #[arg(long, short, value_name = "FILE", default_value = "wadmit.yaml")]
+    config: PathBuf,
+    /// Call this webhook alone [default: those whose rules and selectors match]
+    #[arg(long, value_name = "PATH")]
+    path: Option<String>,
+    /// What to print
+    #[arg(long, short, value_enum, default_value = "diff", value_name = "FORMAT")]
+    output: Output,
+    #[command(flatten)]
+    source: source::Args,
+    /// What is done to each object [default: CREATE, or UPDATE if it has an old version]
+    #[arg(long, ignore_case = true, value_parser = operations(), help_heading = "The request")]
+    operation: Option<Operation>,
+    /// The objects as they were before an update, matched by kind, namespace and name
+    #[arg(long, visible_alias = "old-object", value_name = "PATH")]
+    #[arg(help_heading = "The request")]
+    old: Option<PathBuf>,
+    /// The namespace of objects that name none [default: default]
+    #[arg(long, short, value_name = "NAME", help_heading = "The request")]
+    namespace: Option<String>,
+    /// Such as status or ephemeralcontainers
+    #[arg(long, value_name = "NAME", help_heading = "The request")]
+    subresource: Option<String>,
+    /// Mark the request as a dry run
+    #[arg(long, help_heading = "The request")]
+    dry_run: bool,
+    #[command(flatten, next_help_heading = "The request")]
+    sender: sender::Args,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Output {
+    /// Verdicts, warnings, logs and what changed
+    Diff,
+    /// Each admitted object as YAML, for `kubectl apply -f -`
+    Object,
+    /// Each reply exactly as the server would send it, one a line
+    Review,
+}
+
+fn operations() -> impl TypedValueParser<Value = Operation> {
+    PossibleValuesParser::new(Operation::ALL.map(Operation::as_str)).try_map(|name| {
+        let mut all = Operation::ALL.into_iter();
+        all.find(|it| it.as_str().eq_ignore_ascii_case(&name)).ok_or("not an operation")
+    })
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let config = Config::load(&args.config)?;
+    let only = args.path.as_deref().map(|path| offline::find(&config, path)).transpose()?;
+    if only.is_none() && config.webhooks.iter().all(|webhook| webhook.rules.is_empty()) {
+        bail!(
+            "no webhook in {} has `rules` to be chosen by; name one with --path",
+            config.file.display()
+        );
+    }
+    let (attempts, catalog) = args.attempts()?;
+    let (lookups, _) = args.source.open().await?;
+    let webhooks = offline::load(&Runtime::new(lookups, Options::default())?, &config).await?;
+    webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
+    let webhooks: Vec<_> = webhooks.iter().cloned().collect();
+
+    let mut totals = Totals::default();
+    let mut exit = Exit::Fine;
+    for (origin, attempt) in attempts {
+        let before = attempt.object().clone();
+        let passage = match only {
+            Some(index) => Passage::direct(&webhooks[index], attempt).await,
+            None => Passage::routed(&webhooks, attempt, &catalog).await,
+        };
+        let passage = passage.with_context(|| origin.clone())?;
+        if passage.calls().any(|call| !matches!(call.outcome.reply.decision, Decision::Allow(_))) {
+            exit = Exit::Finding;
+        }
+        totals.add(&passage, &before);
+        let diff_from = (args.output == Output::Diff).then_some(&before);
+        args.tell(&account::of(&origin, &passage, diff_from));
+        terminal::emit(&args.data(&passage))?;
+    }
+    args.tell(&format!("{totals}\n"));
+    Ok(exit)
+}
+
+impl Args {
+    /// Each request with where it came from. All input is read before any plugin runs.
+    fn attempts(&self) -> Result<(Vec<(String, Attempt)>, Catalog)> {
+        let mut objects = Vec::new();
+        for file in &self.files {
+            objects.extend(input::read(file)?);
+        }
+        if objects.is_empty() {
+            let names: Vec<_> = self.files.iter().map(|file| name(file)).collect();
+            bail!("there is no object in {}", names.join(", "));
+        }
+        let mut catalog = Catalog::default();
+        let known = self.source.objects.as_deref().map(yaml::objects).transpose()?;
+        known.iter().flatten().chain(&objects).for_each(|object| catalog.learn(&object.value));
+
+        let attempt = |(object, old_object): (Object, _)| {
+            let given = Circumstances {
+                operation: self.operation,
+                old_object,
+                namespace: self.namespace.clone(),
+                subresource: self.subresource.clone(),
+                dry_run: self.dry_run,
+                ..self.sender.circumstances()
+            };
+            let origin = object.origin();
+            let attempt = Attempt::new(object.value, &given, &catalog).context(origin.clone())?;
+            Ok((origin, attempt))
+        };
+        let old = match &self.old {
+            Some(old) => {
+                let namespace = self.namespace.as_deref().unwrap_or("default");
+                input::pair(&objects, &input::read(old)?, namespace).context(name(old))?
+            }
+            None => vec![None; objects.len()],
+        };
+        let attempts = objects.into_iter().zip(old).map(attempt).collect::<Result<_>>()?;
+        Ok((attempts, catalog))
+    }
+
+    /// Text for people goes to standard error when standard output is for a program.
+    fn tell(&self, text: &str) {
+        match self.output {
+            Output::Diff => anstream::print!("{text}"),
+            Output::Object | Output::Review => anstream::eprint!("{text}"),
+        }
+    }
+
+    fn data(&self, passage: &Passage) -> String {
+        let object = passage.attempt.object();
+        match self.output {
+            Output::Object if !passage.is_refused() && !object.is_null() => {
+                format!("---\n{}", yaml::to_string(object))
+            }
+            Output::Review => {
+                let replies =
+                    passage.calls().map(|call| call.outcome.reply.to_review(&call.request));
+                replies.map(|reply| reply.unwrap_or_else(str::to_owned) + "\n").collect()
+            }
+            _ => String::new(),
+        }
+    }
+}
+
+fn name(file: &Path) -> String {
+    if file == Path::new("-") { "standard input".into() } else { file.display().to_string() }
+}

@@ -1,0 +1,33 @@
+//! `wadmit schema`.
+
+use clap::ValueEnum;
+
+use super::{Exit, terminal};
+use crate::{config, offline::cases};
+
+/// Print a JSON Schema, for an editor to check and complete a file with
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wadmit schema > config.schema.json
+  wadmit schema cases > cases.schema.json
+
+Then start the file with:  # yaml-language-server: $schema=config.schema.json")]
+pub struct Args {
+    /// Which kind of file
+    #[arg(value_enum, default_value = "config")]
+    of: File,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum File {
+    Config,
+    Cases,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let schema = match args.of {
+        File::Config => &*config::SCHEMA,
+        File::Cases => &*cases::SCHEMA,
+    };
+    terminal::emit(&format!("{schema:#}\n")).map(|()| Exit::Fine)
+}

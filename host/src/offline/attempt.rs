@@ -1,0 +1,217 @@
+//! The AdmissionReview that an API server would send for an object.
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::Catalog;
+use crate::review::{Operation, Request};
+
+/// The same every time, so that output can be compared between runs.
+const UID: &str = "00000000-0000-0000-0000-000000000000";
+const USER: &str = "wadmit";
+/// The API server puts every user who is not anonymous in this group.
+const AUTHENTICATED: &str = "system:authenticated";
+
+/// What a manifest does not say about its request. In a recorded review, each replaces what is there.
+#[derive(Clone, Debug, Default)]
+pub struct Circumstances {
+    pub operation: Option<Operation>,
+    pub old_object: Option<Value>,
+    pub user: Option<String>,
+    pub groups: Vec<String>,
+    pub namespace: Option<String>,
+    pub subresource: Option<String>,
+    pub dry_run: bool,
+}
+
+/// One request to write an object.
+#[derive(Clone)]
+pub struct Attempt {
+    review: Value,
+    /// The resource's name and scope were worked out from its kind.
+    pub guessed: bool,
+}
+
+impl Attempt {
+    /// From a manifest or a recorded AdmissionReview.
+    pub fn new(input: Value, given: &Circumstances, catalog: &Catalog) -> Result<Self> {
+        let mut attempt = if input["kind"] == "AdmissionReview" {
+            let recorded = Self { review: input, guessed: false };
+            recorded.to_request()?;
+            recorded
+        } else {
+            Self::create(input, given.namespace.as_deref(), catalog)
+        };
+        attempt.set_operation(given)?;
+        attempt.set_namespace(given.namespace.as_deref())?;
+        attempt.set_sender(given);
+        let request = &mut attempt.review["request"];
+        if let Some(subresource) = &given.subresource {
+            request["subResource"] = subresource.as_str().into();
+            request["requestSubResource"] = subresource.as_str().into();
+        }
+        if given.dry_run {
+            request["dryRun"] = true.into();
+        }
+        Ok(attempt)
+    }
+
+    fn create(object: Value, namespace: Option<&str>, catalog: &Catalog) -> Self {
+        let api_version = text(&object, "/apiVersion");
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (kind, name) = (text(&object, "/kind"), text(&object, "/metadata/name"));
+        let found = catalog.resource(group, kind);
+        let namespace = match text(&object, "/metadata/namespace") {
+            _ if (group, kind) == ("", "Namespace") => name,
+            _ if !found.namespaced => "",
+            "" => namespace.unwrap_or("default"),
+            own => own,
+        };
+        let kind = json!({"group": group, "version": version, "kind": kind});
+        let resource = json!({"group": group, "version": version, "resource": found.plural});
+        let mut request = json!({
+            "uid": UID, "kind": kind, "resource": resource,
+            "requestKind": kind, "requestResource": resource,
+            "operation": "CREATE", "options": options(Operation::Create), "dryRun": false,
+            "userInfo": {"username": USER, "groups": [AUTHENTICATED]}, "oldObject": null,
+        });
+        for (key, value) in [("name", name), ("namespace", namespace)] {
+            if !value.is_empty() {
+                request[key] = value.into();
+            }
+        }
+        request["object"] = object;
+        Self { review: review_of(request), guessed: found.guessed }
+    }
+
+    fn set_operation(&mut self, given: &Circumstances) -> Result<()> {
+        let implied = given.old_object.is_some().then_some(Operation::Update);
+        let Some(operation) = given.operation.or(implied) else { return Ok(()) };
+        let subject = self.subject().clone();
+        let recorded = Some(self.old_object()).filter(|old| !old.is_null());
+        let old = given.old_object.as_ref().or(recorded).unwrap_or(&subject).clone();
+        let (object, old) = match operation {
+            Operation::Update => (subject, old),
+            Operation::Delete => (Value::Null, old),
+            _ if given.old_object.is_none() => (subject, Value::Null),
+            _ => bail!("a {} has no old object; leave one of the two out", operation.as_str()),
+        };
+        let request = &mut self.review["request"];
+        (request["object"], request["oldObject"]) = (object, old);
+        if request["operation"] != operation.as_str() {
+            request["operation"] = operation.as_str().into();
+            request["options"] = options(operation);
+        }
+        Ok(())
+    }
+
+    fn set_namespace(&mut self, namespace: Option<&str>) -> Result<()> {
+        let Some(namespace) = namespace.filter(|_| self.is_namespaced()) else { return Ok(()) };
+        let own = text(self.subject(), "/metadata/namespace");
+        if !own.is_empty() && own != namespace {
+            bail!(
+                "the object is in the namespace {own}, not {namespace}; leave one of the two out"
+            );
+        }
+        self.review["request"]["namespace"] = namespace.into();
+        Ok(())
+    }
+
+    fn set_sender(&mut self, given: &Circumstances) {
+        if given.user.is_none() && given.groups.is_empty() {
+            return;
+        }
+        let user = given.user.as_deref().unwrap_or(self.text("/userInfo/username"));
+        let mut groups = given.groups.clone();
+        // As for `kubectl --as`, a service account's name implies its groups.
+        let account = user.strip_prefix("system:serviceaccount:").and_then(|it| it.split_once(':'));
+        if let Some((namespace, _)) = account.filter(|_| groups.is_empty()) {
+            groups = vec![
+                "system:serviceaccounts".into(),
+                format!("system:serviceaccounts:{namespace}"),
+            ];
+        }
+        if !groups.iter().any(|group| group == AUTHENTICATED || group == "system:unauthenticated") {
+            groups.push(AUTHENTICATED.into());
+        }
+        self.review["request"]["userInfo"] = json!({"username": user, "groups": groups});
+    }
+
+    /// What the server would make of the review's text.
+    pub fn to_request(&self) -> Result<Request> {
+        Ok(Request::parse(self.review.to_string().into_bytes())?)
+    }
+
+    /// The AdmissionRequest.
+    pub fn request(&self) -> &Value {
+        &self.review["request"]
+    }
+
+    /// The text at a pointer into the request, or none.
+    pub fn text(&self, pointer: &str) -> &str {
+        text(self.request(), pointer)
+    }
+
+    /// Null on DELETE.
+    pub fn object(&self) -> &Value {
+        &self.request()["object"]
+    }
+
+    pub fn old_object(&self) -> &Value {
+        &self.request()["oldObject"]
+    }
+
+    pub fn set_object(&mut self, object: Value) {
+        self.review["request"]["object"] = object;
+    }
+
+    /// The object or, on DELETE, the old one.
+    pub fn subject(&self) -> &Value {
+        if self.object().is_null() { self.old_object() } else { self.object() }
+    }
+
+    pub fn is_for_namespace(&self) -> bool {
+        (self.text("/resource/group"), self.text("/resource/resource")) == ("", "namespaces")
+    }
+
+    pub fn is_namespaced(&self) -> bool {
+        !self.text("/namespace").is_empty() && !self.is_for_namespace()
+    }
+
+    /// The object's name, or its `generateName` prefix while it has none.
+    pub fn name(&self) -> &str {
+        let own = ["/metadata/name", "/metadata/generateName"].map(|at| text(self.subject(), at));
+        [self.text("/name"), own[0], own[1]].into_iter().find(|it| !it.is_empty()).unwrap_or("")
+    }
+
+    /// Such as `Pod team-a/web`.
+    pub fn title(&self) -> String {
+        let (kind, name) = (self.text("/kind/kind"), self.name());
+        if self.is_namespaced() {
+            format!("{kind} {}/{name}", self.text("/namespace"))
+        } else {
+            format!("{kind} {name}")
+        }
+    }
+}
+
+/// The AdmissionReview around an AdmissionRequest.
+pub(super) fn review_of(request: Value) -> Value {
+    let mut review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"});
+    review["request"] = request;
+    review
+}
+
+fn options(operation: Operation) -> Value {
+    let kind = match operation {
+        Operation::Create => "CreateOptions",
+        Operation::Update => "UpdateOptions",
+        Operation::Delete => "DeleteOptions",
+        Operation::Connect => return Value::Null,
+    };
+    json!({"apiVersion": "meta.k8s.io/v1", "kind": kind})
+}
+
+pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
+    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}

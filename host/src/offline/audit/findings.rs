@@ -1,0 +1,122 @@
+//! What an audit found. It holds the paths of changes and never their values, which may be Secrets.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    json::Document,
+    offline::{Attempt, Call, Event, Passage, changes},
+    webhook::{StepResult, Webhook},
+};
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// How many objects reached at least one webhook.
+    pub objects: usize,
+    pub findings: Vec<Finding>,
+    /// By webhook, what could not be evaluated in choosing its objects, and was taken to hold.
+    pub not_evaluated: BTreeMap<String, BTreeSet<String>>,
+    /// The webhooks that no object reached.
+    pub idle: Vec<String>,
+    /// What could not be read. If there is any, the audit is incomplete.
+    pub unread: Vec<String>,
+    #[serde(skip)]
+    called: BTreeSet<String>,
+}
+
+#[derive(Serialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub kind: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+    pub operation: String,
+    pub webhook: String,
+    pub plugin: String,
+    pub shadow: bool,
+    /// `denied`, `changed`, `dropped` or `failed`.
+    pub result: &'static str,
+    /// Of a denial or a failure.
+    pub message: Option<String>,
+    /// JSON pointers to what changed, or to the removals that the guard dropped.
+    pub paths: Vec<String>,
+}
+
+impl Report {
+    /// Takes in all that happened to one object.
+    pub(super) fn add(&mut self, passages: &[Passage]) -> Result<()> {
+        self.objects +=
+            usize::from(passages.iter().any(|passage| passage.calls().next().is_some()));
+        for passage in passages {
+            for event in &passage.events {
+                let Event::Called { call, assumed } = event else { continue };
+                let path = &call.webhook.config.path;
+                self.called.insert(path.clone());
+                for what in assumed {
+                    self.not_evaluated.entry(path.clone()).or_default().insert(what.clone());
+                }
+                self.add_call(call, &passage.attempt)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_call(&mut self, call: &Call, attempt: &Attempt) -> Result<()> {
+        let Some(object) = call.request.object() else { return Ok(()) };
+        let mut before = object.raw();
+        for step in &call.outcome.steps {
+            let mut found = |result, message, paths| {
+                let namespace =
+                    if attempt.is_namespaced() { attempt.text("/namespace") } else { "" };
+                self.findings.push(Finding {
+                    kind: attempt.text("/kind/kind").into(),
+                    namespace: namespace.into(),
+                    name: attempt.name().into(),
+                    operation: attempt.text("/operation").into(),
+                    webhook: call.webhook.config.path.clone(),
+                    plugin: step.plugin.clone(),
+                    shadow: step.shadow,
+                    result,
+                    message,
+                    paths,
+                });
+            };
+            match &step.result {
+                StepResult::Allowed => {}
+                StepResult::Mutated { object, .. } => {
+                    let changed = changes::between(&decode(before)?, &decode(object)?);
+                    found("changed", None, changed.into_iter().map(|(path, _)| path).collect());
+                    before = if step.shadow { before } else { object };
+                }
+                StepResult::Denied { .. } if step.withheld => {
+                    found("denied", Some("(withheld: it might hold a Secret)".into()), vec![]);
+                }
+                StepResult::Denied { message, .. } => found("denied", message.clone(), vec![]),
+                StepResult::Failed(failure) => {
+                    found("failed", Some(format!("{}: {failure}", failure.cause.as_str())), vec![]);
+                }
+            }
+            if !step.dropped.is_empty() {
+                found("dropped", None, step.dropped.clone());
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self, webhooks: &[Arc<Webhook>]) {
+        let paths = webhooks.iter().map(|webhook| &webhook.config.path);
+        self.idle = paths.filter(|path| !self.called.contains(*path)).cloned().collect();
+    }
+}
+
+fn decode(object: &str) -> Result<Value> {
+    Ok(Document::parse(object)?.root().decode()?)
+}

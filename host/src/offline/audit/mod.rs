@@ -1,0 +1,111 @@
+//! What a config would deny or change among the objects that a cluster already holds.
+
+mod findings;
+mod plan;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+pub use findings::{Finding, Report};
+use serde_json::Value;
+
+use super::{Attempt, Catalog, Circumstances, Passage};
+use crate::{
+    lookup::{Inventory, Listable, names::group_of},
+    review::Operation,
+    webhook::Webhook,
+};
+
+pub struct Audit<'a> {
+    pub inventory: Inventory,
+    pub webhooks: Vec<Arc<Webhook>>,
+    /// Only these namespaces, and so nothing cluster-scoped. Empty for the whole cluster.
+    pub namespaces: &'a [String],
+    /// Who is taken to send each object.
+    pub sender: Circumstances,
+    /// Told the resource, and how many of its objects have been read, after each page.
+    pub progress: &'a dyn Fn(&str, usize),
+}
+
+impl Audit<'_> {
+    pub async fn run(&self) -> Result<Report> {
+        let mut report = Report::default();
+        let resources = plan::resources(&self.inventory, &self.webhooks, &mut report.unread).await;
+        let resources = resources.context("cannot read the cluster")?;
+        let (mut catalog, all_namespaces) = self.read_namespaces().await;
+        if let Ok(all) = &all_namespaces
+            && let Some(unknown) = self.namespaces.iter().find(|name| !all.contains(name))
+        {
+            anyhow::bail!("the cluster has no namespace {unknown}");
+        }
+        for resource in resources.iter().filter(|it| it.namespaced || self.namespaces.is_empty()) {
+            let group = group_of(&resource.api_version);
+            catalog.add(group, &resource.kind, &resource.plural, resource.namespaced);
+            let name = [&resource.plural, group].join(".").trim_end_matches('.').to_owned();
+            let scopes: Vec<_> = match (self.namespaces, &all_namespaces) {
+                // wadmit never lists Secrets across a cluster.
+                ([], Ok(all)) if name == "secrets" => all.iter().map(Some).collect(),
+                ([], Err(why)) if name == "secrets" => {
+                    report.unread.push(format!("secrets, which are read by namespace: {why}"));
+                    continue;
+                }
+                ([], _) => vec![None],
+                (chosen, _) => chosen.iter().map(Some).collect(),
+            };
+            let mut count = 0;
+            for namespace in scopes {
+                let take = async |page: Vec<Value>| {
+                    count += page.len();
+                    for object in page {
+                        if let Err(error) = self.judge(object, &catalog, &mut report).await {
+                            report.unread.push(format!("one of the {name}: {error:#}"));
+                        }
+                    }
+                    (self.progress)(&name, count);
+                };
+                let listed =
+                    self.inventory.each_page(resource, namespace.map(|it| &**it), take).await;
+                report.unread.extend(listed.err().map(|why| format!("{name}: {why}")));
+            }
+        }
+        report.finish(&self.webhooks);
+        Ok(report)
+    }
+
+    /// Without the right to list them, selectors on their labels are reported as not evaluated.
+    async fn read_namespaces(&self) -> (Catalog, Result<Vec<String>, String>) {
+        let (api_version, kind, plural) = ("v1".into(), "Namespace".into(), "namespaces".into());
+        let resource = Listable { api_version, kind, plural, namespaced: false };
+        let (mut catalog, mut names) = (Catalog::default(), Vec::new());
+        let take = async |page: Vec<Value>| {
+            for namespace in page {
+                catalog.learn(&namespace);
+                names.extend(namespace["metadata"]["name"].as_str().map(String::from));
+            }
+        };
+        let listed = self.inventory.each_page(&resource, None, take).await;
+        (catalog, listed.map(|()| names).map_err(|why| why.to_string()))
+    }
+
+    /// Sends the object as if it were new, then as an update to the webhooks that only see those.
+    async fn judge(&self, object: Value, catalog: &Catalog, report: &mut Report) -> Result<()> {
+        if !object["metadata"]["deletionTimestamp"].is_null() {
+            return Ok(());
+        }
+        let mut waiting = self.webhooks.clone();
+        let mut passages = Vec::new();
+        for operation in [Operation::Create, Operation::Update] {
+            let given = Circumstances { operation: Some(operation), ..self.sender.clone() };
+            let attempt = Attempt::new(object.clone(), &given, catalog)?;
+            let passage = Passage::routed(&waiting, attempt, catalog).await?;
+            waiting
+                .retain(|webhook| passage.calls().all(|call| !Arc::ptr_eq(&call.webhook, webhook)));
+            let is_over = waiting.is_empty() || passage.is_refused();
+            passages.push(passage);
+            if is_over {
+                break;
+            }
+        }
+        report.add(&passages)
+    }
+}

@@ -1,0 +1,75 @@
+//! One request put to one webhook.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use super::Attempt;
+use crate::{
+    config::{Config, FailurePolicy},
+    review::{Decision, Request},
+    shape,
+    webhook::{Outcome, Runtime, Severity, Webhook, Webhooks},
+};
+
+/// Loads `config` and lets its lookups fill. Unlike a server, it will not go on without a plugin.
+pub async fn load(runtime: &Runtime, config: &Config) -> Result<Webhooks> {
+    let webhooks = runtime.load(config, None).await;
+    let errors = webhooks.problems().filter(|problem| problem.severity == Severity::Error);
+    let errors: Vec<_> = errors.map(ToString::to_string).collect();
+    if !errors.is_empty() {
+        let mut plugins = config.webhooks.iter().flat_map(|webhook| &webhook.plugins);
+        let unbuilt = plugins.any(|plugin| !plugin.module.exists());
+        let hint =
+            if unbuilt { "\nIf the module is your own, `wadmit build` makes it." } else { "" };
+        bail!("{}{hint}", errors.join("\n"));
+    }
+    for plugin in webhooks.iter().flat_map(|webhook| &webhook.plugins) {
+        plugin.settled().await;
+    }
+    Ok(webhooks)
+}
+
+/// The index of the config's webhook on `path`.
+pub fn find(config: &Config, path: &str) -> Result<usize> {
+    let paths = || config.webhooks.iter().map(|webhook| &*webhook.path);
+    if let Some(index) = paths().position(|known| known.trim_matches('/') == path.trim_matches('/'))
+    {
+        return Ok(index);
+    }
+    let file = config.file.display();
+    match shape::nearest(path, paths()) {
+        Some(near) => bail!("{file} has no webhook on {path}; did you mean {near}?"),
+        None => bail!(
+            "{file} has no webhook on {path}; its paths are [{}]",
+            Vec::from_iter(paths()).join(", ")
+        ),
+    }
+}
+
+pub struct Call {
+    pub webhook: Arc<Webhook>,
+    pub request: Arc<Request>,
+    pub outcome: Outcome,
+    /// The object with the reply's patch applied, if there is one.
+    pub changed: Option<Value>,
+}
+
+impl Call {
+    pub async fn make(webhook: &Arc<Webhook>, attempt: &Attempt) -> Result<Self> {
+        let request = Arc::new(attempt.to_request()?);
+        let outcome = webhook.explain(request.clone(), webhook.deadline(None)).await;
+        let changed = outcome.object.as_ref().map(|object| object.root().decode()).transpose()?;
+        Ok(Self { webhook: webhook.clone(), request, outcome, changed })
+    }
+
+    /// Whether the API server would refuse the request for this reply.
+    pub fn refuses(&self) -> bool {
+        match self.outcome.reply.decision {
+            Decision::Allow(_) => false,
+            Decision::Deny { .. } => true,
+            Decision::Error(_) => self.webhook.config.failure_policy == FailurePolicy::Fail,
+        }
+    }
+}

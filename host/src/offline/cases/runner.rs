@@ -1,0 +1,171 @@
+//! Running the cases of a file.
+
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail};
+
+use super::{Case, CaseFile, Observed, Verdict};
+use crate::{
+    config::Config,
+    lookup::Lookups,
+    offline::{self, Attempt, Call, Catalog, diff},
+    sandbox::Options,
+    webhook::{Runtime, StepResult, Webhook, Webhooks},
+};
+
+pub struct Suite {
+    pub file: PathBuf,
+    /// About the config.
+    pub warnings: Vec<String>,
+    pub results: Vec<CaseResult>,
+}
+
+pub struct CaseResult {
+    pub name: String,
+    pub line: usize,
+    /// None if it passed.
+    pub failures: Vec<String>,
+    pub logs: Vec<String>,
+    pub updated: bool,
+    pub time: Duration,
+}
+
+pub struct Runner {
+    /// In place of each config's own folder of modules.
+    pub modules: Option<PathBuf>,
+    /// Only cases with this in their name.
+    pub filter: String,
+    /// Write what happened into the case files instead of failing.
+    pub update: bool,
+}
+
+impl Runner {
+    pub async fn run(&self, file: &CaseFile) -> Result<Suite> {
+        let config = self.config(file)?;
+        let runtime = Runtime::new(Lookups::none(), Options::default())?;
+        // A module stays compiled for as long as something uses it.
+        let mut loaded = Vec::new();
+        let (mut results, mut updates) = (Vec::new(), Vec::new());
+        for (index, case) in file.cases.iter().enumerate() {
+            if !case.name.contains(&self.filter) {
+                continue;
+            }
+            let place = || format!("{}:{}", file.file.display(), case.line);
+            let (webhook, webhooks) = load(case, &config, &runtime).await.with_context(place)?;
+            loaded.push(webhooks);
+            let (mut result, seen) = observe(case, &webhook).await.with_context(place)?;
+            let mismatches = case.expect.mismatches(&seen);
+            // A crash is never made the expectation unasked.
+            let crashed = seen.verdict == Verdict::Failed && case.expect.verdict != Verdict::Failed;
+            if self.update && !crashed {
+                updates.push((index, seen));
+            } else {
+                result.failures.splice(..0, mismatches);
+            }
+            results.push((index, result));
+        }
+        let updated = file.update(&updates)?;
+        let results = results
+            .into_iter()
+            .map(|(index, result)| CaseResult { updated: updated.contains(&index), ..result });
+        let mut warnings: Vec<_> =
+            loaded.iter().flat_map(Webhooks::problems).map(ToString::to_string).collect();
+        warnings.sort();
+        warnings.dedup();
+        Ok(Suite { file: file.file.clone(), warnings, results: results.collect() })
+    }
+
+    fn config(&self, file: &CaseFile) -> Result<Config> {
+        if !file.config.exists() {
+            let (cases, config) = (file.file.display(), file.config.display());
+            bail!("{cases}: there is no {config}; name the config to test with `config:`");
+        }
+        let mut config = Config::load(&file.config)?;
+        for plugin in config.webhooks.iter_mut().flat_map(|webhook| &mut webhook.plugins) {
+            if let Some((modules, name)) =
+                self.modules.as_ref().zip(plugin.module.strip_prefix(&config.modules).ok())
+            {
+                plugin.module = modules.join(name);
+            }
+        }
+        Ok(config)
+    }
+}
+
+/// The case's webhook, with the case's settings and lookups.
+async fn load(case: &Case, config: &Config, runtime: &Runtime) -> Result<(Arc<Webhook>, Webhooks)> {
+    let index = match (&case.path, config.webhooks.len()) {
+        (Some(path), _) => offline::find(config, path)?,
+        (None, 1) => 0,
+        (None, count) => bail!("the config has {count} webhooks; give this case a `path`"),
+    };
+    let mut config = config.clone();
+    match (&case.settings, &mut config.webhooks[index].plugins[..]) {
+        (None, _) => {}
+        (Some(settings), [only]) => only.settings = settings.clone(),
+        (Some(_), _) => bail!("`settings` needs a webhook with exactly one plugin"),
+    }
+    let runtime = runtime.with_lookups(Lookups::from_objects(case.objects.clone())?);
+    let webhooks = offline::load(&runtime, &config).await?;
+    let webhook =
+        webhooks.iter().nth(index).expect("each of the config's webhooks is loaded").clone();
+    Ok((webhook, webhooks))
+}
+
+/// Runs the case, and then runs any change on its own result.
+async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Observed)> {
+    let started = Instant::now();
+    let mut catalog = Catalog::default();
+    case.objects.iter().for_each(|object| catalog.learn(object));
+    let mut attempt = Attempt::new(case.object.clone(), &case.circumstances, &catalog)?;
+    let call = Call::make(webhook, &attempt).await?;
+    let seen = Observed::of(&call, &attempt);
+    let mut failures = Vec::new();
+    if call.changed.is_some() {
+        attempt.set_object(seen.after.clone());
+        let again = Observed::of(&Call::make(webhook, &attempt).await?, &attempt);
+        let preamble = "Kubernetes may call a webhook again on its own output, and then it";
+        if again.verdict != Verdict::Allowed {
+            failures.push(format!("{preamble} is {}: {}", again.verdict.as_str(), again.message));
+        } else if again.after != again.before {
+            failures.push(format!(
+                "{preamble} changes again:\n{}",
+                diff::unified(&again.before, &again.after)
+            ));
+        }
+    }
+    let steps = call.outcome.steps.iter();
+    let logs = steps
+        .flat_map(|step| step.logs.iter().map(|line| format!("{}: {}", step.plugin, line.text)));
+    let (name, line, time) = (case.name.clone(), case.line, started.elapsed());
+    Ok((CaseResult { name, line, failures, logs: logs.collect(), updated: false, time }, seen))
+}
+
+impl Observed {
+    fn of(call: &Call, attempt: &Attempt) -> Self {
+        let steps = || call.outcome.steps.iter().filter(|step| !step.shadow);
+        let failure = steps().find_map(|step| match &step.result {
+            StepResult::Failed(failure) => Some(format!("{}: {failure}", failure.cause.as_str())),
+            _ => None,
+        });
+        let (verdict, message) = match (failure, &call.outcome.reply.decision) {
+            (Some(failure), _) => (Verdict::Failed, failure),
+            (None, crate::review::Decision::Deny { message, .. }) => {
+                (Verdict::Denied, message.clone())
+            }
+            (None, _) => (Verdict::Allowed, String::new()),
+        };
+        Self {
+            verdict,
+            message,
+            before: attempt.object().clone(),
+            after: call.changed.as_ref().unwrap_or(attempt.object()).clone(),
+            warnings: steps().flat_map(|step| step.warnings.clone()).collect(),
+            dropped: steps().flat_map(|step| step.dropped.clone()).collect(),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! What the API server knows besides the request: resources' names and scopes, and namespaces.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::lookup::names::{group_of, is_built_in, is_cluster_scoped, plural};
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub plural: String,
+    pub namespaced: bool,
+    /// Worked out from the kind, for want of its CustomResourceDefinition.
+    pub guessed: bool,
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    /// By group and kind.
+    resources: HashMap<(String, String), Resource>,
+    namespace_labels: HashMap<String, Value>,
+}
+
+impl Catalog {
+    /// Takes note of a Namespace or a CustomResourceDefinition, and ignores any other object.
+    pub fn learn(&mut self, object: &Value) {
+        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        match (group_of(text("/apiVersion")), text("/kind")) {
+            ("", "Namespace") => {
+                let labels = object["metadata"]["labels"].clone();
+                self.namespace_labels.insert(text("/metadata/name").into(), labels);
+            }
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+                let (plural, scope) = (text("/spec/names/plural"), text("/spec/scope"));
+                self.add(text("/spec/group"), text("/spec/names/kind"), plural, scope != "Cluster");
+            }
+            _ => {}
+        }
+    }
+
+    pub fn add(&mut self, group: &str, kind: &str, plural: &str, namespaced: bool) {
+        let resource = Resource { plural: plural.into(), namespaced, guessed: false };
+        self.resources.insert((group.into(), kind.into()), resource);
+    }
+
+    pub fn resource(&self, group: &str, kind: &str) -> Resource {
+        let known = self.resources.get(&(group.into(), kind.into())).cloned();
+        known.unwrap_or_else(|| Resource {
+            plural: plural(kind),
+            namespaced: !is_cluster_scoped(group, kind),
+            guessed: !is_built_in(group),
+        })
+    }
+
+    /// `None` if the Namespace was not seen; null if it has no labels.
+    pub fn labels_of(&self, namespace: &str) -> Option<&Value> {
+        self.namespace_labels.get(namespace)
+    }
+}

@@ -1,0 +1,61 @@
+//! The files that a person names: manifests, recorded reviews, folders and standard input.
+
+use std::{
+    io::{self, Read},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use super::attempt::{review_of, text};
+use crate::{
+    lookup::names::group_of,
+    yaml::{self, Object},
+};
+
+/// The objects in a file, beneath a folder or, for `-`, on standard input.
+pub fn read(path: &Path) -> Result<Vec<Object>> {
+    let mut objects = Vec::new();
+    for file in yaml::files(path)? {
+        let (file, documents) = if file == Path::new("-") {
+            let mut bytes = Vec::new();
+            io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+            ("<stdin>".into(), yaml::parse_from(&bytes, Path::new("<stdin>"))?)
+        } else {
+            let documents = yaml::read(&file)?;
+            (file, documents)
+        };
+        for mut document in documents {
+            // Other tools' test data is the AdmissionRequest alone.
+            if document.value["operation"].is_string() && document.value["kind"].is_object() {
+                document.value = review_of(document.value);
+            }
+            objects.extend(yaml::objects_of(document, &file)?);
+        }
+    }
+    Ok(objects)
+}
+
+/// For each of `objects`, its earlier version among `old`, if it has one.
+pub fn pair(objects: &[Object], old: &[Object], namespace: &str) -> Result<Vec<Option<Value>>> {
+    if let ([_], [old]) = (objects, old) {
+        return Ok(vec![Some(old.value.clone())]);
+    }
+    let earlier = |object: &Object| {
+        let is_same =
+            |old: &&Object| identity(&old.value, namespace) == identity(&object.value, namespace);
+        old.iter().find(is_same).map(|old| old.value.clone())
+    };
+    let paired: Vec<_> = objects.iter().map(earlier).collect();
+    if paired.iter().all(Option::is_none) {
+        bail!("no old object has the kind, namespace and name of a new one");
+    }
+    Ok(paired)
+}
+
+fn identity<'a>(object: &'a Value, default_namespace: &'a str) -> [&'a str; 4] {
+    let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
+    let group = group_of(text(object, "/apiVersion"));
+    [group, text(object, "/kind"), namespace, text(object, "/metadata/name")]
+}

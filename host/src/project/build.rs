@@ -1,0 +1,136 @@
+//! Running cargo with the target and profile that a plugin needs.
+
+use std::{
+    ffi::OsString,
+    fs,
+    io::{ErrorKind, Write},
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+};
+
+use anyhow::{Context, Result, bail};
+use flate2::{Compression, write::GzEncoder};
+use serde_json::Value;
+
+use crate::sandbox;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+pub struct Build<'a> {
+    pub project: &'a Path,
+    /// By default `target/plugins` in the project's workspace.
+    pub out: Option<&'a Path>,
+    pub gzip: bool,
+    pub cargo_args: &'a [OsString],
+}
+
+/// The files written, with their sizes; `None` if the code does not compile, as cargo has said.
+pub fn build(build: &Build<'_>) -> Result<Option<Vec<(PathBuf, usize)>>> {
+    let workspace = workspace(build.project)?;
+    check_target(build.project)?;
+    let mut cargo = Command::new("cargo");
+    cargo.args([
+        "build",
+        "--release",
+        "--target",
+        TARGET,
+        "--message-format=json-render-diagnostics",
+    ]);
+    for setting in super::profile() {
+        cargo.args(["--config", &format!("profile.release.{setting}")]);
+    }
+    // Cargo adds lists together, so a project that has its own flags is not given ours on top.
+    if !workspace.join(".cargo/config.toml").exists() {
+        let flags = super::CARGO_CONFIG.lines().filter(|line| line.starts_with("rustflags"));
+        cargo.args(flags.map(|flags| format!("--config=target.{TARGET}.{flags}")));
+    }
+    let output = run(cargo.args(build.cargo_args).stderr(Stdio::inherit()), build.project)?;
+    if !output.status.success() {
+        return Ok(None);
+    }
+    let modules = modules(&output.stdout);
+    if modules.is_empty() {
+        bail!("cargo built no module; add `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml");
+    }
+    let out = build.out.map_or_else(|| workspace.join("target/plugins"), Path::to_owned);
+    let mut written = Vec::new();
+    for (name, built) in modules {
+        let wasm = fs::read(&built).with_context(|| format!("cannot read {built}"))?;
+        if let Err(why) = sandbox::inspect(&wasm)?.abi {
+            bail!("{name} compiled, but wadmit cannot run it: {why}");
+        }
+        written.push(write(&out, &format!("{name}.wasm"), &wasm)?);
+        // One left from an earlier build would otherwise go stale beside the new module.
+        let gzipped = format!("{name}.wasm.gz");
+        if build.gzip || out.join(&gzipped).exists() {
+            let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+            gzip.write_all(&wasm)?;
+            written.push(write(&out, &gzipped, &gzip.finish()?)?);
+        }
+    }
+    Ok(Some(written))
+}
+
+/// Runs in the project's folder, where rustup and cargo look for its own toolchain and settings.
+fn run(command: &mut Command, project: &Path) -> Result<Output> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    match command.current_dir(project).output() {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            bail!("{program} is not on PATH; install Rust, for example with rustup")
+        }
+        output => output.with_context(|| format!("cannot run {program}")),
+    }
+}
+
+fn workspace(project: &Path) -> Result<PathBuf> {
+    let is_project = |folder: &Path| folder.join("Cargo.toml").is_file();
+    if !fs::canonicalize(project).is_ok_and(|folder| folder.ancestors().any(is_project)) {
+        bail!(
+            "{} is not a Rust project; go to one, or make one with `wadmit new NAME`",
+            project.display()
+        );
+    }
+    let locate = ["locate-project", "--workspace", "--message-format=plain"];
+    let output = run(Command::new("cargo").args(locate), project)?;
+    if !output.status.success() {
+        bail!("cargo cannot read the project: {}", String::from_utf8_lossy(&output.stderr).trim());
+    }
+    Ok(Path::new(String::from_utf8_lossy(&output.stdout).trim_end()).with_file_name(""))
+}
+
+fn check_target(project: &Path) -> Result<()> {
+    let rustc = std::env::var_os("RUSTC").unwrap_or("rustc".into());
+    let output =
+        run(Command::new(rustc).args(["--print", "target-libdir", "--target", TARGET]), project)?;
+    if !Path::new(String::from_utf8_lossy(&output.stdout).trim_end()).is_dir() {
+        bail!(
+            "Rust's {TARGET} target is not installed. Add it:\n  \
+             with rustup:  rustup target add {TARGET}\n  \
+             with conda:   conda install --channel conda-forge rust rust-std-{TARGET}"
+        );
+    }
+    Ok(())
+}
+
+/// Each module in cargo's messages, with its package's name.
+fn modules(messages: &[u8]) -> Vec<(String, String)> {
+    let messages = messages.split(|&byte| byte == b'\n');
+    let module = |message: Value| {
+        let files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
+        let file = files.into_iter().find(|file| file.ends_with(".wasm"))?;
+        // `path+file:///a/folder#name@1.0.0`, with no `name@` if the folder has that name.
+        let id = message["package_id"].as_str()?.strip_prefix("path+")?;
+        let (folder, release) = id.rsplit_once('#')?;
+        let name = release.split_once('@').map(|(name, _)| name).or(folder.rsplit('/').next())?;
+        Some((name.to_owned(), file.to_owned()))
+    };
+    messages.filter_map(|line| module(serde_json::from_slice(line).ok()?)).collect()
+}
+
+/// By rename, since a host may be watching the folder.
+fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<(PathBuf, usize)> {
+    let file = folder.join(name);
+    let written = fs::create_dir_all(folder).and_then(|()| crate::files::replace(&file, bytes));
+    written.with_context(|| format!("cannot write {}", file.display()))?;
+    Ok((file, bytes.len()))
+}
