@@ -71,7 +71,11 @@ impl<M: Memory> Heap<M> {
 
     /// Resizes a block where it stands, if that is possible.
     pub(crate) fn resize(&mut self, block: usize, from: usize, to: usize) -> bool {
-        let (from, to) = (class(from).1, class(to).1);
+        let ((_, from), (class, to)) = (class(from), class(to));
+        // Such a block must be used up first, or a loop would leave one more behind on each turn.
+        if self.free.get(class) != Some(&0) {
+            return from == to;
+        }
         let last = |heap: &Self| block + from == heap.next;
         if last(self) && self.reserve(to.saturating_sub(from)).is_some() && last(self) {
             self.next = block + to;
@@ -184,6 +188,22 @@ mod tests {
             held = (longer, size);
         }
         assert!(heap.memory.grown * PAGE < 16_000_000, "for 5 GB allocated in all");
+    }
+
+    #[test]
+    fn a_loop_that_grows_a_buffer_reuses_memory() {
+        let mut heap = Heap::new(Fake::default());
+        for _ in 0..10_000 {
+            let mut buffer = heap.allocate(bytes(16)).unwrap();
+            if !heap.resize(buffer, 16, 4096) {
+                let small = std::mem::replace(&mut buffer, heap.allocate(bytes(4096)).unwrap());
+                heap.free(small, 16);
+            }
+            let result = heap.allocate(bytes(32)).unwrap();
+            heap.free(buffer, 4096);
+            heap.free(result, 32);
+        }
+        assert_eq!(heap.memory.grown, 1);
     }
 
     #[test]

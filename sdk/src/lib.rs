@@ -67,6 +67,6 @@ pub use crate::{
     quantity::Quantity,
     request::{Operation, Request},
     selector::Selector,
-    settings::NoSettings,
+    settings::{NoSettings, or_default},
     verdict::{Verdict, allow, deny, deny_with_code},
 };

@@ -1,6 +1,6 @@
 //! Decodes a plugin's settings.
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_ignored::Path;
 
 use crate::error::without_position;
@@ -14,6 +14,25 @@ use crate::error::without_position;
 /// ```
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 pub struct NoSettings {}
+
+/// For `#[serde(deserialize_with)]`: reads null as the default. In YAML, a key with nothing beneath
+/// it is null, as when every item of a list is commented out.
+///
+/// ```
+/// # use wadmit_sdk::{json, testing};
+/// #[derive(serde::Deserialize)]
+/// struct Settings {
+///     #[serde(default, deserialize_with = "wadmit_sdk::or_default")]
+///     teams: Vec<String>,
+/// }
+///
+/// assert!(testing::settings::<Settings>(json!({"teams": null})).unwrap().teams.is_empty());
+/// ```
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
 
 /// The error names each key at fault, as in `rules[0].matches`.
 pub(crate) fn decode<S: DeserializeOwned>(json: &str) -> Result<S, String> {

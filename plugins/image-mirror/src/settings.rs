@@ -1,7 +1,7 @@
 //! The rules, under harbor-container-webhook's names.
 
 use serde::Deserialize;
-use wadmit_sdk::{Image, Pattern};
+use wadmit_sdk::{Image, Pattern, or_default};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -9,15 +9,16 @@ pub struct Settings {
     pub rules: Vec<Rule>,
 }
 
-// Optional keys are `Option`s because YAML such as `excludes:` with nothing beneath it is null.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Rule {
     name: Option<String>,
     matches: Matches,
-    excludes: Option<Vec<Pattern>>,
+    #[serde(default, deserialize_with = "or_default")]
+    excludes: Vec<Pattern>,
     pub replace: Mirror,
-    platforms: Option<Vec<Platform>>,
+    #[serde(default, deserialize_with = "or_default")]
+    platforms: Vec<Platform>,
     #[serde(default)]
     pub check_upstream: bool,
     auth_secret_name: Option<String>,
@@ -30,15 +31,15 @@ impl Rule {
 
     pub fn selects(&self, image: &Image) -> bool {
         let matches = |pattern: &Pattern| pattern.is_match(image.as_str());
-        self.matches.0.iter().any(matches) && !self.excludes.iter().flatten().any(matches)
+        self.matches.0.iter().any(matches) && !self.excludes.iter().any(matches)
     }
 
     pub fn platforms(&self) -> impl Iterator<Item = &str> {
-        self.platforms.iter().flatten().map(|platform| platform.0.as_str())
+        self.platforms.iter().map(|platform| platform.0.as_str())
     }
 
     pub fn needs_platforms(&self) -> bool {
-        self.check_upstream || self.platforms().next().is_some()
+        self.check_upstream || !self.platforms.is_empty()
     }
 
     pub fn auth_secret(&self) -> Option<&str> {

@@ -8,6 +8,8 @@ const MOST: usize = 16;
 #[derive(Clone, Debug)]
 pub(super) struct Literal {
     bytes: Box<[u8]>,
+    /// `bytes` eight at a time, each word with a mask of its plain ASCII.
+    words: Box<[(u64, u64)]>,
     anchored: bool,
     end: End,
 }
@@ -22,6 +24,16 @@ enum End {
 }
 
 impl Literal {
+    fn new(bytes: Vec<u8>, anchored: bool, end: End) -> Self {
+        let word = |chunk: &[u8]| {
+            let plain = (0..).step_by(8).zip(chunk).filter(|(_, byte)| byte.is_ascii());
+            plain.fold((0, 0), |(word, mask), (at, &byte)| {
+                (word | u64::from(byte) << at, mask | 0xFF << at)
+            })
+        };
+        Self { words: bytes.chunks(8).map(word).collect(), bytes: bytes.into(), anchored, end }
+    }
+
     #[inline]
     pub(super) fn is_in(&self, text: &[u8]) -> bool {
         match self.bytes.first() {
@@ -35,6 +47,20 @@ impl Literal {
 
     #[inline]
     fn starts(&self, text: &[u8]) -> bool {
+        for (chunk, (word, mask)) in text.as_chunks().0.iter().zip(&self.words) {
+            let found = u64::from_le_bytes(*chunk);
+            // A dot can stand for several bytes, which shifts all that follows.
+            if found & 0x8080_8080_8080_8080 != 0 {
+                break;
+            }
+            if found & mask != *word {
+                return false;
+            }
+        }
+        self.starts_exactly(text)
+    }
+
+    fn starts_exactly(&self, text: &[u8]) -> bool {
         let mut at = 0;
         for &wanted in &self.bytes {
             match text.get(at) {
@@ -65,7 +91,7 @@ fn continues(text: &[u8], at: usize) -> bool {
 pub(super) fn extract(source: &str) -> (Vec<Literal>, bool) {
     // Flags change what plain text means, in later branches too.
     if source.split("(?").skip(1).any(|group| !group.starts_with(':')) {
-        return (vec![Literal { bytes: Box::new([]), anchored: true, end: End::Anything }], false);
+        return (vec![Literal::new(Vec::new(), true, End::Anything)], false);
     }
     let (mut literals, mut complete) = (Vec::new(), true);
     for branch in branches(source) {
@@ -80,11 +106,7 @@ pub(super) fn extract(source: &str) -> (Vec<Literal>, bool) {
         complete &= matches!(rest, "" | ".*" | "$" | ".*$");
         // A quantifier after `^` may make it optional.
         let anchored = anchored && !is_quantified(body);
-        literals.extend(starts.into_iter().map(|bytes| Literal {
-            bytes: bytes.into(),
-            anchored,
-            end,
-        }));
+        literals.extend(starts.into_iter().map(|bytes| Literal::new(bytes, anchored, end)));
     }
     (literals, complete)
 }

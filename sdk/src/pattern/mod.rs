@@ -66,7 +66,7 @@ mod tests {
     use super::*;
 
     const PIECES: &[&str] = &[
-        "a", "a", "b", "é", ".", r"\.", "^", "$", ".*", "*", "?", "+", "{2}", "|", "(a|b)",
+        "a", "aaaaaaa", "b", "é", ".", r"\.", "^", "$", ".*", "*", "?", "+", "{2}", "|", "(a|b)",
         "(?:ab|)", "(a.)?", "(", ")", "[ab]", "[|(]", "(?i)", r"\b", r"\|",
     ];
 
@@ -77,7 +77,7 @@ mod tests {
         fn the_shortcuts_agree_with_the_regex_engine(
             anchor in select(&["", "^"][..]),
             pieces in vec(select(PIECES), 0..6),
-            texts in vec(vec(select(&["a", "a", "b", "A", ".", "é", "\n", "|"][..]), 0..5), 12),
+            texts in vec(vec(select(&["a", "aaaaaaa", "b", "A", ".", "é", "\n", "|"][..]), 0..5), 12),
         ) {
             let source = anchor.to_owned() + &pieces.concat();
             if let (Ok(regex), Ok(pattern)) = (Regex::new(&re2::translate(&source)), source.parse::<Pattern>()) {

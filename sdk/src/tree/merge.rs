@@ -138,10 +138,13 @@ impl Tree {
             .zip(&new)
             .any(|(origin, item)| origin.is_none() && !pair::is_named(item));
         for index in (0..old.len()).filter(|&index| removed[index]) {
-            // It may be the added item after a thorough edit, which must keep what the type hides.
-            let whole =
-                || text::same(&text::without_nulls(held[sources[index]].to_owned()), old[index]);
-            if nameless_added && !pair::is_named(old[index]) && !whole() {
+            // It may be an added item after a thorough edit, or a twin that only looks the same to
+            // the type. That is no matter if the type hides nothing of it.
+            let raw = held[sources[index]];
+            let hides = !text::same(&text::without_nulls(raw.to_owned()), old[index]);
+            let twin = |&kept: &usize| old[kept] == old[index] && held[sources[kept]] != raw;
+            let edited = nameless_added && !pair::is_named(old[index]);
+            if hides && (edited || origins.iter().flatten().any(twin)) {
                 return Err(unclear(self));
             }
             self.remove(places[sources[index]]);

@@ -23,9 +23,8 @@ pub(crate) const ROOT: Id = 0;
 
 /// Up to this size, copying a value costs about as much as asking the host about it.
 const SMALL: usize = 256;
-/// A list this large, with no more than [`FEW`] items, stays in the host while they are visited.
-const LARGE: usize = 2048;
-/// The host finds an item by walking its list, so longer lists are better copied.
+/// A list of up to this many items stays in the host while they are visited. The host finds an item
+/// by walking its list, so longer ones are better copied.
 const FEW: usize = 32;
 
 /// How a place is reached from its parent.
@@ -274,12 +273,18 @@ impl Tree {
 
     /// Finds the items of a large but short list without copying it, if it is one.
     fn visit_items_in_host(&mut self, list: Id) -> bool {
-        if !matches!(self.read(list, LARGE), Content::Unread) {
+        if !matches!(self.read(list, SMALL), Content::Unread) {
             return false;
         }
         if self.places[list].children.is_empty() {
-            let pointer = self.pointer(list);
-            let missing = |index: &usize| self.host.select(&format!("{pointer}/{index}")).is_none();
+            let mut pointer = self.pointer(list);
+            let end = pointer.len();
+            let missing = |index: &usize| {
+                pointer.truncate(end);
+                pointer.push('/');
+                pointer.push_str(&index.to_string());
+                self.host.select(&pointer).is_none()
+            };
             for index in 0..(0..=FEW).find(missing).unwrap_or(0) {
                 let item = self.add(list, Step::Item(index), Content::Unread);
                 self.places[list].children.push(item);
