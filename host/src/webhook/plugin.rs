@@ -155,7 +155,11 @@ impl Plugin {
     }
 
     async fn guard(self: &Arc<Self>, case: &Case, patch: Patch) -> Result<Guarded, Failure> {
-        let bad = |error: BadPatch| Failure::new(Cause::BadPatch, error.to_string());
+        // The plugin wrote the paths that the error names, and may have built them from a Secret.
+        let bad = |error: BadPatch| Failure {
+            guest_text: Some(error.to_string()),
+            ..Failure::new(Cause::BadPatch, "Kubernetes would refuse its patch")
+        };
         let Some(object) = case.object() else {
             return Err(Failure::new(
                 Cause::BadPatch,

@@ -3,4 +3,5 @@
 pub mod support;
 
 mod control_plane;
+mod sandbox;
 mod serve;

@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
+use super::plain_host;
 use crate::support::*;
 
 #[tokio::test]
 async fn every_recorded_review_is_answered_in_its_own_version_over_both_protocols() {
-    let host = Host::with(config([webhook("/p", [scripted(json!({}))])])).start().await;
+    let host = plain_host().await;
     let files = std::fs::read_dir(repo("host/tests/data/reviews")).unwrap();
     let names: Vec<_> = files.map(|file| file.unwrap().path()).collect();
     assert!(names.len() >= 14);
@@ -27,7 +28,7 @@ async fn every_recorded_review_is_answered_in_its_own_version_over_both_protocol
 
 #[tokio::test]
 async fn what_is_not_a_review_gets_a_4xx_that_names_the_cause() {
-    let host = Host::with(config([webhook("/p", [scripted(json!({}))])])).start().await;
+    let host = plain_host().await;
     let good = Review::create(pod("web"));
     let altered = |changes| merged(good.0.clone(), changes).to_string().into_bytes();
     for (path, body, status, cause) in [
@@ -57,7 +58,7 @@ async fn what_is_not_a_review_gets_a_4xx_that_names_the_cause() {
 
 #[tokio::test]
 async fn the_host_builds_the_envelope_whatever_the_plugin_says() {
-    let host = Host::with(config([webhook("/p", [scripted(json!({}))])])).start().await;
+    let host = plain_host().await;
     let answering = async |answer| {
         let review = Review::create(with_script(pod("web"), json!({"answer": answer})));
         let review = review.with(json!({"uid": "a\"b"}));

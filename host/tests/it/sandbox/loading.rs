@@ -1,0 +1,82 @@
+//! What is refused at load, and with which words.
+
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
+use serde_json::json;
+use wadmit::{
+    limits::MODULE_BYTES,
+    sandbox::{LoadError, ModuleFile, inspect},
+};
+
+use super::{input, load_with, module, outcome};
+use crate::support::{Site, wat};
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[tokio::test]
+async fn a_module_that_cannot_be_a_plugin_is_refused_by_name() {
+    let good = module("", "");
+    let with = |more| module(more, "");
+    let bare = |fields: &str| wat(&format!("(module {fields})"));
+    let admit = r#"(func (export "wadmit_v1_admit"))"#;
+    for (wasm, words) in [
+        (Vec::new(), "the file is empty"),
+        (b"<html>".to_vec(), "not a WebAssembly module"),
+        (b"\x7fELF\x02\x01".to_vec(), "precompiled"),
+        (b"\0asm\x0d\0\x01\0".to_vec(), "component"),
+        (good[..good.len() / 2].to_vec(), "is the file complete?"),
+        (gzip(&good)[..60].to_vec(), "is the file complete?"),
+        (bare(""), "does not export `wadmit_v1_admit`"),
+        (bare(admit), "does not export `memory`"),
+        (bare(&format!(r#"{admit} (func (export "memory"))"#)), "`memory` is not a memory"),
+        (
+            bare(r#"(memory (export "memory") 1) (func (export "wadmit_v1_admit") (param i32))"#),
+            "wrong signature",
+        ),
+        (bare(&format!(r#"{admit} (memory (export "memory") 1025)"#)), "limits.memory"),
+        (with(r#"(import "env" "open_socket" (func))"#), "`env.open_socket`"),
+        (with(r#"(import "wapc" "__console_log" (func (param i32 i32)))"#), "`wapc.__console_log`"),
+        (with(r#"(import "wadmit_v1" "read_file" (func))"#), "read_file"),
+        (with(r#"(import "wadmit_v1" "now" (func))"#), "now"),
+        (with(r#"(func (export "wadmit_v1_configure") unreachable)"#), "(trap)"),
+        (
+            with(r#"(func (export "wadmit_v1_configure") (param i32))"#),
+            "`wadmit_v1_configure` must take",
+        ),
+        (with("(func $crash unreachable) (start $crash)"), "(trap)"),
+    ] {
+        let error =
+            load_with(&wasm, json!({})).await.err().unwrap_or_else(|| panic!("loaded: {words}"));
+        assert!(error.to_string().contains(words), "{words}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn a_gzipped_module_runs_and_is_pinned_by_either_digest() {
+    let plain = module("", "(call $allow)");
+    let packed = gzip(&plain);
+    assert_eq!(
+        outcome(&load_with(&packed, json!({})).await.unwrap().call(input()).await),
+        Ok(true)
+    );
+    let site = Site::empty();
+    let file = site.write("m.wasm.gz", &packed);
+    let pinned_to = |bytes: &[u8]| ModuleFile::read(&file, Some(&inspect(bytes).unwrap().sha256));
+    assert!(pinned_to(&plain).is_ok() && pinned_to(&packed).is_ok());
+    assert!(matches!(pinned_to(&module("", "")), Err(LoadError::Digest { .. })));
+}
+
+#[test]
+fn a_module_is_read_up_to_its_limit_however_well_it_compresses() {
+    let mebibyte = gzip(&vec![0; 1 << 20]);
+    let mut header = b"\0asm\x01\0\0\0".to_vec();
+    header.resize(1 << 20, 0);
+    let inside = [gzip(&header), mebibyte.repeat((MODULE_BYTES >> 20) - 1)].concat();
+    assert!(ModuleFile::new(&inside).is_ok());
+    assert!(matches!(ModuleFile::new(&[inside, gzip(&[0])].concat()), Err(LoadError::TooLarge)));
+}
