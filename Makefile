@@ -1,10 +1,10 @@
 # The host is always selected with `-p wadmit`: `--workspace` would unify its dependencies'
 # features with the SDK's, and so compile them a second time.
 HOST := --locked -p wadmit
-GUESTS := --locked --workspace --exclude wadmit
+GUESTS := --locked --workspace --exclude wadmit --exclude wadmit-bench
 LOCAL := deploy/local
 
-.PHONY: build plugins test lint demo
+.PHONY: build plugins test lint demo bench soak
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm
@@ -16,7 +16,7 @@ plugins:
 
 lint:
 	cargo fmt --all --check
-	cargo clippy $(HOST) --all-targets -- -D warnings
+	cargo clippy $(HOST) -p wadmit-bench --all-targets -- -D warnings
 	cargo clippy $(GUESTS) --all-targets --all-features -- -D warnings
 	$(LOCAL)/modules.sh lint
 
@@ -34,3 +34,17 @@ demo:
 	$(LOCAL)/modules.sh plugins guests
 	cargo test $(HOST) --test it --no-run
 	$(LOCAL)/demo.sh target/debug/wadmit
+
+# Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.
+bench: bench-programs
+	$(LOCAL)/modules.sh kubewarden
+	target/release/wadmit-bench compare $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)") $(BENCH_FLAGS)
+	target/release/wadmit-bench isolation
+
+soak: bench-programs
+	target/release/wadmit-bench soak
+
+.PHONY: bench-programs
+bench-programs:
+	$(LOCAL)/modules.sh plugins guests
+	cargo build $(HOST) -p wadmit-bench --release

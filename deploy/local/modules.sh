@@ -36,7 +36,7 @@ for step in "${@:-usage}"; do
   case $step in
     plugins) build plugins target/plugins ;;
     guests) build host/tests/guests target/guests ;;
-    lint) cargo clippy --locked --workspace --exclude wadmit "${flags[@]}" -- -D warnings ;;
+    lint) cargo clippy --locked --workspace --exclude wadmit --exclude wadmit-bench "${flags[@]}" -- -D warnings ;;
     *) echo "usage: $0 plugins|guests|lint..." >&2 && exit 2 ;;
   esac
 done

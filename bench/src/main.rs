@@ -1,0 +1,39 @@
+//! Measures the real `wadmit` binary on loopback. `docs/performance.md` gives the method.
+
+mod chart;
+mod client;
+mod compare;
+mod floor;
+mod isolation;
+mod load;
+mod report;
+mod server;
+mod site;
+mod soak;
+mod work;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Command {
+    /// CPU, throughput, latency, memory and start-up, beside a floor server and Kubewarden
+    Compare(compare::Args),
+    /// The latency of a healthy path and the probes while 64 callers loop on another path
+    Isolation,
+    /// A million good, trapping and looping calls; fails if one goes wrong or memory or files grow
+    Soak(soak::Args),
+    /// The floor server, which `compare` starts
+    #[command(hide = true)]
+    Floor { port: u16 },
+}
+
+fn main() -> anyhow::Result<()> {
+    // The load comes from one thread, which leaves the other cores to the server.
+    let driver = || tokio::runtime::Builder::new_current_thread().enable_all().build();
+    match Command::parse() {
+        Command::Compare(args) => driver()?.block_on(compare::run(args)),
+        Command::Isolation => driver()?.block_on(isolation::run()),
+        Command::Soak(args) => driver()?.block_on(soak::run(args)),
+        Command::Floor { port } => tokio::runtime::Runtime::new()?.block_on(floor::serve(port)),
+    }
+}

@@ -1,0 +1,146 @@
+//! The servers under test, as processes that `/proc` can be asked about.
+
+use std::{
+    fs,
+    net::TcpListener,
+    path::Path,
+    process::{Child, Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, bail};
+use serde_json::Value;
+use tokio_rustls::TlsConnector;
+
+use crate::{
+    client::{Call, Connection},
+    site::Site,
+};
+
+pub struct Server {
+    child: Child,
+    pub port: u16,
+    pub admin_port: u16,
+    pub tls: TlsConnector,
+    /// From the start of the process to its first right answer.
+    pub start_time: Duration,
+}
+
+fn free_ports() -> std::io::Result<[u16; 2]> {
+    let [a, b] = [TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?];
+    Ok([a.local_addr()?.port(), b.local_addr()?.port()])
+}
+
+impl Server {
+    pub async fn floor(site: &Site, probe: &Call) -> anyhow::Result<Self> {
+        let ports = free_ports()?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["floor", &ports[0].to_string()]);
+        Self::start(site, "floor", command, ports, probe).await
+    }
+
+    /// The `wadmit` that was built beside this program, with its default settings and `flags`.
+    pub async fn wadmit(
+        site: &Site,
+        config: &Value,
+        flags: &[&str],
+        probe: &Call,
+    ) -> anyhow::Result<Self> {
+        let ports = free_ports()?;
+        // A running host would reload a file that the next one's config was written over.
+        let file = format!("config-{}.json", ports[0]);
+        site.write(&file, config)?;
+        let mut command = Command::new(std::env::current_exe()?.with_file_name("wadmit"));
+        command
+            .args(["serve", "--config", &file, "--tls-cert", "tls.crt", "--tls-key", "tls.key"])
+            .args(flags);
+        command
+            .arg(format!("--listen=127.0.0.1:{}", ports[0]))
+            .arg(format!("--admin-listen=127.0.0.1:{}", ports[1]));
+        Self::start(site, "wadmit", command, ports, probe).await
+    }
+
+    /// Kubewarden's policy-server, with no log line for each request.
+    pub async fn kubewarden(
+        site: &Site,
+        binary: &Path,
+        policies: &Value,
+        probe: &Call,
+    ) -> anyhow::Result<Self> {
+        let ports = free_ports()?;
+        site.write("policies.yml", policies)?;
+        let mut command = Command::new(binary.canonicalize().context("no such policy-server")?);
+        command.args([
+            "--addr=127.0.0.1",
+            "--cert-file=tls.crt",
+            "--key-file=tls.key",
+            "--log-level=warn",
+        ]);
+        command
+            .arg(format!("--port={}", ports[0]))
+            .arg(format!("--readiness-probe-port={}", ports[1]));
+        // Together these keep it off the network.
+        command.args(["--ignore-kubernetes-connection-failure", "--sigstore-trust-config=absent"]);
+        Self::start(site, "kubewarden", command, ports, probe).await
+    }
+
+    async fn start(
+        site: &Site,
+        name: &str,
+        mut command: Command,
+        [port, admin_port]: [u16; 2],
+        probe: &Call,
+    ) -> anyhow::Result<Self> {
+        let log = site.folder.join(format!("{name}.log"));
+        // With no environment, no server finds the developer's cluster.
+        command.current_dir(&site.folder).env_clear().env("HOME", &site.folder);
+        command.stdout(Stdio::null()).stderr(fs::File::create(&log)?);
+        let started = Instant::now();
+        let child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
+        let mut server =
+            Self { child, port, admin_port, tls: site.tls.clone(), start_time: Duration::ZERO };
+        loop {
+            match async { Connection::open(&server).await?.call(probe).await }.await {
+                Ok(()) => break,
+                Err(error)
+                    if server.child.try_wait()?.is_some() || started.elapsed().as_secs() > 60 =>
+                {
+                    bail!("{name} did not start: {error:#}; see {}", log.display());
+                }
+                Err(_) => tokio::time::sleep(Duration::from_millis(2)).await,
+            }
+        }
+        server.start_time = started.elapsed();
+        Ok(server)
+    }
+
+    fn proc(&self, file: &str) -> String {
+        format!("/proc/{}/{file}", self.child.id())
+    }
+
+    /// User and system time of all its threads, which Linux gives in hundredths of a second.
+    pub fn cpu(&self) -> anyhow::Result<Duration> {
+        let stat = fs::read_to_string(self.proc("stat"))?;
+        let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+        let ticks = fields.skip(11).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+        Ok(Duration::from_millis(10 * ticks))
+    }
+
+    pub fn resident_mb(&self) -> anyhow::Result<f64> {
+        let status = fs::read_to_string(self.proc("status"))?;
+        let line =
+            status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
+        Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? * 1024.0 / 1e6)
+    }
+
+    pub fn open_files(&self) -> anyhow::Result<usize> {
+        Ok(fs::read_dir(self.proc("fd"))?.count())
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // It may have exited already.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

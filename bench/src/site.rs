@@ -1,0 +1,41 @@
+//! A scratch folder with a certificate, configs and objects.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use serde_json::Value;
+use tokio_rustls::TlsConnector;
+
+pub struct Site {
+    pub folder: PathBuf,
+    /// Trusts `tls.crt`.
+    pub tls: TlsConnector,
+}
+
+/// A path in the repository.
+pub fn repo(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+}
+
+impl Site {
+    pub fn new() -> anyhow::Result<Self> {
+        let folder = repo("target/bench");
+        fs::create_dir_all(&folder)?;
+        let made = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
+        fs::write(folder.join("tls.crt"), made.cert.pem())?;
+        fs::write(folder.join("tls.key"), made.signing_key.serialize_pem())?;
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(made.cert.der().clone())?;
+        let config =
+            rustls::ClientConfig::builder_with_provider(Arc::new(wadmit::crypto::provider()));
+        let config = config.with_safe_default_protocol_versions()?.with_root_certificates(roots);
+        Ok(Self { folder, tls: Arc::new(config.with_no_client_auth()).into() })
+    }
+
+    pub fn write(&self, name: &str, value: &Value) -> anyhow::Result<()> {
+        Ok(fs::write(self.folder.join(name), value.to_string())?)
+    }
+}
