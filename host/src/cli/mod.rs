@@ -4,8 +4,10 @@ mod audit;
 mod build;
 mod check;
 mod completions;
+mod doctor;
 mod inspect;
 mod logging;
+mod manifests;
 mod new;
 mod run;
 mod schema;
@@ -38,6 +40,8 @@ enum Command {
     Serve(Box<serve::Args>),
     Check(check::Args),
     Run(run::Args),
+    Manifests(manifests::Args),
+    Doctor(doctor::Args),
     Audit(audit::Args),
     New(new::Args),
     Build(build::Args),
@@ -61,6 +65,8 @@ impl Command {
             Self::Serve(args) => serve::run(*args).await,
             Self::Check(args) => check::run(args).await,
             Self::Run(args) => run::run(args).await,
+            Self::Manifests(args) => manifests::run(args),
+            Self::Doctor(args) => doctor::run(args).await,
             Self::Audit(args) => audit::run(args).await,
             Self::New(args) => new::run(args),
             Self::Build(args) => build::run(args),

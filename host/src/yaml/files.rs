@@ -92,11 +92,15 @@ fn invalid(file: &Path, cause: Error) -> FileError {
 pub fn objects(path: &Path) -> Result<Vec<Object>, FileError> {
     let mut objects = Vec::new();
     for file in files(path)? {
-        for document in read(&file)? {
-            objects.extend(objects_of(document, &file)?);
-        }
+        objects.extend(objects_in(&read_bytes(&file)?, &file)?);
     }
     Ok(objects)
+}
+
+/// The objects in `bytes`, which messages say came from `file`.
+pub fn objects_in(bytes: &[u8], file: &Path) -> Result<Vec<Object>, FileError> {
+    let each = parse_from(bytes, file)?.into_iter().map(|document| objects_of(document, file));
+    Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// The object that one of `file`'s documents is, or the objects that it lists.

@@ -14,7 +14,9 @@ mod text;
 mod tree;
 mod write;
 
-pub use files::{FileError, Object, files, objects, objects_of, parse_from, read, read_bytes};
+pub use files::{
+    FileError, Object, files, objects, objects_in, objects_of, parse_from, read, read_bytes,
+};
 pub use positions::{Position, Positions};
 use serde_json::Value;
 pub use text::decode;

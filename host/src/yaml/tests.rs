@@ -90,11 +90,6 @@ fn a_merged_key_stands_where_it_was_written() {
     assert!(document.repeats.is_empty());
 }
 
-fn objects_in(bytes: &[u8], file: &Path) -> Result<Vec<Object>, FileError> {
-    let each = parse_from(bytes, file)?.into_iter().map(|document| objects_of(document, file));
-    Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
-}
-
 #[test]
 fn lists_stand_for_their_items() {
     let text = "\

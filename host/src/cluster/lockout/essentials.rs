@@ -75,3 +75,18 @@ pub const API_SERVER_RESOURCES: [(&str, &str); 13] = [
     ("rbac.authorization.k8s.io", "roles"),
     ("scheduling.k8s.io", "priorityclasses"),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_docs_list_everything_that_is_exempt() {
+        let page = include_str!("../../../../docs/doctor.md");
+        let resources = STARTUP_RESOURCES.map(|(_, resource)| resource);
+        let lists = [&CNI_GROUPS[..], &SYSTEM_USERS, &SYSTEM_GROUPS, &resources].concat();
+        for name in system_namespaces().chain(lists) {
+            assert!(page.contains(&format!("`{name}`")), "{name}");
+        }
+    }
+}

@@ -3,6 +3,7 @@
 //! Every default that the API server would fill in is filled in here, and nothing that it would
 //! leave out is present, so a stored configuration has drifted exactly when it is not equal.
 
+mod rbac;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ use k8s_openapi::{
     },
     apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta},
 };
+pub use rbac::roles;
 use sha2::{Digest, Sha256};
 
 use super::lockout;

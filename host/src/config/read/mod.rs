@@ -4,7 +4,7 @@
 
 mod grants;
 mod matching;
-mod names;
+pub(super) mod names;
 mod plugin;
 mod units;
 

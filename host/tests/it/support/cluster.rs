@@ -15,7 +15,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
-use super::{Cmd, eventually, pki::choose_cryptography, repo, tool, tool_path, unique};
+use super::{Cmd, eventually, repo, tool, tool_path, unique};
 
 const SCRIPT: &str = "deploy/local/cluster.sh";
 
@@ -123,7 +123,7 @@ impl Cluster {
     }
 
     pub async fn client_from(kubeconfig: &Path) -> kube::Client {
-        choose_cryptography();
+        wadmit::crypto::install();
         let (file, options) =
             (Kubeconfig::read_from(kubeconfig).unwrap(), KubeConfigOptions::default());
         kube::Config::from_custom_kubeconfig(file, &options).await.unwrap().try_into().unwrap()

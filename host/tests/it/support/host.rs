@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     Authority, Cluster, Metrics, PATIENCE, Process, Reply, Review, Site, eventually,
-    pki::choose_cryptography, register::SERVICES, unique,
+    register::SERVICES, unique,
 };
 
 /// Derefs to its [`Process`], for logs and signals.
@@ -184,7 +184,7 @@ impl Deref for Host {
 }
 
 fn client_builder(authority: &Authority, http: Http) -> reqwest::ClientBuilder {
-    choose_cryptography();
+    wadmit::crypto::install();
     let root = reqwest::Certificate::from_pem(authority.pem().as_bytes()).unwrap();
     let builder = reqwest::Client::builder().no_proxy().timeout(PATIENCE).tls_certs_only([root]);
     match http {

@@ -37,9 +37,3 @@ impl Authority {
         KeyAndCert { key: key.serialize_pem(), cert: cert.pem() }
     }
 }
-
-/// Clients cannot be built until rustls has been told which cryptography to use.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, which tests do not need")]
-pub(super) fn choose_cryptography() {
-    _ = rustls::crypto::ring::default_provider().install_default();
-}

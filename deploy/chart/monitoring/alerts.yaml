@@ -1,0 +1,88 @@
+# Prometheus alert rules. They expect the scrape job to be called wadmit.
+groups:
+  - name: wadmit
+    rules:
+      - alert: WadmitDown
+        expr: absent(wadmit_ready{job="wadmit"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No wadmit replica is ready: requests are refused under Fail, and unchecked under Ignore."
+          runbook: docs/runbook.md#wadmitdown
+      - alert: WadmitOneReplica
+        expr: sum by (namespace) (wadmit_ready{job="wadmit"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Only one wadmit replica is ready."
+          runbook: docs/runbook.md#wadmitonereplica
+      - alert: WadmitPluginFailing
+        expr: sum by (namespace, path, plugin, cause) (rate(wadmit_failures_total{mode="enforce"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Plugin {{ $labels.plugin }} on {{ $labels.path }} keeps failing: {{ $labels.cause }}."
+          runbook: docs/runbook.md#wadmitpluginfailing
+      - alert: WadmitPluginNotLoaded
+        expr: min by (namespace, path, plugin) (wadmit_plugin_loaded) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Plugin {{ $labels.plugin }} on {{ $labels.path }} has no module to run."
+          runbook: docs/runbook.md#wadmitpluginnotloaded
+      - alert: WadmitRemovalsDropped
+        expr: sum by (namespace, path, plugin) (rate(wadmit_dropped_removals_total{mode="enforce"}[30m])) > 0
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "Plugin {{ $labels.plugin }} on {{ $labels.path }} tries to remove fields, which the guard keeps."
+          runbook: docs/runbook.md#wadmitremovalsdropped
+      - alert: WadmitSlow
+        expr: histogram_quantile(0.99, sum by (namespace, path, le) (rate(wadmit_request_duration_seconds_bucket[5m]))) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One in a hundred requests to {{ $labels.path }} takes over half a second."
+          runbook: docs/runbook.md#wadmitslow
+      - alert: WadmitReloadFailing
+        expr: max by (namespace, what) (wadmit_reload_failing) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "wadmit cannot use the new {{ $labels.what }}, and serves the last good version."
+          runbook: docs/runbook.md#wadmitreloadfailing
+      - alert: WadmitCertificateExpiring
+        expr: min by (namespace) (wadmit_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "wadmit's serving certificate expires within 14 days."
+          runbook: docs/runbook.md#wadmitcertificateexpiring
+      - alert: WadmitClusterSyncFailing
+        expr: max by (namespace, what) (wadmit_cluster_sync_failing) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "wadmit cannot keep its {{ $labels.what }} up to date in the cluster."
+          runbook: docs/runbook.md#wadmitclustersyncfailing
+      - alert: WadmitRegistrationOutOfStep
+        expr: min by (namespace) (wadmit_registration_in_step) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The registered webhooks are not what wadmit's config asks for."
+          runbook: docs/runbook.md#wadmitregistrationoutofstep
+      - alert: WadmitBreakGlass
+        expr: max by (namespace) (wadmit_break_glass) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Break-glass is in force: no request reaches any plugin."
+          runbook: docs/runbook.md#wadmitbreakglass
+      - alert: WadmitLookupCacheStale
+        expr: max by (namespace, resource) (wadmit_lookup_cache_stale_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cache of {{ $labels.resource }} has stopped following the cluster."
+          runbook: docs/runbook.md#wadmitlookupcachestale

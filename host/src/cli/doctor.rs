@@ -1,0 +1,68 @@
+//! `wadmit doctor`.
+
+use std::{
+    io::{Read, stdin},
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+
+use super::{
+    Exit,
+    terminal::{count, emit},
+};
+use crate::{
+    cluster::doctor::{Inventory, Severity, diagnose},
+    lookup, yaml,
+};
+
+/// Find the lock-outs in anyone's webhook configurations, in files or in a cluster
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wadmit doctor --kubeconfig ~/.kube/config
+  wadmit doctor manifests/
+  helm template ./chart | wadmit doctor -
+
+Exits 1 if there is a danger. Warnings alone exit 0.")]
+pub struct Args {
+    /// Files or folders of manifests; - is standard input
+    #[arg(value_name = "FILE", conflicts_with = "kubeconfig")]
+    files: Vec<PathBuf>,
+    /// Examine this cluster, by listing only [default: the cluster that this pod runs in]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Exit 1 if there is a warning
+    #[arg(long)]
+    strict: bool,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let inventory = if args.files.is_empty() {
+        let client = lookup::connect(args.kubeconfig.as_deref()).await?;
+        let client =
+            client.context("give files of manifests, or --kubeconfig FILE for a cluster")?;
+        Inventory::from_cluster(&client).await?
+    } else {
+        let objects = args.files.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+        Inventory::from_files(objects.concat())?
+    };
+
+    let diagnoses = diagnose(&inventory, jiff::Timestamp::now());
+    let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
+    let [dangers, warnings] = [Severity::Danger, Severity::Warning]
+        .map(|severity| findings.clone().filter(|finding| finding.severity == severity).count());
+    let report: String = diagnoses.iter().map(ToString::to_string).collect();
+    let (webhooks, found) =
+        (count(diagnoses.len(), "webhook"), [count(dangers, "danger"), count(warnings, "warning")]);
+    emit(&format!("{report}{webhooks}: {}\n", found.join(", ")))?;
+    Ok(if dangers > 0 || args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
+}
+
+fn read(path: &Path) -> anyhow::Result<Vec<yaml::Object>> {
+    if path != "-" {
+        return Ok(yaml::objects(path)?);
+    }
+    let mut bytes = Vec::new();
+    stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+    Ok(yaml::objects_in(&bytes, Path::new("standard input"))?)
+}

@@ -1,0 +1,75 @@
+//! Installing, uploading, upgrading and uninstalling.
+
+use serde_json::{Value, json};
+
+use super::idle_webhook;
+use crate::support::{Cluster, Release, Site, config, eventually, guest, scripted, unique};
+
+#[tokio::test]
+async fn an_upgrade_keeps_what_the_host_wrote_and_an_uninstall_leaves_nothing() {
+    let ns = Cluster::shared().await.namespace().await;
+    ns.cluster
+        .kubectl(["label", "namespace", &ns.name, "pod-security.kubernetes.io/enforce=restricted"])
+        .await
+        .ok();
+    let values = |paths: &[&str]| {
+        let webhooks = paths.iter().map(|path| idle_webhook(path, [scripted(json!({}))]));
+        json!({"config": config(webhooks), "extraArgs": ["--settle-time=0s"]})
+    };
+    let release = Release::install(&ns, &unique("wadmit"), values(&["/a"])).await;
+    eventually("two pods at the restricted level", async || {
+        let pods = ns.get("pods").await;
+        if pods["items"].as_array().unwrap().len() == 2 { Ok(()) } else { Err(pods) }
+    })
+    .await;
+
+    release.upload("scripted.wasm", &guest("scripted")).await;
+    let replica = release.replica("wadmit-0").await.start().await;
+    let name = &release.name;
+    let written = async || -> [Value; 3] {
+        [
+            ns.get(&format!("mutatingwebhookconfiguration/{name}")).await["webhooks"].take(),
+            ns.get(&format!("secret/{name}-tls")).await["data"].take(),
+            ns.get(&format!("configmap/{name}-last-good")).await,
+        ]
+    };
+    eventually("the host's writes", async || match written().await {
+        [Value::Array(_), Value::Object(_), last]
+            if last.get("data").or(last.get("binaryData")).is_some() =>
+        {
+            Ok(())
+        }
+        _ => Err("not all there"),
+    })
+    .await;
+    // So that nothing could repair what an upgrade broke.
+    replica.kill();
+
+    let (before, pod) = (written().await, release.pod_spec().await);
+    release.upgrade(values(&["/a", "/b"])).await;
+    assert_eq!(written().await, before);
+    assert_eq!(release.pod_spec().await, pod);
+    assert_eq!(ns.get(&format!("deployment/{name}")).await["metadata"]["generation"], 1);
+
+    release.uninstall().await;
+    let kinds = "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings,secrets,roles";
+    let selector = format!("app.kubernetes.io/instance={name}");
+    assert_eq!(ns.kubectl(["get", kinds, "-o=name", "-l", &selector]).await.ok().stdout, "");
+    ns.kubectl(["get", "mutatingwebhookconfiguration", name]).await.refused("NotFound");
+}
+
+#[tokio::test]
+async fn the_upload_command_takes_a_large_module_and_keeps_the_others() {
+    let ns = Cluster::shared().await.namespace().await;
+    let release = Release::install(&ns, &unique("wadmit"), json!({"replicas": 0})).await;
+    let module = |size, fill| [b"\0asm".as_slice(), &vec![fill; size]].concat();
+    release.upload("large.wasm", &module(900_000, 0xff)).await;
+    release.upload("small.wasm", &module(10, 0xfe)).await;
+    release.upload("small.wasm", &module(20, 0xfd)).await;
+
+    let site = Site::empty();
+    release.sync_volumes(&site).await;
+    let mounted = |name| std::fs::read(site.path("modules").join(name)).unwrap();
+    assert!(mounted("large.wasm") == module(900_000, 0xff));
+    assert_eq!(mounted("small.wasm"), module(20, 0xfd));
+}

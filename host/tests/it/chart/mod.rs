@@ -1,0 +1,17 @@
+//! The Helm chart.
+
+mod install;
+mod monitoring;
+mod render;
+
+use serde_json::{Value, json};
+
+use crate::support::{merged, rule, webhook};
+
+/// On a resource that does not exist, so that registering it disturbs no other test.
+fn idle_webhook(path: &str, plugins: impl IntoIterator<Item = Value>) -> Value {
+    merged(
+        webhook(path, plugins),
+        json!({"rules": [rule("idle.example.com", "idlers", &["CREATE"])]}),
+    )
+}

@@ -1,0 +1,180 @@
+//! What the values turn into.
+
+use std::{collections::BTreeSet, fs};
+
+use serde_json::{Value, json};
+
+use crate::{
+    manifests::objects,
+    support::{Cluster, Cmd, Site, config, helm, merged, plugin, repo, scripted, webhook},
+};
+
+fn template(values: &Value) -> Cmd {
+    helm(
+        [
+            "template",
+            "wadmit",
+            "deploy/chart",
+            "-n",
+            "default",
+            "--kube-version",
+            "1.34.0",
+            "-f",
+            "-",
+        ],
+        values,
+    )
+}
+
+fn rendered(values: Value) -> Vec<Value> {
+    objects(&template(&values).run().ok().stdout)
+}
+
+fn only<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+    let found: Vec<_> = objects.iter().filter(|object| object["kind"] == kind).collect();
+    assert_eq!(found.len(), 1, "{kind}");
+    found[0]
+}
+
+fn pod_spec(values: Value) -> Value {
+    only(&rendered(values), "Deployment")["spec"]["template"]["spec"].clone()
+}
+
+fn every_option() -> Value {
+    json!({
+        "image": {"digest": format!("sha256:{}", "0".repeat(64)), "pullSecrets": ["1234"]},
+        "configFiles": {"ca.crt": "a: b\n"}, "modules": {"persistentVolumeClaim": "shared"},
+        "registration": {"managed": false}, "tls": {"existingSecret": "true", "clientCaConfigMap": "clients"},
+        "listenAddress": "::", "port": 10250, "hostNetwork": true, "extraArgs": ["--x=a: #b"],
+        "priorityClassName": "system-cluster-critical", "tolerations": [{"operator": "Exists"}],
+        "podLabels": {"team": "on"}, "podAnnotations": {"note": "a\n---\nb"},
+        "networkPolicy": {"enabled": true, "webhookFrom": [{"ipBlock": {"cidr": "10.0.0.0/28"}}]},
+        "dashboard": {"enabled": true},
+    })
+}
+
+#[test]
+fn the_chart_lints_and_has_the_binarys_version() {
+    helm(["lint", "--strict", "deploy/chart", "--kube-version", "1.34.0", "-f", "-"], &json!({}))
+        .run()
+        .ok();
+    let image = format!("example.com/wadmit:{}", env!("CARGO_PKG_VERSION"));
+    assert_eq!(pod_spec(json!({}))["containers"][0]["image"], image);
+}
+
+#[tokio::test]
+async fn the_api_server_accepts_every_option() {
+    let cluster = Cluster::shared().await;
+    for values in [every_option(), json!({"modules": {"image": "example.com/modules:1"}})] {
+        let yaml = template(&values).await.ok().stdout;
+        cluster
+            .kubectl(["create", "--dry-run=server", "--validate=strict", "-f=-"])
+            .stdin(yaml)
+            .await
+            .ok();
+    }
+}
+
+#[test]
+fn options_reach_the_pod() {
+    let all = rendered(every_option());
+    assert!(all.iter().all(|object| !object["kind"].as_str().unwrap().contains("Webhook")
+        && object["kind"] != "Secret"));
+    assert_eq!(
+        only(&all, "NetworkPolicy")["spec"]["ingress"][1]["from"],
+        every_option()["networkPolicy"]["webhookFrom"]
+    );
+    let pod = &only(&all, "Deployment")["spec"]["template"];
+    assert_eq!(pod["metadata"]["annotations"], every_option()["podAnnotations"]);
+    for key in ["hostNetwork", "priorityClassName", "tolerations"] {
+        assert_eq!(pod["spec"][key], every_option()[key]);
+    }
+    assert_eq!(pod["spec"]["volumes"][1]["persistentVolumeClaim"]["claimName"], "shared");
+    let args = pod["spec"]["containers"][0]["args"].as_array().unwrap();
+    for arg in ["--listen=[::]:10250", "--inject-ca=wadmit", "--tls-cert=/tls/tls.crt", "--x=a: #b"]
+    {
+        assert!(args.contains(&arg.into()), "{arg} in {args:?}");
+    }
+    let from_image = pod_spec(json!({"modules": {"image": "example.com/modules:1"}}));
+    assert_eq!(from_image["volumes"][1]["image"]["reference"], "example.com/modules:1");
+}
+
+#[test]
+fn the_service_monitor_finds_the_admin_port_and_the_rules_are_the_files() {
+    let all =
+        rendered(json!({"serviceMonitor": {"enabled": true}, "prometheusRule": {"enabled": true}}));
+    let (monitor, service) = (&only(&all, "ServiceMonitor")["spec"], only(&all, "Service"));
+    let labels = &service["metadata"]["labels"];
+    assert_eq!(merged(labels.clone(), monitor["selector"]["matchLabels"].clone()), *labels);
+    assert_eq!(labels[monitor["jobLabel"].as_str().unwrap()], "wadmit");
+    assert_eq!(monitor["endpoints"][0]["port"], service["spec"]["ports"][1]["name"]);
+    assert_eq!(only(&all, "PrometheusRule")["spec"], super::monitoring::file("alerts.yaml"));
+}
+
+#[test]
+fn bad_values_are_refused_by_name() {
+    for (values, reason) in [
+        (json!({"replicaCount": 3}), "replicaCount"),
+        (json!({"port": 443}), "/port"),
+        (json!({"image": {"repository": ""}}), "set image.repository"),
+        (json!({"configFiles": {"big.wasm": "AGFzbQ"}}), "big.wasm"),
+        (json!({"modules": {"image": "a", "configMaps": ["b"]}}), "set only one"),
+        (json!({"configText": "a: ["}), "configText"),
+    ] {
+        template(&values).run().refused(reason);
+    }
+}
+
+#[test]
+fn the_roles_give_the_same_rights_as_wadmit_manifests() {
+    let grants = json!({
+        "lookups": ["nodes", "deployments.apps", {"resource": "rayjobs.ray.io", "namespaces": ["a", "b"], "names": ["x", "y"]}],
+        "registries": ["a.io", {"host": "b.io", "authSecret": "own"}, {"host": "c.io", "authSecret": "a/other"}],
+    });
+    let plugin = || [merged(scripted(json!({"n": u64::MAX})), grants.clone())];
+    let config = config([webhook("/a", plugin()), webhook("/b", plugin())]);
+    let printed =
+        Site::new(&config).wadmit(["manifests", "-c", "config.yaml", "-n", "default"]).run().ok();
+    let expected = lookup_rights(&objects(&printed.stdout));
+    assert_eq!(expected.len(), 3 * 8 + 4);
+
+    assert_eq!(lookup_rights(&rendered(json!({"config": config}))), expected);
+    let from_text = rendered(json!({"configText": config.to_string()}));
+    assert_eq!(lookup_rights(&from_text), expected);
+    let text = from_text.iter().find_map(|object| object["data"]["config.yaml"].as_str());
+    assert_eq!(text.unwrap(), config.to_string());
+}
+
+/// One line for each binding, and for each verb on each name.
+fn lookup_rights(objects: &[Value]) -> BTreeSet<String> {
+    let mut rights = BTreeSet::new();
+    for object in objects.iter().filter(|object| object["metadata"]["name"] == "wadmit-lookups") {
+        let place = &object["metadata"]["namespace"];
+        let Some(rules) = object["rules"].as_array() else {
+            rights.insert(format!("{place} {} {}", object["roleRef"], object["subjects"]));
+            continue;
+        };
+        for rule in rules {
+            for name in rule["resourceNames"].as_array().unwrap_or(&vec![Value::Null]) {
+                let right = |verb| {
+                    format!("{place} {} {} {name} {verb}", rule["apiGroups"], rule["resources"])
+                };
+                rights.extend(rule["verbs"].as_array().unwrap().iter().map(right));
+            }
+        }
+    }
+    rights
+}
+
+#[test]
+fn the_values_in_the_docs_give_a_config_that_loads() {
+    let page = fs::read_to_string(repo("docs/install.md")).unwrap();
+    let values = page.split("```").find_map(|block| block.strip_prefix("yaml\n")).unwrap();
+    let all = objects(&template(&json!({})).stdin(values).run().ok().stdout);
+    let config = all.iter().find_map(|object| object["data"]["config.yaml"].as_str()).unwrap();
+
+    // The image's /plugins, beneath a folder of our own.
+    let site = Site::new(config.replace(" /plugins/", " plugins/").replace(" /modules", " ."));
+    site.write("plugins/image-mirror.wasm", plugin("image-mirror"));
+    site.wadmit(["check", "--config", "config.yaml"]).run().ok().says("1 plugin");
+}
