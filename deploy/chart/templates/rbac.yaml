@@ -11,7 +11,7 @@ kind: ServiceAccount
 {{- $rules = append $rules (dict "apiGroups" $core "resources" (list "secrets") "resourceNames" (list (print $name "-tls")) "verbs" $write) }}
 {{- end }}
 {{- /* Each pod has a Lease of its own, so their names are not known here. */}}
-{{- $rules = append $rules (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "list" "create" "update" "patch" "delete")) }}
+{{- $rules = append $rules (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "list" "create" "patch" "delete")) }}
 {{- include "wadmit.role" (dict "root" . "namespace" .Release.Namespace "rules" $rules) }}
 
 {{- $kinds := list "mutatingwebhookconfigurations" "validatingwebhookconfigurations" }}

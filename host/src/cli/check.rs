@@ -9,7 +9,7 @@ use super::{
 use crate::{
     config::Config,
     sandbox::Options,
-    server::tls,
+    server::reload::CertificateSource,
     webhook::{Runtime, Severity},
 };
 
@@ -41,7 +41,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let mut errors = Vec::new();
     let mut warnings = 0;
     if let Some((cert, key)) = args.tls_cert.zip(args.tls_key) {
-        errors.extend(tls::Files { cert, key }.load(None).err().map(|error| error.to_string()));
+        errors.extend(
+            CertificateSource::Files { cert, key, published: None }
+                .read()
+                .err()
+                .map(|error| error.to_string()),
+        );
     }
     let source = args.source.open().await.map_err(|error| errors.push(format!("{error:#}")));
     let config = Config::load(&args.config)

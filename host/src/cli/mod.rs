@@ -1,6 +1,7 @@
 //! The command line.
 
 mod audit;
+mod break_glass;
 mod build;
 mod check;
 mod completions;
@@ -49,6 +50,7 @@ enum Command {
     Inspect(inspect::Args),
     Schema(schema::Args),
     Completions(completions::Args),
+    BreakGlass(break_glass::Args),
 }
 
 /// How a command that could do its job ended. One that could not returns an error, and exits 2.
@@ -74,6 +76,7 @@ impl Command {
             Self::Inspect(args) => inspect::run(args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args),
+            Self::BreakGlass(args) => break_glass::run(args).await,
         }
     }
 }

@@ -1,5 +1,27 @@
 //! What the host does in a cluster besides answering it: certificates and registration.
 
+mod api;
+mod certificate;
 pub mod doctor;
+mod last_good;
 pub(crate) mod lockout;
 pub mod manifests;
+mod member;
+mod options;
+mod readiness;
+mod registration;
+mod replicas;
+mod status;
+
+pub use certificate::{Ca, Handover, Identity, Offer, Pem, PemError};
+pub use last_good::LastGood;
+pub use member::{Local, Member, Registered, View};
+pub use options::{Options, Publish, Timings};
+pub use registration::{Broken, break_glass};
+pub use replicas::Route;
+use sha2::{Digest, Sha256};
+
+/// SHA-256, in hex.
+fn digest(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -25,13 +25,19 @@ pub(super) async fn handle(
     request: http::Request<Body>,
 ) -> Response {
     let (head, mut body) = request.into_parts();
-    match judge(state, connection, &head, &mut body).await {
+    let mut response = match judge(state, connection, &head, &mut body).await {
         Ok(response) => response,
         Err(refusal) => {
             body::discard(body);
             state.refusals.answer(&refusal)
         }
+    };
+    // A connection that the host closed later could be one that the API server is just reusing,
+    // and that call would not be retried.
+    if state.draining.is_cancelled() && head.version == http::Version::HTTP_11 {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
+    response
 }
 
 async fn judge(

@@ -6,8 +6,9 @@ mod body;
 mod connections;
 mod listener;
 mod refusal;
+pub mod reload;
 mod state;
-pub mod tls;
+mod tls;
 
 pub use listener::{Listener, Serving};
 pub use state::State;

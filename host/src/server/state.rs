@@ -6,6 +6,7 @@ use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::{body::Budget, refusal::Refusals, tls::Tls};
 use crate::webhook::Webhooks;
@@ -13,9 +14,11 @@ use crate::webhook::Webhooks;
 pub struct State {
     pub webhooks: ArcSwap<Webhooks>,
     /// While there is none, handshakes are refused and the host is not ready.
-    pub tls: ArcSwapOption<Tls>,
+    pub(super) tls: ArcSwapOption<Tls>,
     /// Names registered here gain the prefix `wadmit_`.
     pub registry: Mutex<Registry>,
+    /// Cancelled when the host is told to stop, which is some seconds before it does.
+    pub draining: CancellationToken,
     holds: Mutex<BTreeMap<&'static str, String>>,
     sections: Mutex<BTreeMap<&'static str, Value>>,
     pub(super) budget: Arc<Budget>,
@@ -32,6 +35,7 @@ impl State {
             refusals: Refusals::new(&mut registry),
             registry: Mutex::new(registry),
             holds: Mutex::new([("plugins", "plugins are loading".to_owned())].into()),
+            draining: CancellationToken::new(),
             sections: Mutex::default(),
             budget: Arc::default(),
         })

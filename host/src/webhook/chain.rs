@@ -19,7 +19,7 @@ use crate::{
 pub struct Webhook {
     pub config: config::Webhook,
     pub plugins: Vec<Arc<Plugin>>,
-    pub(super) problems: Vec<Problem>,
+    pub problems: Vec<Problem>,
     pub(super) metrics: PathMetrics,
     /// Bytes of answered requests that shadow plugins may still hold, shared by all paths.
     pub(super) shadow_bytes: Arc<Semaphore>,

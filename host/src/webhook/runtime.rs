@@ -1,6 +1,6 @@
 //! Turns a config into webhooks.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
@@ -81,6 +81,17 @@ impl Runtime {
     /// One that does not load carries on as it was in `previous`; if it is not there, each call
     /// of it is a failure. Either way it is among the [problems](Webhooks::problems).
     pub async fn load(&self, config: &Config, previous: Option<&Webhooks>) -> Webhooks {
+        self.load_around(config, previous, &[]).await
+    }
+
+    /// The same, but a plugin whose module is still `being_written` stays as it is if it can: a
+    /// module cut off between two sections may be valid.
+    pub async fn load_around(
+        &self,
+        config: &Config,
+        previous: Option<&Webhooks>,
+        being_written: &[PathBuf],
+    ) -> Webhooks {
         let mut webhooks = Vec::new();
         for (index, webhook) in config.webhooks.iter().enumerate() {
             let previous = previous.and_then(|previous| previous.get(&webhook.path));
@@ -96,10 +107,21 @@ impl Runtime {
             for (index, plugin) in webhook.plugins.iter().enumerate() {
                 let mut earlier = previous.into_iter().flat_map(|previous| &previous.plugins);
                 let earlier = earlier.find(|earlier| earlier.config.name == plugin.name);
-                let note = |severity, key: &str, text: &str| {
+                let mut note = |severity, key: &str, text: &str| {
                     let message = format!("plugin {} on {}: {text}", plugin.name, webhook.path);
                     note(severity, format!("/plugins/{index}/{key}"), message);
                 };
+                if let Some(earlier) = earlier.filter(|earlier| earlier.config == *plugin)
+                    && earlier.validating == (webhook.kind == WebhookType::Validating)
+                    && being_written.contains(&plugin.module)
+                {
+                    earlier
+                        .load_error
+                        .iter()
+                        .for_each(|error| note(Severity::Error, "module", error));
+                    plugins.push(earlier.clone());
+                    continue;
+                }
                 plugins.push(Arc::new(
                     self.plugin(webhook, plugin, earlier.map(|plugin| &**plugin), note).await,
                 ));

@@ -4,10 +4,11 @@ pub mod support;
 
 mod chart;
 mod control_plane;
-mod sandbox;
 mod demo;
 mod doctor;
 mod lockout;
 mod manifests;
+mod operations;
 mod promise;
+mod sandbox;
 mod serve;

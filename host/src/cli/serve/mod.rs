@@ -1,20 +1,27 @@
 //! `wadmit serve`: from flags to a host that answers, and back down.
 
+mod cluster;
+mod membership;
 mod shutdown;
+mod start;
 
-use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::Context;
+use membership::Membership;
+use tokio::sync::watch;
 
 use super::{Exit, logging, source};
 use crate::{
-    config::Config,
+    cluster::Local,
     sandbox::Options,
     server::{
         Listener, State,
-        tls::{self, Pem, Tls},
+        reload::{
+            CertificateReloader, CertificateSource, Link, Outcomes, Trigger, WebhookReloader,
+        },
     },
-    webhook::{Problem, Runtime},
+    webhook::Runtime,
 };
 
 /// Answer AdmissionReviews with the plugins of a config
@@ -50,6 +57,8 @@ pub struct Args {
     #[arg(long)]
     no_pagemap_scan: bool,
     #[command(flatten)]
+    cluster: cluster::Args,
+    #[command(flatten)]
     logging: logging::Args,
 }
 
@@ -64,10 +73,28 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let _flush = args.logging.start();
     let signals = shutdown::Signals::listen()?;
-    let config = Config::load(&args.config)?;
+    let (config_trigger, tls_trigger) = (Trigger::listen()?, Trigger::listen()?);
+    let membership = args.cluster.options(args.tls_cert.is_some())?;
+    let (mut lookups, client) = args.source.open().await?;
+    if let Some(namespace) = &args.cluster.namespace {
+        lookups = lookups.in_namespace(namespace);
+    }
     let state = State::new();
-    state.tls.store(Some(Arc::new(certificate(&args)?)));
-    let (lookups, _client) = args.source.open().await?;
+    let outcomes = Outcomes::new(&state);
+    let member = membership.map(|options| Membership::new(options, client, &state)).transpose()?;
+
+    config_trigger.watch([args.config.clone()]).await;
+    let config =
+        start::config(&args.config, member.as_ref().and_then(Membership::last_good), &outcomes)
+            .await?;
+    let local = watch::Sender::new(Local::new(config.config.clone(), config.text.clone()));
+    let view = watch::Sender::new(member.as_ref().map(Membership::view).unwrap_or_default());
+    let link = Link { state: state.clone(), outcomes, local, view: view.subscribe() };
+    let source = certificate_source(&args, member.as_ref().map(Membership::host));
+    let overlap = args.cluster.ca_overlap;
+    let certificates =
+        CertificateReloader::start(link.clone(), tls_trigger, source, args.tls_client_ca, overlap)
+            .await?;
     let options = Options { pagemap_scan: !args.no_pagemap_scan, ..Options::default() };
     let runtime = Runtime::new(lookups, options)?;
     runtime.register_metrics(&mut state.registry.lock());
@@ -80,25 +107,33 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     tracing::info!(address = %port.address, admin_address = %admin.address, "listening");
     let _admin = admin.serve_admin(state.clone());
 
-    let webhooks = runtime.load(&config, None).await;
-    webhooks.problems().for_each(Problem::log);
-    state.webhooks.store(Arc::new(webhooks));
+    let count = config.config.webhooks.len();
+    let grace = args.cluster.path_grace();
+    let webhooks =
+        WebhookReloader::start(link.clone(), config_trigger, runtime, config, grace).await;
+    tokio::spawn(webhooks.run());
+    tokio::spawn(certificates.run());
+    let joined = member.map(|member| member.join(link, view));
     let serving = port.serve_webhooks(state.clone());
     state.hold("plugins", None);
-    tracing::info!(webhooks = config.webhooks.len(), "serving");
+    tracing::info!(webhooks = count, "serving");
 
     signals.wind_down(&state, serving, args.shutdown_delay).await;
+    if let Some(joined) = joined {
+        joined.leave().await;
+    }
     Ok(Exit::Fine)
 }
 
-fn certificate(args: &Args) -> anyhow::Result<Tls> {
-    let client_ca =
-        args.tls_client_ca.as_deref().map(|file| Pem::read("--tls-client-ca", file)).transpose()?;
-    let Some((cert, key)) = args.tls_cert.clone().zip(args.tls_key.clone()) else {
-        tracing::warn!(
-            "serving a self-signed certificate, which no API server trusts; see --tls-cert"
-        );
-        return Tls::throwaway(client_ca.as_ref());
-    };
-    Ok(tls::Files { cert, key }.load(client_ca.as_ref())?)
+/// `host` is the name that the API server calls this replica by, if that is known.
+fn certificate_source(args: &Args, host: Option<String>) -> CertificateSource {
+    match args.tls_cert.clone().zip(args.tls_key.clone()) {
+        Some((cert, key)) => CertificateSource::Files {
+            cert,
+            key,
+            published: args.cluster.ca_bundle.clone().zip(host),
+        },
+        None if args.cluster.cert_secret.is_some() => CertificateSource::Secret,
+        None => CertificateSource::Throwaway,
+    }
 }

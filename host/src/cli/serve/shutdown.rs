@@ -32,6 +32,7 @@ impl Signals {
         // Kubernetes sends SIGTERM while the Service still routes here. Nothing routes to Ctrl-C.
         let delay = if self.next().await { delay } else { Duration::ZERO };
         state.hold("shutdown", Some("shutting down".into()));
+        state.draining.cancel();
         tracing::info!(delay = ?delay, "shutting down");
         let gracefully = async {
             tokio::time::sleep(delay).await;

@@ -16,7 +16,6 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta},
 };
 pub use rbac::roles;
-use sha2::{Digest, Sha256};
 
 use super::lockout;
 use crate::config::{Config, FailurePolicy, Webhook, WebhookType};
@@ -114,8 +113,7 @@ fn webhook_name(path: &str) -> String {
     if path.len() <= 200 && segments.iter().all(is_label) {
         format!("{}.wadmit.dev", segments.join("."))
     } else {
-        let hash: String =
-            Sha256::digest(path)[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = &super::digest(path.as_bytes())[..16];
         format!("{hash}.path.wadmit.dev")
     }
 }

@@ -1,0 +1,155 @@
+//! The flags that let `serve` write to its cluster.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{bail, ensure};
+
+use crate::cluster::{Options, Publish, Timings};
+
+#[derive(clap::Args)]
+#[group(id = "cluster")]
+#[command(next_help_heading = "In a cluster (see docs/operations.md)")]
+pub struct Args {
+    /// Make a CA and a certificate, share them through this Secret, and rotate them
+    #[arg(long, value_name = "NAME", value_parser = name, conflicts_with = "tls_cert")]
+    pub cert_secret: Option<String>,
+    /// Keep the two webhook configurations of this name in step with the config
+    #[arg(long, value_name = "NAME", value_parser = name, group = "publish")]
+    register: Option<String>,
+    /// Keep only their caBundle in step
+    #[arg(long, value_name = "NAME", value_parser = name, group = "publish")]
+    inject_ca: Option<String>,
+    /// Keep the last good config in this ConfigMap, for a start on a broken one
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    last_good_config: Option<String>,
+    /// The CA of --tls-cert, to publish as the caBundle
+    #[arg(long, value_name = "FILE", requires_all = ["tls_cert", "publish"])]
+    pub ca_bundle: Option<PathBuf>,
+    /// The namespace of the Service, Secret, ConfigMap and Leases
+    #[arg(long, value_name = "NAME", value_parser = label)]
+    pub namespace: Option<String>,
+    /// The Service that the API server calls
+    #[arg(long, value_name = "NAME", value_parser = label)]
+    service: Option<String>,
+    /// Its port
+    #[arg(long, default_value = "443", value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+    service_port: u16,
+    /// Unique among the replicas, such as the pod's name [default: random]
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    replica_id: Option<String>,
+    /// How often to read the cluster
+    #[arg(long, default_value = "2s", value_name = "DURATION", value_parser = duration)]
+    sync_interval: Duration,
+    /// How long a silent replica still counts as live
+    #[arg(long, default_value = "15s", value_name = "DURATION", value_parser = duration)]
+    lease_duration: Duration,
+    /// How long a new endpoint or caBundle takes to reach every API server
+    #[arg(long, default_value = "10s", value_name = "DURATION", value_parser = duration)]
+    settle_time: Duration,
+    /// How long an unregistered path is still answered
+    #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = duration)]
+    path_grace: Duration,
+    /// How far one replica's config can be behind another's
+    #[arg(long, default_value = "150s", value_name = "DURATION", value_parser = duration)]
+    config_lag: Duration,
+    /// How long both CAs are published before a switch, and again after it
+    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = duration)]
+    pub ca_overlap: Duration,
+    /// The life of the CA and certificate made for --cert-secret
+    #[arg(long, default_value = "365d", value_name = "DURATION", value_parser = duration)]
+    cert_validity: Duration,
+}
+
+fn label(text: &str) -> Result<String, String> {
+    let is_valid = text.len() <= 63 && !text.contains('.') && name(text).is_ok();
+    is_valid
+        .then(|| text.to_owned())
+        .ok_or("expected up to 63 lower-case letters, digits and `-`".into())
+}
+
+fn name(text: &str) -> Result<String, String> {
+    let is_label = |label: &str| {
+        let is_plain = label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        is_plain && !label.is_empty() && label.trim_matches('-') == label
+    };
+    let is_valid = text.len() <= 253 && text.split('.').all(is_label);
+    let expected = "expected a Kubernetes name: lower-case letters, digits, `-` and `.`";
+    is_valid.then(|| text.to_owned()).ok_or(expected.into())
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    let century = Duration::from_secs(100 * 366 * 86_400);
+    if duration <= century { Ok(duration) } else { Err("expected at most 100 years".into()) }
+}
+
+impl Args {
+    /// `None` if no flag asks for a write.
+    pub fn options(&self, has_tls_files: bool) -> anyhow::Result<Option<Options>> {
+        let publish = (self.register.clone().map(|name| Publish { name, entries: true }))
+            .or(self.inject_ca.clone().map(|name| Publish { name, entries: false }));
+        if publish.is_none() && self.cert_secret.is_none() && self.last_good_config.is_none() {
+            return Ok(None);
+        }
+        let (Some(namespace), Some(service)) = (self.namespace.clone(), self.service.clone())
+        else {
+            bail!("{WRITERS} need --namespace and --service");
+        };
+        let needs = if has_tls_files {
+            "--ca-bundle"
+        } else {
+            "--cert-secret, or TLS files and --ca-bundle"
+        };
+        ensure!(
+            publish.is_none() || self.cert_secret.is_some() || self.ca_bundle.is_some(),
+            "--register and --inject-ca need a CA to publish: add {needs}"
+        );
+        let Self {
+            sync_interval,
+            lease_duration,
+            settle_time,
+            config_lag,
+            ca_overlap,
+            cert_validity,
+            ..
+        } = *self;
+        ensure!(
+            sync_interval >= Duration::from_millis(50),
+            "--sync-interval must be at least 50ms"
+        );
+        ensure!(
+            lease_duration >= 3 * sync_interval,
+            "--lease-duration must be at least 3 times --sync-interval, or one slow call ends a Lease"
+        );
+        ensure!(
+            cert_validity >= (6 * ca_overlap).max(Duration::from_secs(6)),
+            "--cert-validity must be at least 6s and 6 times --ca-overlap: a rotation has a third \
+             of it for two overlaps"
+        );
+        let random = || format!("{:012x}", fastrand::u64(..1 << 48));
+        Ok(Some(Options {
+            namespace,
+            service,
+            port: self.service_port,
+            replica_id: self.replica_id.clone().unwrap_or_else(random),
+            cert_secret: self.cert_secret.clone(),
+            publish,
+            last_good_config: self.last_good_config.clone(),
+            timings: Timings {
+                sync_interval,
+                lease_duration,
+                settle_time,
+                config_lag,
+                ca_overlap,
+                cert_validity,
+            },
+        }))
+    }
+
+    /// `None` if the host will not see what is registered.
+    pub fn path_grace(&self) -> Option<Duration> {
+        self.register.as_ref().or(self.inject_ca.as_ref()).map(|_| self.path_grace)
+    }
+}
+
+pub const WRITERS: &str = "--cert-secret, --register, --inject-ca and --last-good-config";

@@ -1,0 +1,16 @@
+//! Serving certificates: making them, sharing them through a Secret, and changing CA without a gap.
+
+mod handover;
+mod identity;
+mod issue;
+mod rotation;
+mod secret;
+mod stored;
+mod text;
+mod trust;
+
+pub use handover::{Handover, Offer};
+pub use identity::{Ca, Identity};
+pub(super) use secret::SharedCertificate;
+pub use text::{Pem, PemError};
+pub(super) use trust::Trust;

@@ -1,0 +1,72 @@
+//! Whether a starting replica may take traffic.
+
+use std::collections::BTreeSet;
+
+use super::replicas::{Report, Reports, Route};
+
+/// Why it may not, if some ready peer would answer a request that it would fail.
+///
+/// With no such peer there is nothing to wait for: staying unready would only take the paths that
+/// it does serve down as well.
+pub(super) fn obstacle(
+    me: &Report,
+    replicas: &Reports,
+    registered: &BTreeSet<Route>,
+) -> Option<String> {
+    replicas.iter().filter(|(_, peer)| peer.ready).find_map(|(id, peer)| {
+        let path = peer.answers.iter().filter(|path| peer.serves(path)).find(|path| {
+            let is_called = registered.iter().any(|route| route.path == **path)
+                // It has just been unregistered, which not every API server may have heard.
+                || peer.wants.iter().all(|want| want.route.path != **path);
+            me.impaired.contains(path) || is_called && !me.answers.contains(path)
+        })?;
+        Some(if me.impaired.contains(path) {
+            format!("a fail-closed plugin of {path} does not load here, and replica {id} serves it")
+        } else {
+            format!("{path} is still called and is not in this config, and replica {id} serves it")
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::replicas::Want, *};
+
+    fn route(path: &str) -> Route {
+        Route { path: path.into(), mutating: true }
+    }
+
+    fn serving(paths: &[&str]) -> Report {
+        Report {
+            ready: true,
+            wants: paths
+                .iter()
+                .map(|path| Want { route: route(path), entry: "1".into() })
+                .collect(),
+            answers: paths.iter().map(|&path| path.into()).collect(),
+            ..Report::default()
+        }
+    }
+
+    fn waits(me: &Report, peer: Report, registered: &[&str]) -> bool {
+        let registered = registered.iter().map(|path| route(path)).collect();
+        obstacle(me, &Reports::from([("peer".into(), peer)]), &registered).is_some()
+    }
+
+    #[test]
+    fn a_replica_waits_while_a_peer_answers_a_called_path_that_it_lacks() {
+        let (me, peer) = (serving(&["/a"]), serving(&["/a", "/b"]));
+        assert!(waits(&me, peer.clone(), &["/a", "/b"]));
+        assert!(!waits(&me, peer.clone(), &["/a"]));
+        assert!(waits(&me, Report { wants: me.wants.clone(), ..peer.clone() }, &["/a"]));
+        assert!(!waits(&me, Report { ready: false, ..peer }, &["/a", "/b"]));
+    }
+
+    #[test]
+    fn a_replica_waits_while_a_peer_serves_a_fail_closed_plugin_that_it_cannot_load() {
+        let impaired = Report { impaired: vec!["/a".into()], ..serving(&["/a"]) };
+        assert!(waits(&impaired, serving(&["/a"]), &["/a"]));
+        assert!(!waits(&impaired, impaired.clone(), &["/a"]));
+        assert!(!waits(&impaired, serving(&[]), &["/a"]));
+    }
+}

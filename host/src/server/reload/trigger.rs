@@ -1,0 +1,54 @@
+//! What sets a reload off: a file that has changed, or SIGHUP.
+
+use std::{io, panic::resume_unwind, path::PathBuf, sync::Arc, time::Instant};
+
+use parking_lot::Mutex;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::watcher::{POLL, Watcher};
+
+pub struct Trigger {
+    watcher: Arc<Mutex<Watcher>>,
+    hangup: Signal,
+}
+
+impl Trigger {
+    /// From here on SIGHUP no longer ends the process.
+    pub fn listen() -> io::Result<Self> {
+        Ok(Self { watcher: Arc::default(), hangup: signal(SignalKind::hangup())? })
+    }
+
+    /// Watches these files and no others. Call it before reading them.
+    pub async fn watch(&self, files: impl IntoIterator<Item = PathBuf>) {
+        let files = Vec::from_iter(files);
+        self.with(|watcher| watcher.watch(files)).await;
+    }
+
+    /// Waits one poll, and gives the files to reload: on SIGHUP all of them, and otherwise those
+    /// that have come to rest. Files that belong `together` wait for each other.
+    pub(super) async fn changes(&mut self, together: bool) -> Vec<PathBuf> {
+        if tokio::time::timeout(POLL, self.hangup.recv()).await.is_ok() {
+            return self.with(Watcher::take_all).await;
+        }
+        self.with(move |watcher| {
+            let now = Instant::now();
+            watcher.poll(now);
+            if together && !watcher.is_at_rest(now) { Vec::new() } else { watcher.take(now) }
+        })
+        .await
+    }
+
+    /// Runs `work` where a volume that hangs can hold up no request.
+    pub(super) async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Watcher) -> T + Send + 'static,
+    ) -> T {
+        let watcher = self.watcher.clone();
+        match tokio::task::spawn_blocking(move || work(&mut watcher.lock())).await {
+            Ok(done) => done,
+            Err(error) if error.is_panic() => resume_unwind(error.into_panic()),
+            // The process is on its way out.
+            Err(_) => std::future::pending().await,
+        }
+    }
+}
