@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Finds the programs that the build, the demo and the tests need, and installs what is missing
-# from conda-forge into .tools/. Safe to run several times at once.
+# from conda-forge or Debian into .tools/. Safe to run several times at once.
 #
 #   tools.sh NAME   prints the folders that hold that set of tools, to put in front of PATH
 #   tools.sh all    makes sure of every set
@@ -11,7 +11,7 @@ mkdir -p "$root/.tools/"
 tools=$(cd "$root/.tools" && pwd -P)
 
 # One function a set: where to install it, its conda-forge packages, and the programs it gives.
-sets=(wasm kube helm prometheus go)
+sets=(wasm kube helm prometheus go registry)
 
 set_kube() {
   local programs=(etcd kube-apiserver kube-controller-manager kubectl)
@@ -25,6 +25,12 @@ set_helm() { provide helm kubernetes-helm helm; }
 set_prometheus() { provide prometheus prometheus prometheus; }
 
 set_go() { provide go go-nocgo go; }
+
+set_registry() {
+  on_path docker-registry || installed registry docker-registry || from_debian registry docker-registry ||
+    fail "the tests need Debian's docker-registry on PATH: apt-get update && apt-get install docker-registry." \
+      "Elsewhere, link the \`registry\` program of CNCF Distribution under that name."
+}
 
 # A cargo that can build for wasm32-unknown-unknown.
 set_wasm() {
@@ -93,6 +99,21 @@ from_conda() (
     --override-channels --channel conda-forge "${packages[@]}" >&2 </dev/null || return 1
   rm "$tools/$folder.partial"
   installed "$folder" "$@"
+)
+
+# from_debian FOLDER PACKAGE: unpacks a package that holds a program of its own name. Installing
+# it would need root and start a service. The package lists are private, so they need none either.
+from_debian() (
+  command -v apt-get >/dev/null || return 1
+  work=$(mktemp -d "$tools/$1.XXXXXX")
+  trap 'rm -rf "$work"' EXIT
+  cd "$work" && mkdir -p lists/partial cache || return 1
+  echo "Unpacking $2 into .tools/$1" >&2
+  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache"
+    -o "APT::Sandbox::User=$(id -un)")
+  { "${apt[@]}" update && "${apt[@]}" download "$2" && dpkg-deb -x ./*.deb . &&
+    mkdir -p "$tools/$1/bin" && mv "usr/bin/$2" "$tools/$1/bin/"; } >&2 </dev/null || return 1
+  installed "$1" "$2"
 )
 
 if [[ $# == 1 && $1 == all ]]; then

@@ -11,4 +11,5 @@ mod manifests;
 mod operations;
 mod promise;
 mod sandbox;
+mod lookup;
 mod serve;
