@@ -4,7 +4,7 @@ HOST := --locked -p wadmit
 GUESTS := --locked --workspace --exclude wadmit --exclude wadmit-bench
 LOCAL := deploy/local
 
-.PHONY: build plugins test lint demo bench soak
+.PHONY: build plugins test lint demo bench bench-lookups soak
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm
@@ -48,3 +48,7 @@ soak: bench-programs
 bench-programs:
 	$(LOCAL)/modules.sh plugins guests
 	cargo build $(HOST) -p wadmit-bench --release
+
+# The memory and speed of the lookup cache with 5,000 nodes. PROFILE=dev spares the release build.
+bench-lookups:
+	cargo bench $(HOST) --bench lookups --profile $(or $(PROFILE),release)

@@ -179,6 +179,9 @@ impl Feed {
         read: impl Fn(&Store) -> T,
         until: Instant,
     ) -> Outcome<Option<T>> {
+        if let Some(found) = self.cache.read(&read) {
+            return Ok(Some(found));
+        }
         if self.cache.state() == State::Starting {
             let settled = tokio::time::timeout_at(until.into(), self.cache.settled());
             Box::pin(settled).await.map_err(|_| from_api(Missed::Late))?;

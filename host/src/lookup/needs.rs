@@ -43,8 +43,7 @@ impl Access {
         let granted = registry::granted(&self.registries, host).map(|registry| &registry.grant);
         let host = scalar(host);
         let Some(secret) = secret else {
-            let message =
-                format!("its settings use the registry {host}; add `registries: [{host}]`");
+            let message = format!("it asks for the registry {host}; add `registries: [{host}]`");
             return granted.is_none().then_some(Unmet { fatal: false, message });
         };
         let named = granted.and_then(|grant| grant.auth_secret.as_ref());
@@ -66,7 +65,7 @@ fn lookup(resource: &str) -> Unmet {
         "secrets" => "{resource: secrets, namespaces: [NAMESPACE]}",
         other => other,
     };
-    let message = format!("its settings use {resource}; add `lookups: [{grant}]`");
+    let message = format!("it asks for {resource}; add `lookups: [{grant}]`");
     Unmet { fatal: false, message }
 }
 

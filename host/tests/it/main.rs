@@ -2,11 +2,13 @@
 
 pub mod support;
 
+mod bundled;
 mod chart;
 mod control_plane;
 mod demo;
 mod doctor;
 mod lockout;
+mod lookup;
 mod manifests;
 mod operations;
 mod promise;

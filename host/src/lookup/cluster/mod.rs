@@ -64,7 +64,7 @@ async fn from_kubeconfig(
 }
 
 fn client(config: kube::Config, origin: &str) -> Result<kube::Client, Error> {
-    install_crypto();
+    crate::crypto::install();
     kube::Client::try_from(config).map_err(|error| unusable(origin, &error))
 }
 
@@ -72,13 +72,6 @@ fn unusable(origin: &str, cause: &dyn std::error::Error) -> Error {
     // A YAML error goes on to quote the lines around it, and those hold credentials.
     let cause = with_causes(cause).lines().next().unwrap_or_default().into();
     Error::Connect { origin: origin.into(), cause }
-}
-
-/// Both HTTP clients take the process's default provider.
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange; it is the provider in use")]
-pub(super) fn install_crypto() {
-    // It fails only if one is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 pub(super) struct Cluster {

@@ -73,9 +73,10 @@ impl Watch {
     pub async fn run(mut self) {
         let mut pause = FIRST_PAUSE;
         loop {
-            let started = Instant::now();
+            let (started, resumed) = (Instant::now(), self.position.is_some());
             let broke = self.follow().await.err().map(|cause| self.note(cause));
-            if started.elapsed() > WATCH_TIME / 2 {
+            // A server that says that the version has expired is back, and the list is overdue.
+            if started.elapsed() > WATCH_TIME / 2 || resumed && self.position.is_none() {
                 pause = FIRST_PAUSE;
             }
             let wait = if broke == Some(State::Uncached) { UNCACHED_PAUSE } else { pause };

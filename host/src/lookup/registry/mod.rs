@@ -23,7 +23,6 @@ use self::{hosts::Hosts, image::Image, reference::Reference, session::Session};
 use super::{
     Error,
     answer::{Miss, Outcome, with_causes},
-    cluster::install_crypto,
     feed::Feed,
     flights::{Bounds, Flights, Landed},
     query::malformed,
@@ -169,7 +168,7 @@ impl Registry {
 }
 
 fn client(hosts: &Hosts, ca: Option<&[u8]>) -> reqwest::Result<reqwest::Client> {
-    install_crypto();
+    crate::crypto::install();
     let builder = reqwest::Client::builder()
         .user_agent(concat!("wadmit/", env!("CARGO_PKG_VERSION")))
         // The session follows them itself, to hold each against the grant.

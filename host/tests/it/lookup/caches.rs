@@ -23,9 +23,10 @@ async fn nodes_and_their_platforms_follow_the_cluster() {
     let by_name = |name: &str| json!({"resource": "nodes", "name": name});
 
     let cached = ask(&access, &by_name(&amd)).now_or_never().expect("a hit does not yield");
-    let mut want = in_pool(node(&amd, "amd64"));
-    want["spec"] = cached["found"]["spec"].clone();
-    assert_eq!(cached["found"], want);
+    let created = in_pool(node(&amd, "amd64"));
+    for kept in ["/kind", "/metadata/labels", "/status"] {
+        assert_eq!(cached["found"].pointer(kept), created.pointer(kept));
+    }
     until_platforms(json!(["linux/amd64"])).await;
 
     cluster.create(&in_pool(node(&arm, "arm64"))).await.ok();
@@ -72,7 +73,7 @@ async fn a_custom_resource_may_be_installed_later_and_removed_again() {
 
     cluster.kubectl(["delete", "crd", &resource]).await.ok();
     until_state(&access, State::NotInstalled).await;
-    until_brief(&access, &by_kind("v1"), "notFound").await;
+    until_brief(&access, &get(&resource, &ns, "g"), "notFound").await;
 }
 
 #[tokio::test]

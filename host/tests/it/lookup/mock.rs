@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::{net::TcpListener, sync::watch};
 
-use crate::support::{Authority, choose_cryptography};
+use crate::support::Authority;
 
 pub type Reply = Response<Full<Bytes>>;
 
@@ -35,8 +35,7 @@ impl Mock {
         ca: &Authority,
         answer: impl Fn(&Parts) -> Reply + Send + Sync + 'static,
     ) -> Self {
-        choose_cryptography();
-        let provider = rustls::crypto::CryptoProvider::get_default().unwrap().clone();
+        let provider = Arc::new(wadmit::crypto::provider());
         let pair = ca.issue(&["127.0.0.1"]);
         let chain = vec![CertificateDer::from_pem_slice(pair.cert.as_bytes()).unwrap()];
         let key = PrivateKeyDer::from_pem_slice(pair.key.as_bytes()).unwrap();

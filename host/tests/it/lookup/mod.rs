@@ -2,6 +2,7 @@
 
 mod caches;
 mod grants;
+mod manual;
 mod mock;
 mod outage;
 mod registry;
@@ -97,7 +98,7 @@ fn config_map(name: &str, labels: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": labels}})
 }
 
-fn list_of(items: impl IntoIterator<Item = Value>) -> Value {
+pub fn list_of(items: impl IntoIterator<Item = Value>) -> Value {
     json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(items)})
 }
 

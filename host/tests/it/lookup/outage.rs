@@ -14,8 +14,8 @@ async fn serve(kubeconfig: &Path) -> Host {
 async fn seen(host: &Host, query: &Value) -> String {
     let script = json!({"lookups": [query], "report": "denial"});
     let denial = host.admit("/p", &Review::create(with_script(pod("web"), script))).await.denial();
-    let reports: Vec<String> = serde_json::from_str(&denial[denial.find('[').unwrap()..]).unwrap();
-    brief(&serde_json::from_str(&reports[0]).unwrap())
+    let reports: Vec<Value> = serde_json::from_str(&denial[denial.find('[').unwrap()..]).unwrap();
+    brief(&reports[0])
 }
 
 async fn until_seen(host: &Host, query: &Value, want: &str) {

@@ -8,9 +8,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::mock::{self, Mock};
-use crate::support::{
-    Authority, Cmd, KeyAndCert, Process, Site, choose_cryptography, merged, tool,
-};
+use crate::support::{Authority, Cmd, KeyAndCert, Process, Site, merged, tool};
 
 pub const USER: &str = "puller";
 pub const PASSWORD: &str = "hunter2-pull";
@@ -50,12 +48,12 @@ pub struct Registry {
 
 impl Registry {
     pub async fn start(auth: Auth) -> Self {
-        choose_cryptography();
+        wadmit::crypto::install();
         let (site, ca) = (Site::empty(), Authority::generate());
         let pair = ca.issue(&["127.0.0.1"]);
         let ca_file = site.write("ca.crt", ca.pem());
         let mut config = json!({
-            "version": "0.1", "log": {"formatter": "json"},
+            "version": "0.1", "log": {"formatter": "json", "accesslog": {"disabled": true}},
             "storage": {"inmemory": {}}, "http": {"addr": "127.0.0.1:0", "secret": "unused"},
         });
         if auth != Auth::PlainHttp {
@@ -178,14 +176,14 @@ fn issue_token(signer: &KeyAndCert, request: &Parts) -> mock::Reply {
 fn token(signer: &KeyAndCert, repository: &str, actions: &[&str]) -> String {
     let certificate = CertificateDer::from_pem_slice(signer.cert.as_bytes()).unwrap();
     let header =
-        json!({"typ": "JWT", "alg": "ES256", "x5c": [BASE64_STANDARD.encode(certificate)]});
+        json!({"typ": "JWT", "alg": "ES384", "x5c": [BASE64_STANDARD.encode(certificate)]});
     let access = json!([{"type": "repository", "name": repository, "actions": actions}]);
     let claims = json!({"iss": "test", "aud": "test", "exp": u32::MAX, "access": access});
     let signed =
         [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     let der = KeyPair::from_pem(&signer.key).unwrap().sign(signed.as_bytes()).unwrap();
-    // DER has two integers, each after a tag and a length. A token has them as 32 bytes each.
+    // DER has two integers, each after a tag and a length. A token has them as 48 bytes each.
     let (r, s) = der[4..].split_at(der[3].into());
-    let signature = [r, &s[2..]].map(|number| [&[0; 32], number].concat().split_off(number.len()));
+    let signature = [r, &s[2..]].map(|number| [&[0; 48], number].concat().split_off(number.len()));
     format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature.concat()))
 }

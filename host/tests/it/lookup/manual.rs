@@ -1,0 +1,23 @@
+//! The examples in `docs/lookups.md` work as printed.
+
+use super::*;
+use crate::support::{Site, repo};
+
+#[tokio::test]
+async fn each_documented_query_finds_something_with_the_documented_grants_and_objects() {
+    let page = std::fs::read_to_string(repo("docs/lookups.md")).unwrap();
+    let blocks = page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let [config, objects] = Vec::from_iter(blocks)[..] else { panic!("expected two examples") };
+    let config = Config::parse(config.as_bytes(), Path::new("config.yaml")).unwrap();
+    let site = Site::empty();
+    let lookups = Lookups::from_files(&site.write("objects.yaml", objects)).unwrap();
+    let access = lookups.access(&config.webhooks[0].plugins[0]).unwrap();
+
+    let rows = page.lines().filter(|line| line.starts_with("| `{"));
+    let queries: Vec<_> = rows.map(|row| row.split('`').nth(1).unwrap()).collect();
+    assert_eq!(queries.len(), 8);
+    for query in queries {
+        let answer = ask(&access, &query.parse().unwrap()).await;
+        assert!(!answer["found"].is_null() && answer["found"] != json!([]), "{query}: {answer}");
+    }
+}
