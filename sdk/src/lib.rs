@@ -70,3 +70,7 @@ pub use crate::{
     settings::{NoSettings, or_default},
     verdict::{Verdict, allow, deny, deny_with_code},
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sdk.md")]
+struct Manual;

@@ -33,7 +33,9 @@ pub(super) fn is_named(item: &str) -> bool {
 /// How many fields two items agree on, and how many they have between them, apart from `skipped`.
 fn agreement(one: &str, other: &str, skipped: Option<&str>) -> (usize, usize) {
     let mut fields = text::joined(one, other);
-    fields.retain(|field| Some(&*field.0) != skipped);
+    // Zeroes are what a type fills in, so sharing them is no sign of being the same item.
+    let zero = |value| matches!(value, Some("false" | "0" | "0.0" | "\"\"" | "[]" | "{}"));
+    fields.retain(|(key, a, b)| Some(&**key) != skipped && !(zero(*a) && zero(*b)));
     let agreed = fields.iter().filter(|(_, a, b)| a.zip(*b).is_some_and(|(a, b)| text::same(a, b)));
     (agreed.count(), fields.len())
 }
