@@ -14,4 +14,6 @@ mod operations;
 mod promise;
 mod sandbox;
 mod lookup;
+mod control_plane;
+mod sdk;
 mod serve;
