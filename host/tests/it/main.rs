@@ -16,4 +16,5 @@ mod sandbox;
 mod lookup;
 mod control_plane;
 mod sdk;
+mod offline;
 mod serve;

@@ -1,0 +1,3 @@
+module example.com/zone-label
+
+go 1.24
