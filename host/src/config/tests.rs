@@ -255,6 +255,7 @@ fn plugin_mistakes_are_named() {
         ("allowRemove: [spec.volumes]", "not a JSON pointer"),
         ("sha256: abc", "64 hex digits"),
         ("name: no", "YAML reads this as false; put quotes around it"),
+        ("\u{a0}mode: shadow", "has a no-break space"),
         ("allow_remove: []", "did you mean `allowRemove`?"),
     ] {
         assert_only_problem(plugin(entries), why);

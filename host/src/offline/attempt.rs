@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::Catalog;
+use super::{Catalog, manifest};
 use crate::review::{Operation, Request};
 
 /// The same every time, so that output can be compared between runs.
@@ -40,6 +40,7 @@ impl Attempt {
             recorded.to_request()?;
             recorded
         } else {
+            manifest::check(&input)?;
             Self::create(input, given.namespace.as_deref(), catalog)
         };
         attempt.set_operation(given)?;

@@ -1,10 +1,13 @@
 //! What the API server knows besides the request: resources' names and scopes, and namespaces.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use crate::lookup::names::{group_of, is_built_in, is_cluster_scoped, plural};
+use crate::lookup::{
+    Inventory, Listable, Unlisted,
+    names::{group_of, is_built_in, is_cluster_scoped, plural},
+};
 
 #[derive(Clone, Debug)]
 pub struct Resource {
@@ -18,7 +21,7 @@ pub struct Resource {
 pub struct Catalog {
     /// By group and kind.
     resources: HashMap<(String, String), Resource>,
-    namespace_labels: HashMap<String, Value>,
+    namespace_labels: BTreeMap<String, Value>,
 }
 
 impl Catalog {
@@ -36,6 +39,16 @@ impl Catalog {
             }
             _ => {}
         }
+    }
+
+    /// Takes note of a cluster's namespaces, and returns their names.
+    pub async fn learn_namespaces(&mut self, cluster: &Inventory) -> Result<Vec<String>, Unlisted> {
+        let (api_version, kind, plural) = ("v1".into(), "Namespace".into(), "namespaces".into());
+        let resource = Listable { api_version, kind, plural, namespaced: false };
+        let learn =
+            async |page: Vec<Value>| page.iter().for_each(|namespace| self.learn(namespace));
+        cluster.each_page(&resource, None, learn).await?;
+        Ok(self.namespace_labels.keys().cloned().collect())
     }
 
     pub fn add(&mut self, group: &str, kind: &str, plural: &str, namespaced: bool) {

@@ -8,6 +8,7 @@ mod catalog;
 mod changes;
 pub mod diff;
 pub mod input;
+mod manifest;
 mod matching;
 mod passage;
 

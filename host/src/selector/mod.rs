@@ -164,16 +164,19 @@ impl Test {
 
 /// Whether Kubernetes takes this as a label's key: a name, after an optional DNS name and `/`.
 pub fn is_label_key(key: &str) -> bool {
-    let dns_part = |part: &str| {
-        let inner = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-';
-        has_alphanumeric_ends(part) && part.bytes().all(inner)
-    };
     let name = match key.split_once('/') {
-        Some((prefix, name)) if prefix.len() <= 253 && prefix.split('.').all(dns_part) => name,
+        Some((prefix, name)) if is_subdomain(prefix) => name,
         Some(_) => return false,
         None => key,
     };
     !name.is_empty() && is_label_value(name)
+}
+
+/// Whether this is a lower-case DNS name, as a key's prefix and most objects' names must be.
+pub fn is_subdomain(name: &str) -> bool {
+    let inner = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-';
+    let is_part = |part: &str| has_alphanumeric_ends(part) && part.bytes().all(inner);
+    name.len() <= 253 && name.split('.').all(is_part)
 }
 
 /// Whether Kubernetes takes this as a label's value.

@@ -69,6 +69,9 @@ fn check_map(field: &Field<'_>, schema: &Value, root: &Value) {
 }
 
 fn unknown_key(key: &str, meant: Option<&str>, known: &[&str], root: &Value) -> String {
+    if key.contains('\u{a0}') {
+        return "has a no-break space, as web pages do: retype the line's spaces".into();
+    }
     let definitions = root["definitions"].as_object().into_iter().flatten();
     let mut homes = definitions.filter(|(_, of)| of["properties"].get(key).is_some());
     let keys = known.join(", ");

@@ -33,17 +33,26 @@ fn position(marker: &Marker) -> Position {
 
 fn syntax_error(error: &ScanError, text: &str) -> Error {
     let at = position(error.marker());
-    let line = text.lines().nth(at.line.saturating_sub(1)).unwrap_or_default();
-    let hint = if line.contains("{{") {
-        "; if this is a template, render it first"
-    } else if line.trim_start_matches(' ').starts_with('\t') {
-        "; indent with spaces, not tabs"
-    } else if line.trim_start().starts_with(['*']) || line.contains("[*") || line.contains("- *") {
-        "; to mean a star, write \"*\""
-    } else {
-        ""
-    };
+    // A line that is not a key runs on into the next, and only there is it an error.
+    let near = text.lines().enumerate().take(at.line).skip(at.line.saturating_sub(2));
+    let hint = near.filter_map(|(index, line)| Some((index + 1, likely_cause(line)?))).last();
+    let hint = hint.map(|(line, cause)| format!("; line {line} {cause}")).unwrap_or_default();
     Error::new(at, format!("not valid YAML or JSON: {}{hint}", error.info()))
+}
+
+fn likely_cause(line: &str) -> Option<&'static str> {
+    let line = line.trim_start_matches(' ');
+    Some(match line.as_bytes() {
+        [b'\t', ..] => "has a tab: indent with spaces, not tabs",
+        [b'`', b'`', b'`', ..] => "is a Markdown fence: take it out",
+        [b'/', b'/' | b'*', ..] => "is no comment in YAML or JSON: take it out, or start it with #",
+        _ if line.contains('\u{a0}') => "has a no-break space, as web pages do: retype its spaces",
+        _ if line.contains("{{") => "looks like a template: render it first",
+        _ if ["[*]", ": *"].iter().any(|star| line.trim_end().ends_with(star)) || line == "- *" => {
+            "has a bare star: write \"*\""
+        }
+        _ => return None,
+    })
 }
 
 enum Anchored {

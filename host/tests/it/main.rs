@@ -17,4 +17,5 @@ mod lookup;
 mod control_plane;
 mod sdk;
 mod offline;
+mod sandbox;
 mod serve;

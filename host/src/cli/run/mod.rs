@@ -14,6 +14,7 @@ use self::account::Totals;
 use super::{Exit, sender, source, terminal};
 use crate::{
     config::Config,
+    lookup::Inventory,
     offline::{self, Attempt, Catalog, Circumstances, Passage, input},
     review::{Decision, Operation},
     sandbox::Options,
@@ -92,8 +93,14 @@ pub async fn run(args: Args) -> Result<Exit> {
             config.file.display()
         );
     }
-    let (attempts, catalog) = args.attempts()?;
-    let (lookups, _) = args.source.open().await?;
+    let (lookups, client) = args.source.open().await?;
+    let mut catalog = Catalog::default();
+    if let Some(client) = client.filter(|_| only.is_none() && args.source.kubeconfig.is_some())
+        && let Err(why) = catalog.learn_namespaces(&Inventory::new(client)).await
+    {
+        terminal::warn(&format!("cannot read the cluster's namespaces: {why}"));
+    }
+    let attempts = args.attempts(&mut catalog)?;
     let webhooks = offline::load(&Runtime::new(lookups, Options::default())?, &config).await?;
     webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
     let webhooks: Vec<_> = webhooks.iter().cloned().collect();
@@ -121,7 +128,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 
 impl Args {
     /// Each request with where it came from. All input is read before any plugin runs.
-    fn attempts(&self) -> Result<(Vec<(String, Attempt)>, Catalog)> {
+    fn attempts(&self, catalog: &mut Catalog) -> Result<Vec<(String, Attempt)>> {
         let mut objects = Vec::new();
         for file in &self.files {
             objects.extend(input::read(file)?);
@@ -130,7 +137,6 @@ impl Args {
             let names: Vec<_> = self.files.iter().map(|file| name(file)).collect();
             bail!("there is no object in {}", names.join(", "));
         }
-        let mut catalog = Catalog::default();
         let known = self.source.objects.as_deref().map(yaml::objects).transpose()?;
         known.iter().flatten().chain(&objects).for_each(|object| catalog.learn(&object.value));
 
@@ -144,7 +150,7 @@ impl Args {
                 ..self.sender.circumstances()
             };
             let origin = object.origin();
-            let attempt = Attempt::new(object.value, &given, &catalog).context(origin.clone())?;
+            let attempt = Attempt::new(object.value, &given, catalog).context(origin.clone())?;
             Ok((origin, attempt))
         };
         let old = match &self.old {
@@ -154,8 +160,7 @@ impl Args {
             }
             None => vec![None; objects.len()],
         };
-        let attempts = objects.into_iter().zip(old).map(attempt).collect::<Result<_>>()?;
-        Ok((attempts, catalog))
+        objects.into_iter().zip(old).map(attempt).collect()
     }
 
     /// Text for people goes to standard error when standard output is for a program.

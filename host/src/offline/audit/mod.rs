@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Attempt, Catalog, Circumstances, Passage};
 use crate::{
-    lookup::{Inventory, Listable, names::group_of},
+    lookup::{Inventory, names::group_of},
     review::Operation,
     webhook::Webhook,
 };
@@ -32,7 +32,9 @@ impl Audit<'_> {
         let mut report = Report::default();
         let resources = plan::resources(&self.inventory, &self.webhooks, &mut report.unread).await;
         let resources = resources.context("cannot read the cluster")?;
-        let (mut catalog, all_namespaces) = self.read_namespaces().await;
+        let mut catalog = Catalog::default();
+        // Without the right to list them, selectors on their labels are reported as not evaluated.
+        let all_namespaces = catalog.learn_namespaces(&self.inventory).await;
         if let Ok(all) = &all_namespaces
             && let Some(unknown) = self.namespaces.iter().find(|name| !all.contains(name))
         {
@@ -55,13 +57,16 @@ impl Audit<'_> {
             let mut count = 0;
             for namespace in scopes {
                 let take = async |page: Vec<Value>| {
+                    let before = count;
                     count += page.len();
                     for object in page {
                         if let Err(error) = self.judge(object, &catalog, &mut report).await {
                             report.unread.push(format!("one of the {name}: {error:#}"));
                         }
                     }
-                    (self.progress)(&name, count);
+                    if count > before {
+                        (self.progress)(&name, count);
+                    }
                 };
                 let listed =
                     self.inventory.each_page(resource, namespace.map(|it| &**it), take).await;
@@ -70,21 +75,6 @@ impl Audit<'_> {
         }
         report.finish(&self.webhooks);
         Ok(report)
-    }
-
-    /// Without the right to list them, selectors on their labels are reported as not evaluated.
-    async fn read_namespaces(&self) -> (Catalog, Result<Vec<String>, String>) {
-        let (api_version, kind, plural) = ("v1".into(), "Namespace".into(), "namespaces".into());
-        let resource = Listable { api_version, kind, plural, namespaced: false };
-        let (mut catalog, mut names) = (Catalog::default(), Vec::new());
-        let take = async |page: Vec<Value>| {
-            for namespace in page {
-                catalog.learn(&namespace);
-                names.extend(namespace["metadata"]["name"].as_str().map(String::from));
-            }
-        };
-        let listed = self.inventory.each_page(&resource, None, take).await;
-        (catalog, listed.map(|()| names).map_err(|why| why.to_string()))
     }
 
     /// Sends the object as if it were new, then as an update to the webhooks that only see those.

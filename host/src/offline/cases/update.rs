@@ -1,6 +1,6 @@
 //! `--update`: writes what happened into a case file, and leaves the rest of its text alone.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
@@ -20,7 +20,7 @@ impl CaseFile {
             let written = &mut value["cases"][index]["expect"];
             let (expect, result) = self.expectation(*index, written, seen);
             if let Some(name) = result {
-                results.push((self.file.with_file_name("").join(name), &seen.after));
+                results.push((self.beside(&name), &seen.after));
                 updated.push(*index);
             }
             if expect != *written {
@@ -60,10 +60,12 @@ impl CaseFile {
         let object_holds = old.object_mismatch(seen).is_none();
         if seen.verdict != Verdict::Allowed {
             put("message", old.has_message(seen), seen.message.as_str().into());
-        } else if let Some(name) = written["object"].as_str() {
+        } else if let Some(name) =
+            written["object"].as_str().filter(|name| object_holds || !self.is_shared(name))
+        {
             put("object", false, name.into());
             result = (!object_holds).then(|| name.to_owned());
-        } else if old.object.is_some() {
+        } else if written["object"].is_object() {
             put("object", object_holds, seen.after.clone());
         } else {
             let fresh = changes::between(&seen.before, &seen.after);
@@ -76,6 +78,22 @@ impl CaseFile {
             put("dropped", false, json!(seen.dropped));
         }
         (new.into(), result)
+    }
+
+    /// Whether the file at this path has another use, such as being a case's input.
+    fn is_shared(&self, name: &str) -> bool {
+        let is_it = |path: &&Value| {
+            path.as_str().is_some_and(|path| self.beside(path) == self.beside(name))
+        };
+        let cases = self.document.value["cases"].as_array().into_iter().flatten();
+        let uses =
+            cases.flat_map(|case| [&case["object"], &case["oldObject"], &case["expect"]["object"]]);
+        uses.filter(is_it).count() > 1
+    }
+
+    fn beside(&self, name: &str) -> PathBuf {
+        let file = self.file.with_file_name("").join(name);
+        file.canonicalize().unwrap_or(file)
     }
 
     /// Puts `expect` in place of the case's own, or after its last line.

@@ -175,6 +175,14 @@ cases:
 #[test]
 fn update_neither_blesses_a_crash_nor_damages_a_file() {
     let site = labelling();
+    site.write(
+        "cases.yaml",
+        "cases:\n- name: a\n  object: pod.json\n  expect: {object: ./pod.json}\n",
+    );
+    site.wadmit(["test", "--update"]).run().ok();
+    site.wadmit(["test"]).run().ok();
+    assert_eq!(fs::read_to_string(site.path("pod.json")).unwrap(), pod("web").to_string());
+
     for (text, status, why) in [
         ("cases:\n- name: a\n  object: pod.json\n  settings: {error: oops}\n", 1, "it was failed"),
         ("cases: [{name: a, object: pod.json}]\n", 2, "so it is untouched"),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{adding, allowing, denying, objects, site, stream};
-use crate::support::{Output, merged, node, pod, rule, webhook};
+use crate::support::{Cluster, Output, merged, node, pod, rule, webhook};
 
 fn hook(path: &str, fields: Value) -> Value {
     merged(webhook(path, [allowing()]), fields)
@@ -71,6 +71,18 @@ fn selectors_and_exemptions_leave_requests_out() {
         called(&run().args(["--user", "root", "--group", "ops"]).run().ok()),
         ["/gold", "", ""]
     );
+}
+
+#[tokio::test]
+async fn a_cluster_can_supply_the_labels_of_namespaces() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    cluster.kubectl(["label", "namespace", &namespace.name, "tier=gold"]).await.ok();
+    let site =
+        site([hook("/gold", json!({"namespaceSelector": {"matchLabels": {"tier": "gold"}}}))]);
+    let run = site.wadmit(["run", "-", "--kubeconfig"]).arg(cluster.kubeconfig());
+    let output = run.stdin(stream([pod_in(&namespace.name), pod_in("default")])).await.ok();
+    assert_eq!(called(&output), ["/gold", ""]);
 }
 
 #[test]

@@ -167,7 +167,11 @@ fn bad_input_exits_2_before_any_output_and_says_what_to_do() {
     site.write("reply.json", r#"{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}"#);
     site.write("unbuilt.yaml", config([webhook("/p", [json!({"module": "x.wasm"})])]).to_string());
     site.write("ruleless.yaml", "webhooks: [{path: /p, plugins: []}]");
+    site.write("kind.yaml", "{apiVersion: v1, kind: pod}");
+    site.write("label.yaml", "{apiVersion: v1, kind: Pod, metadata: {labels: {public: no}}}");
     for (args, why) in [
+        ("kind.yaml", "kind.yaml:1: \"pod\" is not a kind"),
+        ("label.yaml", "public in metadata.labels must be text"),
         (
             "pod.json values.yaml",
             "values.yaml:2:1: not a Kubernetes object: it has no `apiVersion`",
