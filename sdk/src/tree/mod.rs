@@ -277,20 +277,29 @@ impl Tree {
             return false;
         }
         if self.places[list].children.is_empty() {
-            let mut pointer = self.pointer(list);
-            let end = pointer.len();
-            let missing = |index: &usize| {
-                pointer.truncate(end);
-                pointer.push('/');
-                pointer.push_str(&index.to_string());
-                self.host.select(&pointer).is_none()
-            };
-            for index in 0..(0..=FEW).find(missing).unwrap_or(0) {
+            for index in 0..self.count_in_host(self.pointer(list)).unwrap_or(0) {
                 let item = self.add(list, Step::Item(index), Content::Unread);
                 self.places[list].children.push(item);
             }
         }
         self.holds_items(list)
+    }
+
+    /// The length of a short list. A map answers to pointers with numbers too, but only in a list do
+    /// the items and their commas add up to the whole.
+    fn count_in_host(&self, mut pointer: String) -> Option<usize> {
+        let mut left = self.host.select(&pointer)? - 1;
+        pointer.push('/');
+        let end = pointer.len();
+        for index in 0..FEW {
+            pointer.truncate(end);
+            pointer.push_str(&index.to_string());
+            left = left.checked_sub(self.host.select(&pointer)? + 1)?;
+            if left == 0 {
+                return Some(index + 1);
+            }
+        }
+        None
     }
 
     pub(crate) fn item(&mut self, list: Id, index: usize) -> Id {

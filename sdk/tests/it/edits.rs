@@ -159,6 +159,14 @@ fn only_what_is_read_is_copied() {
 }
 
 #[test]
+fn a_large_map_with_numbers_for_keys_is_not_taken_for_a_list() {
+    let request = Test::create(json!({"data": {"0": "x".repeat(1000), "a": "1"}})).request();
+    let data = request.object().get("data");
+    assert_eq!(data.items().len(), 0);
+    assert_eq!(data.entries().map(|(key, _)| key).collect::<Vec<_>>(), ["0", "a"]);
+}
+
+#[test]
 fn an_impossible_edit_is_an_error_with_its_cause_and_place() {
     let request = Test::update(json!({"n": 1}), json!({"n": 1, "list": []})).request();
     let object = request.object();
