@@ -3,6 +3,7 @@
 mod image_mirror;
 mod job_queue;
 mod node_protect;
+mod shipped;
 mod sidecar_inject;
 mod upstream;
 
