@@ -87,3 +87,9 @@ pub const DENIAL_BYTES: usize = 128 * KIB;
 
 /// Open connections to the webhook port. One more closes the one that has been idle longest.
 pub const CONNECTIONS: usize = 1024;
+
+/// One API group version's OpenAPI document, while it is being read.
+pub const SCHEMA_DOCUMENT_BYTES: usize = 32 * MIB;
+
+/// All schemas that are kept, in their compact form.
+pub const SCHEMA_BYTES: usize = 32 * MIB;

@@ -1,6 +1,8 @@
 //! One kind's OpenAPI schema, cut down to what the guard uses: types, list keys and one-ofs.
 
 mod openapi;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub use openapi::OpenApi;
 

@@ -1,7 +1,16 @@
 //! The guard, through its public functions. The `json-patch` crate is the oracle for every patch
 //! that it sends.
 
+mod applying;
+mod bounds;
 mod cases;
+mod deletion;
+mod field_reports;
+mod generate;
+mod identities;
+mod properties;
+mod refusals;
+mod removals;
 
 use serde_json::{Value, json};
 
@@ -41,16 +50,92 @@ fn creating<'s>(object: Value) -> Trial<'s> {
     }
 }
 
+/// A custom resource, of which the guard knows nothing.
+fn widget<'s>(spec: Value) -> Trial<'s> {
+    creating(
+        json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": spec}),
+    )
+}
+
+fn pod<'s>(spec: Value) -> Trial<'s> {
+    creating(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec}))
+}
+
+fn add(path: &str, value: Value) -> Value {
+    json!({"op": "add", "path": path, "value": value})
+}
+
+fn replace(path: &str, value: Value) -> Value {
+    json!({"op": "replace", "path": path, "value": value})
+}
+
+fn remove(path: &str) -> Value {
+    json!({"op": "remove", "path": path})
+}
+
+fn shift(from: &str, path: &str) -> Value {
+    json!({"op": "move", "from": from, "path": path})
+}
+
+fn copy(from: &str, path: &str) -> Value {
+    json!({"op": "copy", "from": from, "path": path})
+}
+
+fn document(value: &Value) -> Document {
+    Document::parse(value.to_string()).unwrap()
+}
+
 /// What the oracle makes of `patch`; `None` if it does not apply.
 fn applied(object: &Value, patch: &[Value]) -> Option<Value> {
     let patch: json_patch::Patch = serde_json::from_value(patch.into()).ok()?;
     let mut object = object.clone();
-    json_patch::patch(&mut object, &patch).ok().map(|()| object)
+    json_patch::patch_unsafe(&mut object, &patch).ok().map(|()| object)
 }
 
 impl Trial<'_> {
     fn allowing(self, pointers: &[&str]) -> Self {
         Self { allow: pointers.iter().map(|pointer| pointer.to_string()).collect(), ..self }
+    }
+
+    fn with_metadata(mut self, metadata: Value) -> Self {
+        json_patch::merge(&mut self.object["metadata"], &metadata);
+        self
+    }
+
+    /// An UPDATE that so far changes nothing.
+    fn updating(self) -> Self {
+        Self { operation: "UPDATE", old: self.object.clone(), ..self }
+    }
+
+    #[track_caller]
+    fn ok(&self, ops: &[Value]) -> Outcome {
+        self.run(&ops.into()).unwrap_or_else(|bad| panic!("{bad}: {}", Value::from(ops)))
+    }
+
+    /// The resulting `spec`.
+    #[track_caller]
+    fn spec(&self, ops: &[Value]) -> Value {
+        self.ok(ops).object["spec"].take()
+    }
+
+    #[track_caller]
+    fn has_own_effect(&self, ops: &[Value]) {
+        let outcome = self.ok(ops);
+        assert_eq!(Some(outcome.object), applied(&self.object, ops));
+        assert_eq!(outcome.dropped, [""; 0]);
+    }
+
+    #[track_caller]
+    fn only_drops(&self, ops: &[Value], dropped: &[&str]) {
+        let outcome = self.ok(ops);
+        assert_eq!(outcome.object, self.object);
+        assert_eq!(outcome.dropped, dropped);
+    }
+
+    #[track_caller]
+    fn fails(&self, ops: &[Value], because: &str) {
+        let message = self.run(&ops.into()).expect_err(because).to_string();
+        assert!(message.contains(because), "{message}");
     }
 
     fn request(&self) -> Request {

@@ -1,0 +1,171 @@
+//! The cluster's OpenAPI v3 schemas, fetched in the background and never waited for.
+//!
+//! `/openapi/v3` lists one document for each API group version, under a URL with its hash. Polling
+//! that list notices a changed CRD, and any authenticated user may read it.
+
+mod shelf;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use anyhow::{Context, anyhow, ensure};
+use http_body_util::{BodyExt, Limited};
+use parking_lot::RwLock;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use self::shelf::{GroupVersion, Kinds, Shelf};
+use crate::{
+    config::{Config, WebhookType},
+    json::{Document, Node},
+    limits,
+    schema::{OpenApi, Schema},
+};
+
+const POLL: Duration = Duration::from_secs(10);
+/// However many requests name a group that does not exist, the list is read no more often.
+const PAUSE: Duration = Duration::from_secs(1);
+/// A schema that cannot be confirmed may be stale, and a stale one fails good patches.
+const TRUST: Duration = Duration::from_secs(60);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What a rule for every group warms: fetching them all would cost more than it is likely to save.
+const WORKLOAD_GROUPS: [&str; 3] = ["", "apps", "batch"];
+
+/// The background task ends with the last clone.
+#[derive(Clone)]
+pub struct Schemas {
+    shared: Arc<Shared>,
+    _task: Arc<AbortOnDropHandle<()>>,
+}
+
+struct Shared {
+    shelf: RwLock<Shelf>,
+    wake: Notify,
+}
+
+impl Schemas {
+    /// Runs on the current Tokio runtime, and asks for nothing until a schema is wanted.
+    pub fn new(client: kube::Client) -> Self {
+        let shelf = RwLock::new(Shelf::new(limits::SCHEMA_BYTES));
+        let shared = Arc::new(Shared { shelf, wake: Notify::new() });
+        let task = tokio::spawn(keep_current(client, shared.clone()));
+        Self { shared, _task: Arc::new(AbortOnDropHandle::new(task)) }
+    }
+
+    /// `None` if the cluster has none or it is not here yet. A miss starts a background fetch.
+    pub fn get(&self, group: &str, version: &str, kind: &str) -> Option<Arc<Schema>> {
+        if let Some(kinds) = self.shared.shelf.read().get(group, version) {
+            return kinds.get(kind).cloned();
+        }
+        if self.shared.shelf.write().want(group, version) {
+            self.shared.wake.notify_one();
+        }
+        None
+    }
+
+    /// Fetches ahead of the first request the schemas of what `config` can patch.
+    pub fn warm(&self, config: &Config) {
+        let mutating = config.webhooks.iter().filter(|hook| hook.kind == WebhookType::Mutating);
+        let mut patterns = Vec::new();
+        for rule in mutating.flat_map(|webhook| &webhook.rules) {
+            let groups = rule.api_groups.iter().flatten().flat_map(|group| match group.as_str() {
+                "*" => WORKLOAD_GROUPS.to_vec(),
+                group => vec![group],
+            });
+            for group in groups {
+                let versions = rule.api_versions.iter().flatten();
+                patterns.extend(versions.map(|version| GroupVersion::new(group, version)));
+            }
+        }
+        self.shared.shelf.write().warm(patterns);
+        self.shared.wake.notify_one();
+    }
+}
+
+async fn keep_current(client: kube::Client, shared: Arc<Shared>) {
+    let mut confirmed = Instant::now();
+    let mut failing = false;
+    loop {
+        _ = timeout(POLL, shared.wake.notified()).await;
+        if shared.shelf.read().is_idle() {
+            continue;
+        }
+        let outcome = match published(&client).await {
+            Ok(published) => {
+                confirmed = Instant::now();
+                refresh(&client, &shared.shelf, &published).await
+            }
+            Err(error) => Err(error),
+        };
+        if confirmed.elapsed() > TRUST {
+            shared.shelf.write().distrust();
+        }
+        if let (Err(error), false) = (&outcome, failing) {
+            let error = format!("{error:#}");
+            tracing::warn!(error, "cannot read schemas; patches without one get no type check");
+        }
+        failing = outcome.is_err();
+        sleep(PAUSE).await;
+    }
+}
+
+/// One group version that cannot be read, such as an aggregated API that is down, holds up no other.
+async fn refresh(
+    client: &kube::Client,
+    shelf: &RwLock<Shelf>,
+    published: &HashMap<GroupVersion, String>,
+) -> anyhow::Result<()> {
+    let due = shelf.write().reconcile(published);
+    let mut outcome = Ok(());
+    for (name, url) in due {
+        match kinds(client, &name, &url).await {
+            Ok(kinds) => {
+                let count = kinds.len();
+                if shelf.write().put(&name, url, kinds) {
+                    tracing::info!(api = %name, kinds = count, "schemas loaded");
+                } else {
+                    tracing::warn!(api = %name, "schemas too large to keep; no type check for them");
+                }
+            }
+            Err(error) => outcome = Err(error),
+        }
+    }
+    outcome
+}
+
+/// The URL of each group version's document.
+async fn published(client: &kube::Client) -> anyhow::Result<HashMap<GroupVersion, String>> {
+    let index = Document::from_bytes(fetch(client, "/openapi/v3").await?)?;
+    let paths = index.root().get("paths").into_iter().flat_map(Node::entries);
+    let entries = paths.filter_map(|(path, entry)| {
+        let url = entry.text("serverRelativeURL")?.into_owned();
+        Some((GroupVersion::from_path(&path)?, url))
+    });
+    Ok(entries.collect())
+}
+
+async fn kinds(client: &kube::Client, name: &GroupVersion, url: &str) -> anyhow::Result<Kinds> {
+    let (bytes, name) = (fetch(client, url).await?, name.clone());
+    let compile = move || {
+        let document = Document::from_bytes(bytes)?;
+        let api = OpenApi::new(document.root());
+        let kinds = api.kinds(&name.group, &name.version);
+        Ok(kinds.map(|(kind, schema)| (kind, Arc::new(schema))).collect())
+    };
+    tokio::task::spawn_blocking(compile).await?
+}
+
+async fn fetch(client: &kube::Client, url: &str) -> anyhow::Result<Vec<u8>> {
+    let get = async {
+        let request = http::Request::get(url).header(http::header::ACCEPT, "application/json");
+        let response = client.send(request.body(kube::client::Body::empty())?).await?;
+        ensure!(response.status().is_success(), "status {}", response.status());
+        let body = Limited::new(response.into_body(), limits::SCHEMA_DOCUMENT_BYTES);
+        Ok(body.collect().await.map_err(|error| anyhow!(error))?.to_bytes().into())
+    };
+    let outcome = timeout(FETCH_TIMEOUT, get).await.unwrap_or_else(|late| Err(late.into()));
+    outcome.with_context(|| format!("GET {url}"))
+}

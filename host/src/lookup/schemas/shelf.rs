@@ -1,0 +1,236 @@
+//! Which schemas are wanted and which are held, within a bound on memory. No I/O.
+
+use std::{
+    collections::HashMap,
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use crate::schema::Schema;
+
+/// Requests choose the names, so there is a limit to how many wait and how long each is.
+const WANTED: usize = 2048;
+const NAME_BYTES: usize = 512;
+
+pub(super) type Kinds = HashMap<String, Arc<Schema>>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct GroupVersion {
+    pub group: String,
+    pub version: String,
+}
+
+impl GroupVersion {
+    pub fn new(group: &str, version: &str) -> Self {
+        Self { group: group.into(), version: version.into() }
+    }
+
+    /// From `api/v1` or `apis/apps/v1`.
+    pub fn from_path(path: &str) -> Option<Self> {
+        match Vec::from_iter(path.split('/'))[..] {
+            ["api", version] => Some(Self::new("", version)),
+            ["apis", group, version] => Some(Self::new(group, version)),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for GroupVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.group.is_empty() { "" } else { "/" };
+        write!(f, "{}{slash}{}", self.group, self.version)
+    }
+}
+
+pub(super) struct Shelf {
+    slots: HashMap<GroupVersion, Slot>,
+    /// Wanted as soon as they are published. A version may be `*`.
+    patterns: Vec<GroupVersion>,
+    capacity: usize,
+    /// Counts up with each reconciliation, which is fine enough to tell what is least used.
+    round: u64,
+}
+
+enum Slot {
+    Wanted,
+    Held(Held),
+    /// Made room for another. Only a request brings it back, or warming would undo that at once.
+    Evicted,
+}
+
+struct Held {
+    url: String,
+    kinds: Kinds,
+    bytes: usize,
+    used: AtomicU64,
+}
+
+impl Shelf {
+    pub fn new(capacity: usize) -> Self {
+        Self { slots: HashMap::new(), patterns: Vec::new(), capacity, round: 0 }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.slots.is_empty() && self.patterns.is_empty()
+    }
+
+    pub fn get(&self, group: &str, version: &str) -> Option<&Kinds> {
+        let Slot::Held(held) = self.slots.get(&GroupVersion::new(group, version))? else { return None };
+        held.used.store(self.round, Relaxed);
+        Some(&held.kinds)
+    }
+
+    /// Whether that is news.
+    pub fn want(&mut self, group: &str, version: &str) -> bool {
+        let name = GroupVersion::new(group, version);
+        let is_news = match self.slots.get(&name) {
+            None => self.slots.len() < WANTED && group.len() + version.len() <= NAME_BYTES,
+            Some(slot) => matches!(slot, Slot::Evicted),
+        };
+        if is_news {
+            self.slots.insert(name, Slot::Wanted);
+        }
+        is_news
+    }
+
+    pub fn warm(&mut self, patterns: Vec<GroupVersion>) {
+        self.patterns = patterns;
+    }
+
+    /// Drops what is no longer `published` under its URL, and says what to fetch from where.
+    pub fn reconcile(&mut self, published: &HashMap<GroupVersion, String>) -> Vec<(GroupVersion, String)> {
+        self.round += 1;
+        self.slots.retain(|name, _| published.contains_key(name));
+        let mut due = Vec::new();
+        for (name, url) in published {
+            let warms = |pattern: &GroupVersion| {
+                pattern.group == name.group && (pattern.version == "*" || pattern.version == name.version)
+            };
+            let is_due = match self.slots.get(name) {
+                None => self.patterns.iter().any(warms),
+                Some(Slot::Wanted) => true,
+                Some(Slot::Held(held)) => held.url != *url,
+                Some(Slot::Evicted) => false,
+            };
+            if is_due {
+                self.slots.insert(name.clone(), Slot::Wanted);
+                due.push((name.clone(), url.clone()));
+            }
+        }
+        // The core group first: an aggregated API can be slow to answer.
+        due.sort_by_key(|(name, _)| name.group.len());
+        due
+    }
+
+    /// False if `kinds` alone are too large. They are then held as empty, so as not to be refetched.
+    pub fn put(&mut self, name: &GroupVersion, url: String, kinds: Kinds) -> bool {
+        let bytes: usize = kinds.values().map(|schema| schema.bytes()).sum();
+        let fits = bytes <= self.capacity;
+        let (kinds, bytes) = if fits { (kinds, bytes) } else { Default::default() };
+        while self.held().map(|(_, held)| held.bytes).sum::<usize>() + bytes > self.capacity
+            && let Some((idlest, _)) = self.held().min_by_key(|(_, held)| held.used.load(Relaxed))
+        {
+            self.slots.insert(idlest.clone(), Slot::Evicted);
+        }
+        let used = AtomicU64::new(self.round);
+        self.slots.insert(name.clone(), Slot::Held(Held { url, kinds, bytes, used }));
+        fits
+    }
+
+    /// Stops answering from what is held, until it has been fetched again.
+    pub fn distrust(&mut self) {
+        for slot in self.slots.values_mut().filter(|slot| matches!(slot, Slot::Held(_))) {
+            *slot = Slot::Wanted;
+        }
+    }
+
+    fn held(&self) -> impl Iterator<Item = (&GroupVersion, &Held)> {
+        self.slots.iter().filter_map(|(name, slot)| match slot {
+            Slot::Held(held) => Some((name, held)),
+            _ => None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::tests::widget;
+
+    fn kinds() -> Kinds {
+        [("Widget".into(), Arc::new(widget()))].into()
+    }
+
+    fn published(groups: &[&str], hash: &str) -> HashMap<GroupVersion, String> {
+        groups.iter().map(|group| (GroupVersion::new(group, "v1"), hash.into())).collect()
+    }
+
+    /// One round of the background task; gives the groups that it fetched.
+    fn round(shelf: &mut Shelf, published: &HashMap<GroupVersion, String>) -> Vec<String> {
+        let due = shelf.reconcile(published).into_iter();
+        due.map(|(name, url)| (shelf.put(&name, url, kinds()), name.group).1).collect()
+    }
+
+    #[test]
+    fn only_what_is_wanted_or_warmed_is_fetched_and_only_once() {
+        let (mut shelf, all) = (Shelf::new(usize::MAX), published(&["a", "bb", "ccc"], "1"));
+        shelf.warm(vec![GroupVersion::new("a", "*"), GroupVersion::new("ccc", "v2")]);
+        assert!(shelf.want("bb", "v1") && !shelf.want("bb", "v1"));
+        assert_eq!(round(&mut shelf, &all), ["a", "bb"]);
+        assert!(round(&mut shelf, &all).is_empty());
+    }
+
+    #[test]
+    fn a_changed_or_unconfirmed_schema_stops_answering_before_it_is_fetched_again() {
+        let mut shelf = Shelf::new(usize::MAX);
+        shelf.want("a", "v1");
+        round(&mut shelf, &published(&["a"], "1"));
+        assert_eq!(shelf.reconcile(&published(&["a"], "2")).len(), 1);
+        assert!(shelf.get("a", "v1").is_none());
+
+        round(&mut shelf, &published(&["a"], "2"));
+        assert!(shelf.get("a", "v1").is_some());
+        shelf.distrust();
+        assert!(shelf.get("a", "v1").is_none());
+        assert_eq!(round(&mut shelf, &published(&["a"], "2")), ["a"]);
+    }
+
+    #[test]
+    fn the_least_used_makes_room_and_comes_back_only_for_a_request() {
+        let (mut shelf, all) = (Shelf::new(2 * widget().bytes()), published(&["a", "bb", "c"], "1"));
+        shelf.warm(vec![GroupVersion::new("a", "v1"), GroupVersion::new("bb", "v1")]);
+        round(&mut shelf, &all);
+        round(&mut shelf, &all);
+        assert!(shelf.get("a", "v1").is_some() && shelf.get("bb", "v2").is_none());
+        shelf.want("c", "v1");
+        assert_eq!(round(&mut shelf, &all), ["c"]);
+        assert!(shelf.get("a", "v1").is_some() && shelf.get("bb", "v1").is_none());
+        assert!(round(&mut shelf, &all).is_empty());
+        assert!(shelf.want("bb", "v1"));
+        assert_eq!(round(&mut shelf, &all), ["bb"]);
+    }
+
+    #[test]
+    fn a_document_beyond_the_whole_bound_is_not_kept_or_fetched_again() {
+        for (capacity, kept) in [(widget().bytes(), 1), (widget().bytes() - 1, 0)] {
+            let (mut shelf, all) = (Shelf::new(capacity), published(&["a"], "1"));
+            shelf.want("a", "v1");
+            round(&mut shelf, &all);
+            assert_eq!(shelf.get("a", "v1").map(Kinds::len), Some(kept));
+            assert!(round(&mut shelf, &all).is_empty());
+        }
+    }
+
+    #[test]
+    fn made_up_groups_take_bounded_room_and_are_forgotten() {
+        let mut shelf = Shelf::new(usize::MAX);
+        assert!(!shelf.want(&"g".repeat(NAME_BYTES), "v1"));
+        let taken = (0..2 * WANTED).filter(|group| shelf.want(&group.to_string(), "v1")).count();
+        assert_eq!(taken, WANTED);
+        assert!(round(&mut shelf, &published(&["a"], "1")).is_empty());
+        assert!(shelf.is_idle());
+    }
+}
