@@ -26,8 +26,8 @@ pub const PATCH_OPERATIONS: usize = 200_000;
 /// Keys and values in an object, its patch and what that copies. It bounds the guard's memory.
 pub const PATCH_VALUES: usize = 2_000_000;
 
-/// What a patch copies or moves deeper, in all. The API server allows its own copies the same.
-pub const PATCH_COPY_BYTES: usize = 3 * MIB;
+/// What a patch may copy or move deeper in all, beyond the size of its object.
+pub const PATCH_COPY_BYTES: usize = 256 * KIB;
 
 /// The patch that is sent for a plugin, and also the paths of its dropped removals together.
 pub const SENT_PATCH_BYTES: usize = 16 * MIB;

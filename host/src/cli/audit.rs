@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    lookup::{self, Inventory, Lookups},
+    lookup::{self, Inventory, Lookups, Schemas},
     offline::{
         self,
         audit::{Audit, Finding, Report},
@@ -66,7 +66,8 @@ pub async fn run(mut args: Args) -> Result<Exit> {
         bail!("{}: an audit needs `rules` to say which objects to read", config.file.display());
     }
     let client = lookup::connect_as_kubectl(args.kubeconfig.as_deref()).await?;
-    let runtime = Runtime::new(Lookups::from_cluster(client.clone()), Options::default())?;
+    let runtime = Runtime::new(Lookups::from_cluster(client.clone()), Options::default())?
+        .with_schemas(Some(Schemas::loaded(client.clone(), &config).await));
     let webhooks = offline::load(&runtime, &config).await?;
     webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
     let chosen = webhooks.iter().enumerate().filter(|(index, _)| is_chosen(index));

@@ -20,7 +20,8 @@ pub(super) fn patch<'a>(object: Node<'a>, patch: Node<'a>) -> Result<Tree<'a>, B
     if patch.items().nth(PATCH_OPERATIONS).is_some() {
         return Err(BadPatch::over("the patch", PATCH_OPERATIONS, "operations"));
     }
-    let mut draft = Draft { root: Tree::given(object), values: 0, copied_bytes: 0 };
+    let may_copy = object.raw().len() + PATCH_COPY_BYTES;
+    let mut draft = Draft { root: Tree::given(object), values: 0, copied: 0, may_copy };
     draft.count(object.values() + patch.values())?;
     for (index, op) in patch.items().enumerate() {
         Op::parse(op).and_then(|op| draft.apply(op)).map_err(|bad| bad.in_operation(index))?;
@@ -35,7 +36,9 @@ pub(super) fn patch<'a>(object: Node<'a>, patch: Node<'a>) -> Result<Tree<'a>, B
 struct Draft<'a> {
     root: Tree<'a>,
     values: usize,
-    copied_bytes: usize,
+    /// In bytes.
+    copied: usize,
+    may_copy: usize,
 }
 
 impl<'a> Draft<'a> {
@@ -155,9 +158,9 @@ impl<'a> Draft<'a> {
     /// Pays for the pass over a value that a few bytes of patch copied, or moved deeper.
     fn charge(&mut self, path: &Pointer, value: &Tree<'_>) -> Result<(), BadPatch> {
         let (values, bytes) = size(value);
-        self.copied_bytes += bytes;
-        if self.copied_bytes > PATCH_COPY_BYTES {
-            return Err(BadPatch::over("what it copies and moves", PATCH_COPY_BYTES, "bytes"));
+        self.copied += bytes;
+        if self.copied > self.may_copy {
+            return Err(BadPatch::over("what it copies and moves", self.may_copy, "bytes"));
         }
         self.count(values)?;
         fits(path, value.view())

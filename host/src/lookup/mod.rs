@@ -20,6 +20,7 @@ mod platforms;
 mod query;
 mod rbac;
 mod registry;
+mod schemas;
 mod shared;
 mod status;
 mod store;
@@ -36,6 +37,7 @@ pub use answer::{Answer, Miss};
 pub use cluster::{Inventory, Listable, Unlisted, connect, connect_as_kubectl};
 pub use needs::Unmet;
 pub use rbac::rbac_rules;
+pub use schemas::Schemas;
 pub use status::{GrantStatus, State};
 
 use self::{

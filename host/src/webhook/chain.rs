@@ -12,6 +12,7 @@ use crate::{
     config::{self, OnFailure},
     guard,
     json::Document,
+    lookup::Schemas,
     review::{Decision, Notes, Reply, Request},
     sandbox::{Cause, Failure},
 };
@@ -20,6 +21,8 @@ pub struct Webhook {
     pub config: config::Webhook,
     pub plugins: Vec<Arc<Plugin>>,
     pub problems: Vec<Problem>,
+    /// `None` without a cluster, and for a webhook that cannot patch.
+    pub(super) schemas: Option<Schemas>,
     pub(super) metrics: PathMetrics,
     /// Bytes of answered requests that shadow plugins may still hold, shared by all paths.
     pub(super) shadow_bytes: Arc<Semaphore>,
@@ -54,7 +57,11 @@ impl Webhook {
         let started = Instant::now();
         let exempt =
             !self.config.check_finalizer_removal && guard::only_removes_finalizers(&request);
-        let mut case = Case { request, changed: None, schema: None, deadline };
+        let schema = self.schemas.as_ref().and_then(|schemas| {
+            let [group, version, kind] = request.kind();
+            schemas.get(&group, &version, &kind)
+        });
+        let mut case = Case { request, changed: None, schema, deadline };
         let (mut notes, mut steps, mut changes) =
             (Notes::default(), Vec::new(), Changes::default());
         let mut ended = None;

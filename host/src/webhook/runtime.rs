@@ -14,7 +14,7 @@ use crate::{
     config::{self, Config, Mode, WebhookType},
     guard::AllowRemove,
     limits::SHADOW_BUFFERED_BYTES,
-    lookup::Lookups,
+    lookup::{Lookups, Schemas},
     sandbox::{Engine, Guest, LoadError, ModuleFile, Options},
 };
 
@@ -22,6 +22,7 @@ use crate::{
 pub struct Runtime {
     engine: Arc<Engine>,
     lookups: Lookups,
+    schemas: Option<Schemas>,
     metrics: Metrics,
     shadow_bytes: Arc<Semaphore>,
 }
@@ -62,13 +63,24 @@ type Fault = (&'static str, String);
 impl Runtime {
     pub fn new(lookups: Lookups, options: Options) -> anyhow::Result<Self> {
         let shadow_bytes = Arc::new(Semaphore::new(SHADOW_BUFFERED_BYTES));
-        Ok(Self { engine: Engine::new(options)?, lookups, metrics: Metrics::new(), shadow_bytes })
+        Ok(Self {
+            engine: Engine::new(options)?,
+            lookups,
+            schemas: None,
+            metrics: Metrics::new(),
+            shadow_bytes,
+        })
     }
 
     /// A runtime that answers lookups from elsewhere, and compiles nothing that this one has loaded.
     pub fn with_lookups(&self, lookups: Lookups) -> Self {
         let (engine, shadow_bytes) = (self.engine.clone(), self.shadow_bytes.clone());
-        Self { engine, lookups, metrics: Metrics::new(), shadow_bytes }
+        Self { engine, lookups, schemas: None, metrics: Metrics::new(), shadow_bytes }
+    }
+
+    /// Has the guard check patches against a cluster's schemas.
+    pub fn with_schemas(self, schemas: Option<Schemas>) -> Self {
+        Self { schemas, ..self }
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {
@@ -92,6 +104,9 @@ impl Runtime {
         previous: Option<&Webhooks>,
         being_written: &[PathBuf],
     ) -> Webhooks {
+        if let Some(schemas) = &self.schemas {
+            schemas.warm(config);
+        }
         let mut webhooks = Vec::new();
         for (index, webhook) in config.webhooks.iter().enumerate() {
             let previous = previous.and_then(|previous| previous.get(&webhook.path));
@@ -133,6 +148,7 @@ impl Runtime {
                 config: webhook.clone(),
                 plugins,
                 problems,
+                schemas: self.schemas.clone().filter(|_| webhook.kind == WebhookType::Mutating),
                 metrics: self.metrics.path(&webhook.path),
                 shadow_bytes: self.shadow_bytes.clone(),
             }));

@@ -7,6 +7,7 @@ mod chart;
 mod control_plane;
 mod demo;
 mod doctor;
+mod guard;
 mod lockout;
 mod lookup;
 mod manifests;

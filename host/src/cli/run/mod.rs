@@ -9,12 +9,13 @@ use clap::{
     ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
 };
+use futures_util::future::OptionFuture;
 
 use self::account::Totals;
 use super::{Exit, sender, source, terminal};
 use crate::{
     config::Config,
-    lookup::Inventory,
+    lookup::{Inventory, Schemas},
     offline::{self, Attempt, Catalog, Circumstances, Passage, input},
     review::{Decision, Operation},
     sandbox::Options,
@@ -94,14 +95,17 @@ pub async fn run(args: Args) -> Result<Exit> {
         );
     }
     let (lookups, client) = args.source.open().await?;
+    let client = client.filter(|_| args.source.kubeconfig.is_some());
     let mut catalog = Catalog::default();
-    if let Some(client) = client.filter(|_| only.is_none() && args.source.kubeconfig.is_some())
+    if let Some(client) = client.clone().filter(|_| only.is_none())
         && let Err(why) = catalog.learn_namespaces(&Inventory::new(client)).await
     {
         terminal::warn(&format!("cannot read the cluster's namespaces: {why}"));
     }
     let attempts = args.attempts(&mut catalog)?;
-    let webhooks = offline::load(&Runtime::new(lookups, Options::default())?, &config).await?;
+    let schemas = OptionFuture::from(client.map(|client| Schemas::loaded(client, &config))).await;
+    let runtime = Runtime::new(lookups, Options::default())?.with_schemas(schemas);
+    let webhooks = offline::load(&runtime, &config).await?;
     webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
     let webhooks: Vec<_> = webhooks.iter().cloned().collect();
 

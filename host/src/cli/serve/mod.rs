@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use super::{Exit, logging, source};
 use crate::{
     cluster::Local,
+    lookup::Schemas,
     sandbox::Options,
     server::{
         Listener, State,
@@ -79,6 +80,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     if let Some(namespace) = &args.cluster.namespace {
         lookups = lookups.in_namespace(namespace);
     }
+    let schemas = client.clone().map(Schemas::new);
     let state = State::new();
     let outcomes = Outcomes::new(&state);
     let member = membership.map(|options| Membership::new(options, client, &state)).transpose()?;
@@ -96,7 +98,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         CertificateReloader::start(link.clone(), tls_trigger, source, args.tls_client_ca, overlap)
             .await?;
     let options = Options { pagemap_scan: !args.no_pagemap_scan, ..Options::default() };
-    let runtime = Runtime::new(lookups, options)?;
+    let runtime = Runtime::new(lookups, options)?.with_schemas(schemas);
     runtime.register_metrics(&mut state.registry.lock());
 
     let bind = |flag, address| {

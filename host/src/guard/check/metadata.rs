@@ -5,6 +5,7 @@ use crate::{
     guard::{finalizers::finalizers, view::View},
     json::{Kind, Node},
     review::{Operation, Request},
+    selector::{is_label_key, is_label_value},
 };
 
 /// Of all keys and values together.
@@ -49,7 +50,7 @@ pub(super) fn labels_and_annotations(metadata: Place<'_>) -> Checked {
         return Ok(());
     }
     string_map(annotations, |key, _, annotation| {
-        let valid = is_qualified_name(&key.to_ascii_lowercase());
+        let valid = is_label_key(&key.to_ascii_lowercase());
         annotation.require(valid, format_args!("an annotation's key {KEY_RULE}"))
     })?;
     let bytes = |map: Option<View<'_>>| -> usize {
@@ -63,9 +64,9 @@ pub(super) fn labels_and_annotations(metadata: Place<'_>) -> Checked {
 
 pub(super) fn labels(labels: Place<'_>) -> Checked {
     string_map(labels, |key, value, label| {
-        label.require(is_qualified_name(key), format_args!("a label's key {KEY_RULE}"))?;
+        label.require(is_label_key(key), format_args!("a label's key {KEY_RULE}"))?;
         label.require(
-            value.is_empty() || is_name(value),
+            is_label_value(value),
             "a label's value is up to 63 letters, digits, `-`, `_` or `.` that start and end \
              with a letter or digit",
         )
@@ -97,32 +98,8 @@ fn new_finalizers(request: &Request, metadata: Place<'_>) -> Checked {
         if !had.contains(&*name) {
             finalizer
                 .require(!deleting, "an object that is being deleted takes no new finalizer")?;
-            finalizer.require(is_qualified_name(&name), format_args!("a finalizer {KEY_RULE}"))?;
+            finalizer.require(is_label_key(&name), format_args!("a finalizer {KEY_RULE}"))?;
         }
     }
     Ok(())
-}
-
-fn is_qualified_name(key: &str) -> bool {
-    match key.split_once('/') {
-        Some((prefix, name)) => is_dns_name(prefix) && is_name(name),
-        None => is_name(key),
-    }
-}
-
-fn is_name(name: &str) -> bool {
-    name.len() <= 63 && is_word(name, u8::is_ascii_alphanumeric, b"-_.")
-}
-
-fn is_dns_name(name: &str) -> bool {
-    let plain = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
-    name.len() <= 253 && name.split('.').all(|label| is_word(label, plain, b"-"))
-}
-
-/// Made of `plain` bytes, with any of `inner` between them.
-fn is_word(word: &str, plain: impl Fn(&u8) -> bool, inner: &[u8]) -> bool {
-    let bytes = word.as_bytes();
-    bytes.first().is_some_and(&plain)
-        && bytes.last().is_some_and(&plain)
-        && bytes.iter().all(|byte| plain(byte) || inner.contains(byte))
 }

@@ -1,7 +1,5 @@
 //! Pods, and the pod templates of the built-in workloads.
 
-use std::borrow::Cow;
-
 use super::{Checked, Place, metadata, quantity::Quantity};
 use crate::guard::{tree::Keyed, view::View};
 
@@ -56,7 +54,7 @@ fn pod_spec(spec: Place<'_>, claims: Place<'_>) -> Checked {
 fn tally<'a>(lists: impl IntoIterator<Item = Option<View<'a>>>, field: &str) -> Keyed<'a, usize> {
     let mut counts = Keyed::default();
     let items = lists.into_iter().flatten().flat_map(View::items);
-    for name in items.filter_map(|item| item.find(field)?.as_str()) {
+    for name in items.map(|item| item.find(field).and_then(View::as_str).unwrap_or_default()) {
         *counts.entry(name).or_default() += 1;
     }
     counts
@@ -67,7 +65,10 @@ fn distinct(lists: &[Place<'_>], field: &str, rule: &str) -> Checked {
     let items = lists.iter().filter(|list| list.is_changed()).flat_map(Place::items);
     for item in items.filter(Place::is_changed) {
         let name = item.get(field);
-        let Some(text) = name.text().filter(|_| name.is_changed()) else { continue };
+        if item.before.is_some() && !name.is_changed() {
+            continue;
+        }
+        let text = name.text().unwrap_or_default();
         let (now, before) = counts.get_or_insert_with(|| {
             let before = lists.iter().map(|list| list.before.map(View::Given));
             (tally(lists.iter().map(|list| list.value), field), tally(before, field))
@@ -90,7 +91,7 @@ fn mounts_have_volumes(lists: &[Place<'_>], volumes: Place<'_>, claims: Place<'_
         let uses = ["volumeMounts", "volumeDevices"].map(|key| container.get(key));
         for mount in uses.iter().flat_map(Place::items) {
             let name = mount.get("name");
-            let text = name.text().unwrap_or(Cow::Borrowed(""));
+            let text = name.text().unwrap_or_default();
             let is_new = mount.before.is_none() || name.is_changed();
             let dangles = !now.contains_key(&*text) && (is_new || before.contains_key(&*text));
             name.require(!dangles, "no volume has this name")?;

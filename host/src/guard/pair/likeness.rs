@@ -82,6 +82,7 @@ impl Features {
             }
         }
         likeness.lost = self.0.len() - likeness.same - likeness.changed;
+        likeness.gained = new.0.len() - likeness.same - likeness.changed;
         likeness
     }
 }
@@ -92,6 +93,7 @@ pub(super) struct Likeness {
     same: usize,
     changed: usize,
     lost: usize,
+    gained: usize,
     /// Of the changes.
     gravest: Option<Weight>,
 }
@@ -116,7 +118,8 @@ impl Likeness {
 
     /// For an item that stands where the old one stood.
     pub fn may_replace(&self) -> bool {
-        self.is_akin() || (self.loses_nothing() && self.gravest < Some(Weight::Name))
+        let only_loses = self.changed + self.gained == 0;
+        only_loses || self.is_akin() || (self.loses_nothing() && self.gravest < Some(Weight::Name))
     }
 
     /// Lower is more alike.

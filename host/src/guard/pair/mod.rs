@@ -78,28 +78,34 @@ impl<'p, 'a> Pairing<'p, 'a> {
             return self.by_place();
         }
         self.as_set();
-        match identity {
-            Some(identity) => {
-                identity.keys().for_each(|key| self.by_key(|f, item| key.of(item, f)))
-            }
-            None => self.by_likeness(in_place),
+        for key in identity.into_iter().flat_map(Identity::keys) {
+            self.by_key(|fingerprints, item| key.of(item, fingerprints));
         }
+        // Items that nothing names: all if the list has no identity, else those that lost theirs.
+        let mut nameless = vec![false; self.wanted.len()];
+        for new in self.unpaired_wanted() {
+            let key = identity.and_then(|identity| identity.keys().next());
+            nameless[new] =
+                key.and_then(|key| key.of(self.wanted[new].view(), self.fingerprints)).is_none();
+        }
+        self.by_likeness(in_place, |new| nameless[new]);
         // Renamed, or overwritten by something that is no item at all, such as null.
         self.by_place_if(|this, new, old| {
             let item = &this.wanted[new];
             item.is_in_place() || item.view().kind() != this.given[old].kind()
         });
-        if identity.is_none() {
-            self.by_place_if(Self::may_replace);
-            if !in_place {
-                self.by_gap(true, Self::may_replace);
-            }
+        let may_replace = |this: &mut Self, new: usize, old| {
+            nameless[new] && this.likeness(new, old).may_replace()
+        };
+        self.by_place_if(may_replace);
+        if !in_place {
+            self.by_gap(true, may_replace);
         }
     }
 
     /// Pairs more, for a diff that must not say `remove` of an item that was only renamed.
     pub fn sparing_removals(&mut self) {
-        self.by_likeness(false);
+        self.by_likeness(false, |_| true);
         self.by_gap(false, |this, new, old| this.likeness(new, old).loses_nothing());
         let reordered = !self.pairs.iter().flatten().is_sorted();
         for (new, old) in self.unpaired_wanted().into_iter().zip(self.unpaired_given()) {
@@ -166,26 +172,25 @@ impl<'p, 'a> Pairing<'p, 'a> {
         old.compare(&Features::of(self.wanted[new].view(), self.fingerprints))
     }
 
-    fn may_replace(&mut self, new: usize, old: usize) -> bool {
-        self.likeness(new, old).may_replace()
-    }
-
     /// Pairs items by the values that only one given item has, the most alike first.
-    fn by_likeness(&mut self, in_place: bool) {
-        if self.is_done() {
+    fn by_likeness(&mut self, in_place: bool, is_eligible: impl Fn(usize) -> bool) {
+        let mut eligible = self.unpaired_wanted();
+        eligible.retain(|new| is_eligible(*new));
+        if self.is_done() || eligible.is_empty() {
             return;
         }
         let given = self.given.iter().map(|old| Features::of(View::Given(*old), self.fingerprints));
         let given: Vec<_> = given.collect();
         let owners = likeness::Owners::of(&given);
         let mut candidates = Vec::new();
-        for new in self.unpaired_wanted() {
+        for new in eligible {
             let features = Features::of(self.wanted[new].view(), self.fingerprints);
             let Some(old) = owners.likeliest(&features, |old| !self.taken[old]) else { continue };
             let likeness = given[old].compare(&features);
             // An item that an operation inserted is a new one unless it is plainly a copy.
             let inserted = in_place && self.places[new].is_none();
-            if if inserted { likeness.is_copy() } else { likeness.is_akin() } {
+            let is_same = if inserted { likeness.is_copy() } else { likeness.is_akin() };
+            if is_same {
                 candidates.push((likeness.rank(), self.places[new] != Some(old), new, old));
             }
         }

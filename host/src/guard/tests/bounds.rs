@@ -48,10 +48,9 @@ fn values_are_limited() {
 
 #[test]
 fn copies_are_limited() {
-    let patch = json!([copy("/a", "/b")]).to_string();
-    is_limited("copies", |more| {
-        run(&format!(r#"{{"a":{}}}"#, text(PATCH_COPY_BYTES + more)), &patch)
-    });
+    let twice = json!([copy("/a", "/b"), copy("/a", "/c")]).to_string();
+    let object = |more| format!(r#"{{"a":{}}}"#, text(PATCH_COPY_BYTES + r#"{"a":}"#.len() + more));
+    is_limited("copies", |more| run(&object(more), &twice));
     let bomb = list(200, |index| copy("/a", &format!("/a/{index}")).to_string());
     assert!(run(&format!(r#"{{"a":{{"k":{}}}}}"#, text(100)), &bomb).is_err());
 }

@@ -53,43 +53,6 @@ pub fn named(random: &mut Rng, depth: u8) -> Value {
     item
 }
 
-/// The pointer of every value beneath `/spec`.
-pub fn pointers(object: &Value) -> Vec<String> {
-    fn walk(value: &Value, at: &str, all: &mut Vec<String>) {
-        let keys = value.as_object().into_iter().flatten().map(|(key, child)| (key.clone(), child));
-        let items = value.as_array().into_iter().flatten().enumerate();
-        for (key, child) in keys.chain(items.map(|(index, child)| (index.to_string(), child))) {
-            let at = format!("{at}/{}", key.replace('~', "~0").replace('/', "~1"));
-            walk(child, &at, all);
-            all.push(at);
-        }
-    }
-    let mut all = Vec::new();
-    walk(&object["spec"], "/spec", &mut all);
-    all
-}
-
-pub fn parent(pointer: &str) -> &str {
-    pointer.rsplit_once('/').unwrap().0
-}
-
-/// Up to six operations that `next` makes up for the object as it then is, and that apply.
-pub fn patch(
-    random: &mut Rng,
-    object: &Value,
-    mut next: impl FnMut(&mut Rng, &Value, &str) -> Option<Value>,
-) -> (Vec<Value>, Value) {
-    let (mut ops, mut object) = (Vec::new(), object.clone());
-    for _ in 0..random.usize(1..7) {
-        let op = random.choice(pointers(&object)).and_then(|at| next(random, &object, &at));
-        if let Some(after) = op.as_ref().and_then(|op| applied(&object, std::slice::from_ref(op))) {
-            object = after;
-            ops.extend(op);
-        }
-    }
-    (ops, object)
-}
-
 /// Any operation, which may not apply.
 pub fn any_op(random: &mut Rng, object: &Value, at: &str) -> Option<Value> {
     let other = random.choice(pointers(object))?;

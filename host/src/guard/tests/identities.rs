@@ -147,6 +147,16 @@ fn an_item_that_loses_its_name_in_place_gets_it_back() {
 }
 
 #[test]
+fn a_copy_that_lacks_its_identity_is_not_a_new_item() {
+    let mounts = json!([{"name": "a", "mountPath": "/a"}, {"name": "b", "mountPath": "/b"}]);
+    let merged =
+        overwritten("volumeMounts", mounts.clone(), json!([{"name": "b", "readOnly": true}]));
+    assert_eq!(merged, json!([mounts[0], {"name": "b", "mountPath": "/b", "readOnly": true}]));
+    assert_eq!(overwritten("volumeMounts", mounts.clone(), json!([{}, {}])), mounts);
+    widget(json!([{"w": 1}])).only_drops(&[replace("/spec/0", json!({}))], &["/spec/0/w"]);
+}
+
+#[test]
 fn items_with_no_identity_can_be_changed_but_not_lost() {
     let trial = widget(json!({"l": [{"w": 1}, {"w": 2}]}));
     trial.has_own_effect(&[replace("/spec/l/0/w", json!(2)), replace("/spec/l/1/w", json!(3))]);

@@ -8,12 +8,14 @@ mod deletion;
 mod field_reports;
 mod generate;
 mod identities;
+mod oracle;
 mod properties;
 mod refusals;
 mod removals;
 
 use serde_json::{Value, json};
 
+use self::oracle::*;
 use super::*;
 use crate::json::Document;
 
@@ -61,35 +63,8 @@ fn pod<'s>(spec: Value) -> Trial<'s> {
     creating(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec}))
 }
 
-fn add(path: &str, value: Value) -> Value {
-    json!({"op": "add", "path": path, "value": value})
-}
-
-fn replace(path: &str, value: Value) -> Value {
-    json!({"op": "replace", "path": path, "value": value})
-}
-
-fn remove(path: &str) -> Value {
-    json!({"op": "remove", "path": path})
-}
-
-fn shift(from: &str, path: &str) -> Value {
-    json!({"op": "move", "from": from, "path": path})
-}
-
-fn copy(from: &str, path: &str) -> Value {
-    json!({"op": "copy", "from": from, "path": path})
-}
-
 fn document(value: &Value) -> Document {
     Document::parse(value.to_string()).unwrap()
-}
-
-/// What the oracle makes of `patch`; `None` if it does not apply.
-fn applied(object: &Value, patch: &[Value]) -> Option<Value> {
-    let patch: json_patch::Patch = serde_json::from_value(patch.into()).ok()?;
-    let mut object = object.clone();
-    json_patch::patch_unsafe(&mut object, &patch).ok().map(|()| object)
 }
 
 impl Trial<'_> {

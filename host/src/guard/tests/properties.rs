@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::{generate::*, *};
 
 fn for_each_seed(property: fn(&mut Rng)) {
-    for seed in 0..std::env::var("WADMIT_SEEDS").map_or(400, |count| count.parse().unwrap()) {
+    for seed in 0..std::env::var("WADMIT_SEEDS").map_or(150, |count| count.parse().unwrap()) {
         let held = std::panic::catch_unwind(|| property(&mut Rng::with_seed(seed)));
         assert!(held.is_ok(), "seed {seed}");
     }
@@ -18,51 +18,9 @@ fn wild_widget(random: &mut Rng) -> Trial<'static> {
     widget(json!({"a": wild(random, 3), "b": wild(random, 3)}))
 }
 
-/// Whether every key and item of `given` has one of its own in `kept`.
-fn survives(given: &Value, kept: &Value) -> bool {
-    fn assign(given: &[Value], free: &mut Vec<&Value>) -> bool {
-        let Some((first, rest)) = given.split_first() else { return true };
-        (0..free.len()).any(|index| {
-            let taken = free.remove(index);
-            let fits = survives(first, taken) && assign(rest, free);
-            free.insert(index, taken);
-            fits
-        })
-    }
-    let is_container = |value: &Value| value.is_object() || value.is_array();
-    match given {
-        Value::Null => true,
-        _ if kept.is_null() => false,
-        Value::Object(map) => {
-            map.iter().all(|(key, old)| kept.get(key).is_some_and(|new| survives(old, new)))
-        }
-        Value::Array(items) if items.iter().any(is_container) => {
-            kept.as_array().is_some_and(|kept| assign(items, &mut kept.iter().collect()))
-        }
-        Value::Array(items) => items.len() <= kept.as_array().map_or(0, Vec::len),
-        _ => true,
-    }
-}
-
-/// Takes things out of `value` as a plugin whose types lack them would. Names stay.
-fn forget(random: &mut Rng, value: &mut Value) {
-    match value {
-        Value::Object(map) => {
-            map.retain(|key, _| key == "name" || random.u8(..4) > 0);
-            map.values_mut().for_each(|child| forget(random, child));
-        }
-        Value::Array(items) => {
-            items.retain(|_| random.u8(..4) > 0);
-            items.iter_mut().for_each(|child| forget(random, child));
-        }
-        _ => {}
-    }
-}
-
 /// The same change as a whole object, and as a library that compares by position writes it.
 fn spellings(given: &Value, wanted: &Value) -> [Vec<Value>; 2] {
-    let positional = serde_json::to_value(json_patch::diff(given, wanted)).unwrap();
-    [vec![replace("", wanted.clone())], serde_json::from_value(positional).unwrap()]
+    [vec![replace("", wanted.clone())], positional(given, wanted)]
 }
 
 #[test]

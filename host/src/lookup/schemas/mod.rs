@@ -14,7 +14,7 @@ use tokio::{
     sync::Notify,
     time::{Instant, sleep, timeout},
 };
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::shelf::{GroupVersion, Kinds, Shelf};
 use crate::{
@@ -38,7 +38,7 @@ const WORKLOAD_GROUPS: [&str; 3] = ["", "apps", "batch"];
 #[derive(Clone)]
 pub struct Schemas {
     shared: Arc<Shared>,
-    _task: Arc<AbortOnDropHandle<()>>,
+    _task: Arc<DropGuard>,
 }
 
 struct Shared {
@@ -51,8 +51,21 @@ impl Schemas {
     pub fn new(client: kube::Client) -> Self {
         let shelf = RwLock::new(Shelf::new(limits::SCHEMA_BYTES));
         let shared = Arc::new(Shared { shelf, wake: Notify::new() });
-        let task = tokio::spawn(keep_current(client, shared.clone()));
-        Self { shared, _task: Arc::new(AbortOnDropHandle::new(task)) }
+        let stop = CancellationToken::new();
+        tokio::spawn(stop.clone().run_until_cancelled_owned(keep_current(client, shared.clone())));
+        Self { shared, _task: Arc::new(stop.drop_guard()) }
+    }
+
+    /// For a command whose result should not depend on timing: waits for one attempt to fetch the
+    /// schemas of what `config` can patch.
+    pub async fn loaded(client: kube::Client, config: &Config) -> Self {
+        let schemas = Self::new(client.clone());
+        let shelf = &schemas.shared.shelf;
+        shelf.write().warm(patchable(config));
+        let attempt = async { refresh(&client, shelf, &published(&client).await?).await };
+        // The background task tries again, and logs what is wrong.
+        _ = timeout(POLL, attempt).await;
+        schemas
     }
 
     /// `None` if the cluster has none or it is not here yet. A miss starts a background fetch.
@@ -68,21 +81,25 @@ impl Schemas {
 
     /// Fetches ahead of the first request the schemas of what `config` can patch.
     pub fn warm(&self, config: &Config) {
-        let mutating = config.webhooks.iter().filter(|hook| hook.kind == WebhookType::Mutating);
-        let mut patterns = Vec::new();
-        for rule in mutating.flat_map(|webhook| &webhook.rules) {
-            let groups = rule.api_groups.iter().flatten().flat_map(|group| match group.as_str() {
-                "*" => WORKLOAD_GROUPS.to_vec(),
-                group => vec![group],
-            });
-            for group in groups {
-                let versions = rule.api_versions.iter().flatten();
-                patterns.extend(versions.map(|version| GroupVersion::new(group, version)));
-            }
-        }
-        self.shared.shelf.write().warm(patterns);
+        self.shared.shelf.write().warm(patchable(config));
         self.shared.wake.notify_one();
     }
+}
+
+fn patchable(config: &Config) -> Vec<GroupVersion> {
+    let mutating = config.webhooks.iter().filter(|hook| hook.kind == WebhookType::Mutating);
+    let mut patterns = Vec::new();
+    for rule in mutating.flat_map(|webhook| &webhook.rules) {
+        let groups = rule.api_groups.iter().flatten().flat_map(|group| match group.as_str() {
+            "*" => WORKLOAD_GROUPS.to_vec(),
+            group => vec![group],
+        });
+        for group in groups {
+            let versions = rule.api_versions.iter().flatten();
+            patterns.extend(versions.map(|version| GroupVersion::new(group, version)));
+        }
+    }
+    patterns
 }
 
 async fn keep_current(client: kube::Client, shared: Arc<Shared>) {

@@ -78,7 +78,9 @@ impl Shelf {
     }
 
     pub fn get(&self, group: &str, version: &str) -> Option<&Kinds> {
-        let Slot::Held(held) = self.slots.get(&GroupVersion::new(group, version))? else { return None };
+        let Slot::Held(held) = self.slots.get(&GroupVersion::new(group, version))? else {
+            return None;
+        };
         held.used.store(self.round, Relaxed);
         Some(&held.kinds)
     }
@@ -101,13 +103,17 @@ impl Shelf {
     }
 
     /// Drops what is no longer `published` under its URL, and says what to fetch from where.
-    pub fn reconcile(&mut self, published: &HashMap<GroupVersion, String>) -> Vec<(GroupVersion, String)> {
+    pub fn reconcile(
+        &mut self,
+        published: &HashMap<GroupVersion, String>,
+    ) -> Vec<(GroupVersion, String)> {
         self.round += 1;
         self.slots.retain(|name, _| published.contains_key(name));
         let mut due = Vec::new();
         for (name, url) in published {
             let warms = |pattern: &GroupVersion| {
-                pattern.group == name.group && (pattern.version == "*" || pattern.version == name.version)
+                pattern.group == name.group
+                    && (pattern.version == "*" || pattern.version == name.version)
             };
             let is_due = match self.slots.get(name) {
                 None => self.patterns.iter().any(warms),
@@ -200,7 +206,8 @@ mod tests {
 
     #[test]
     fn the_least_used_makes_room_and_comes_back_only_for_a_request() {
-        let (mut shelf, all) = (Shelf::new(2 * widget().bytes()), published(&["a", "bb", "c"], "1"));
+        let (mut shelf, all) =
+            (Shelf::new(2 * widget().bytes()), published(&["a", "bb", "c"], "1"));
         shelf.warm(vec![GroupVersion::new("a", "v1"), GroupVersion::new("bb", "v1")]);
         round(&mut shelf, &all);
         round(&mut shelf, &all);
