@@ -60,7 +60,9 @@ fn an_edit_lands_on_its_item_whatever_is_removed_around_it() {
             edited.push(at);
         });
         renumber(&mut want["spec"], "", &mut |at, n| {
-            edited.contains(&at).then(|| *n = 9.into()).unwrap_or(())
+            if edited.contains(&at) {
+                *n = 9.into();
+            }
         });
         for ops in spellings(&trial.object, &wanted) {
             assert_eq!(trial.ok(&ops).object, want, "{}\n{}", trial.object, json!(ops));

@@ -1,6 +1,10 @@
 //! The guard refuses a change exactly when the API server does.
 
-use super::{oracle::*, subjects::*, *};
+use super::{
+    oracle::*,
+    subjects::{pod, *},
+    *,
+};
 
 /// Each change, sent once as the object itself and once as a plugin's patch.
 async fn agree(stage: &Stage, object: &Value, subresource: &str, changes: &[(bool, &str, Value)]) {

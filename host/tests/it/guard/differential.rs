@@ -4,7 +4,12 @@ use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, stream};
 
-use super::{mischief::patch_for, oracle::survives, subjects::*, *};
+use super::{
+    mischief::patch_for,
+    oracle::survives,
+    subjects::{pod, *},
+    *,
+};
 
 const PATCHES: u64 = 2_000;
 
