@@ -3,6 +3,7 @@
 //! This library exists for the `wadmit` binary and its tests. Plugin authors want `wadmit-sdk`.
 
 pub mod cluster;
+mod condition;
 pub mod config;
 mod files;
 pub mod guard;

@@ -1,12 +1,19 @@
-//! What the API server knows besides the request: resources' names and scopes, and namespaces.
+//! What the API server knows besides the request: resources, namespaces and conditions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::lookup::{
-    Inventory, Listable, Unlisted,
-    names::{group_of, is_built_in, is_cluster_scoped, plural},
+use crate::{
+    condition::Condition,
+    lookup::{
+        Inventory, Listable, Unlisted,
+        names::{group_of, is_built_in, is_cluster_scoped, plural},
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -22,6 +29,8 @@ pub struct Catalog {
     /// By group and kind.
     resources: HashMap<(String, String), Resource>,
     namespace_labels: BTreeMap<String, Value>,
+    /// By expression, so that an audit parses each once.
+    conditions: Mutex<HashMap<String, Arc<Condition>>>,
 }
 
 impl Catalog {
@@ -63,6 +72,11 @@ impl Catalog {
             namespaced: !is_cluster_scoped(group, kind),
             guessed: !is_built_in(group),
         })
+    }
+
+    pub fn condition(&self, expression: String) -> Arc<Condition> {
+        let compile = |expression: &String| Arc::new(Condition::new(expression));
+        self.conditions.lock().entry(expression).or_insert_with_key(compile).clone()
     }
 
     /// `None` if the Namespace was not seen; null if it has no labels.

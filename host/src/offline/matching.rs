@@ -1,11 +1,15 @@
 //! Whether the API server would send a request to a webhook, as far as that can be told here.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::{
+    api::admissionregistration::v1::MatchCondition,
+    apimachinery::pkg::apis::meta::v1::LabelSelector,
+};
 use serde_json::Value;
 
 use super::{Attempt, Catalog};
 use crate::{
     cluster::lockout::{self, NAME_LABEL},
+    condition::Undecided,
     config::{Target, Webhook},
     selector::Selector,
 };
@@ -18,7 +22,6 @@ pub type Match = Result<Vec<String>, String>;
 
 pub fn check(webhook: &Webhook, attempt: &Attempt, catalog: &Catalog) -> Match {
     let mut assumed = rules(webhook, attempt)?;
-    exemptions(webhook, attempt)?;
     assumed.extend(namespace(webhook, attempt, catalog)?);
     if let Some(selector) = &webhook.object_selector {
         let is_chosen = |object: &&Value| {
@@ -31,14 +34,7 @@ pub fn check(webhook: &Webhook, attempt: &Attempt, catalog: &Catalog) -> Match {
             return Err("its objectSelector does not match".into());
         }
     }
-    let conditions = webhook.match_conditions.iter().map(|condition| &condition.name);
-    assumed.extend(
-        conditions.map(|name| format!("the matchCondition {name}, since CEL needs an API server")),
-    );
-    if attempt.text("/userInfo/username").starts_with("system:") && lockout::spares_system(webhook)
-    {
-        assumed.push("the conditions that let system accounts past a failurePolicy of Fail".into());
-    }
+    assumed.extend(conditions(webhook, attempt, catalog)?);
     Ok(assumed)
 }
 
@@ -79,16 +75,24 @@ fn rules(webhook: &Webhook, attempt: &Attempt) -> Match {
     Err(why)
 }
 
-fn exemptions(webhook: &Webhook, attempt: &Attempt) -> Result<(), String> {
-    let user = attempt.text("/userInfo/username");
-    if webhook.exempt.users.iter().any(|exempt| exempt == user) {
-        return Err(format!("the user {user} is exempt"));
+/// The config's own, and those that a registration adds for exempt users and system accounts.
+fn conditions(webhook: &Webhook, attempt: &Attempt, catalog: &Catalog) -> Match {
+    let mut assumed = Vec::new();
+    for MatchCondition { name, expression } in lockout::match_conditions(webhook) {
+        let condition = catalog.condition(expression);
+        match condition.holds(attempt.request(), attempt.object(), attempt.old_object()) {
+            Ok(true) => {}
+            Ok(false) => return Err(format!("the matchCondition {name} is false")),
+            Err(Undecided::Missing(_)) => assumed.push(format!(
+                "the matchCondition {name}, which reads a key that is absent; in a cluster that is \
+                 an error, settled by failurePolicy, so test with has() first"
+            )),
+            Err(Undecided::Unsupported) => {
+                assumed.push(format!("the matchCondition {name}, which needs an API server"));
+            }
+        }
     }
-    let groups = attempt.request()["userInfo"]["groups"].as_array().map_or(&[][..], Vec::as_slice);
-    match webhook.exempt.groups.iter().find(|exempt| groups.iter().any(|group| group == *exempt)) {
-        Some(group) => Err(format!("the group {group} is exempt")),
-        None => Ok(()),
-    }
+    Ok(assumed)
 }
 
 fn namespace(webhook: &Webhook, attempt: &Attempt, catalog: &Catalog) -> Match {

@@ -46,7 +46,7 @@ fn unreadable_text_is_refused_with_its_place_and_cause() {
         (b"a:\n\tb: 1", "2:", "not tabs"),
         (b"a: {{ .Values.a }}", "1:5", "render it first"),
         (b"a: [*]", "1:", "write \"*\""),
-        ("a: 1\nb:\u{a0}2\nc: 3".as_bytes(), "3:", "line 2 has a no-break space"),
+        ("a: 1\nb:\u{a0}2\nc: 3".as_bytes(), "2:", "line 2 has a no-break space"),
         (b"```yaml\na: 1\n```", "1:1", "Markdown fence"),
         (b"// ours\n{\"a\": 1}", "2:", "line 1 is no comment"),
         (b"a: .inf", "1:4", "no infinity"),

@@ -46,7 +46,7 @@ pub(crate) fn namespace_selector(webhook: &Webhook, own_namespace: Option<&str>)
 /// The webhook's own conditions, and one for each kind of request that must not depend on it.
 ///
 /// A condition that errors fails the request under `Fail`, so these test for every optional field.
-pub(super) fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
+pub(crate) fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
     let skips_finalizers = !webhook.check_finalizer_removal
         && webhook.rules.iter().any(|rule| lists(&rule.operations, "UPDATE"));
     let mut ours = vec![
@@ -64,12 +64,6 @@ pub(super) fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
         Some(MatchCondition { name: format!("wadmit.dev/{name}"), expression: expression? })
     });
     webhook.match_conditions.iter().cloned().chain(ours).collect()
-}
-
-/// Whether [`match_conditions`] lets any system account past this webhook.
-pub(crate) fn spares_system(webhook: &Webhook) -> bool {
-    webhook.failure_policy == FailurePolicy::Fail
-        && [cluster_startup, api_server, kubelet_pods].iter().any(|of| of(webhook).is_some())
 }
 
 /// System accounts, on the resources that bring a cluster up. Not on others: the pods that

@@ -73,6 +73,23 @@ fn selectors_and_exemptions_leave_requests_out() {
     );
 }
 
+#[test]
+fn match_conditions_are_evaluated_with_those_that_a_registration_adds() {
+    let when = |expression| json!({"matchConditions": [{"name": "c", "expression": expression}]});
+    let site = site([
+        hook("/urgent", when("has(object.spec.priority) && object.spec.priority > 3")),
+        hook("/team", when("request.namespace.startsWith('team-') && oldObject == null")),
+        hook("/nodes", json!({"rules": [rule("", "nodes", &["*"])], "failurePolicy": "Fail"})),
+    ]);
+    let urgent = merged(pod("a"), json!({"spec": {"priority": 4}}));
+    let input = stream([urgent, pod_in("team-a"), node("n", "amd64")]);
+    let run = || site.wadmit(["run", "-"]).stdin(&*input);
+    let output = run().run().ok().says("/team: not called: the matchCondition c is false");
+    assert_eq!(called(&output), ["/urgent", "/team", "/nodes"]);
+    assert!(!output.stdout.contains("not evaluated"), "{output:?}");
+    assert_eq!(called(&run().args(["--group", "system:nodes"]).run().ok())[2], "");
+}
+
 #[tokio::test]
 async fn a_cluster_can_supply_the_labels_of_namespaces() {
     let cluster = Cluster::shared().await;
@@ -89,7 +106,10 @@ async fn a_cluster_can_supply_the_labels_of_namespaces() {
 fn what_cannot_be_evaluated_is_said_and_taken_to_match() {
     let old_version = [merged(rule("", "pods", &["*"]), json!({"apiVersions": ["v0"]}))];
     let site = site([
-        hook("/cel", json!({"matchConditions": [{"name": "never", "expression": "false"}]})),
+        hook(
+            "/cel",
+            json!({"matchConditions": [{"name": "rbac", "expression": "authorizer.path('/').check('get').allowed()"}, {"name": "rash", "expression": "object.spec.hostNetwork"}]}),
+        ),
         hook("/gold", json!({"namespaceSelector": {"matchLabels": {"tier": "gold"}}})),
         hook("/equivalent", json!({"rules": old_version})),
         hook("/exact", json!({"rules": old_version, "matchPolicy": "Exact"})),
@@ -99,7 +119,10 @@ fn what_cannot_be_evaluated_is_said_and_taken_to_match() {
     let output = site.wadmit(["run", "-"]).stdin(stream([pod_in("a"), octopus])).run().ok();
     assert_eq!(called(&output), ["/cel /gold /equivalent", ""]);
     output
-        .says("not evaluated, and taken to match: the matchCondition never")
+        .says(
+            "not evaluated, and taken to match: the matchCondition rbac, which needs an API server",
+        )
+        .says("the matchCondition rash, which reads a key that is absent")
         .says("the labels of the namespace a; give its Namespace with --objects")
         .says("the conversion to the version in its rules")
         .says("is a guess: give the CRD with --objects");
