@@ -100,6 +100,12 @@ impl Guest {
         self.program.needs.as_ref().map(Document::root)
     }
 
+    /// What else the module says it wants, and will not get as `plugin`.
+    pub fn cautions(&self, plugin: &config::Plugin, validating: bool) -> Vec<String> {
+        let metadata = self.program.metadata.iter();
+        metadata.flat_map(|it| super::wapc::metadata::cautions(it, plugin, validating)).collect()
+    }
+
     /// What it logged while it was configured.
     pub fn load_logs(&self) -> &[LogLine] {
         &self.program.logs

@@ -28,6 +28,7 @@ pub use guest::{Called, Guest};
 pub use logs::{Level, LogLine};
 pub use module::{Inspection, LoadError, ModuleFile, inspect};
 use tokio::time::Instant;
+pub(crate) use wapc::{CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, metadata::covers};
 
 use crate::{
     json::{Document, Node},

@@ -121,7 +121,7 @@ impl<'a> Outline<'a> {
                     }
                 }
                 Payload::StartSection { .. } => outline.has_start = true,
-                Payload::CustomSection(section) if section.name() == wapc::METADATA_SECTION => {
+                Payload::CustomSection(section) if section.name() == wapc::metadata::SECTION => {
                     outline.metadata = serde_json::from_slice(section.data()).ok();
                 }
                 _ => {}
@@ -134,7 +134,7 @@ impl<'a> Outline<'a> {
     pub fn abi(&self) -> Result<Abi, String> {
         let exports = |name| self.exports.contains(&name);
         let Some(abi) = [Abi::V1, Abi::Wapc].into_iter().find(|abi| exports(abi.entry())) else {
-            return Err(wapc::other_mode(self).map_or_else(
+            return Err(wapc::metadata::other_mode(self).map_or_else(
                 || {
                     format!(
                         "the module does not export `{}`; is it a wadmit plugin?",

@@ -30,12 +30,22 @@ pub(super) struct Program {
     /// False where there is no snapshot, so that each call has to initialize its own instance.
     pub initialized: bool,
     pub needs: Option<Document>,
+    pub metadata: Option<serde_json::Value>,
     pub logs: Vec<LogLine>,
 }
 
 /// The programs in use, so that none is compiled twice. One that is not in use is freed.
 #[derive(Default)]
 pub(super) struct Programs(Mutex<HashMap<(String, String, usize), Weak<Program>>>);
+
+impl Programs {
+    /// A program of this module that fits any settings: a waPC guest gets them with each call.
+    fn with_any_settings(&self, sha256: &str, memory_limit: usize) -> Option<Arc<Program>> {
+        let programs = self.0.lock();
+        let same = programs.iter().filter(|(key, _)| key.0 == sha256 && key.2 == memory_limit);
+        same.filter_map(|(_, program)| program.upgrade()).find(|it| it.abi == Abi::Wapc)
+    }
+}
 
 impl Program {
     pub async fn load(
@@ -47,7 +57,10 @@ impl Program {
         if let Some(program) = engine.programs.0.lock().get(&key).and_then(Weak::upgrade) {
             return Ok(program);
         }
-        let program = Arc::new(Self::build(engine, &file.wasm, setup).await?);
+        let program = Arc::new(match engine.programs.with_any_settings(&key.0, key.2) {
+            Some(other) => other.reconfigure(engine, setup).await?,
+            None => Self::build(engine, &file.wasm, setup).await?,
+        });
         let mut programs = engine.programs.0.lock();
         programs.retain(|_, program| program.strong_count() > 0);
         programs.insert(key, Arc::downgrade(&program));
@@ -66,9 +79,7 @@ impl Program {
         let first = Linked::compile(engine, abi, first.to_vec()).await?;
 
         let slot = engine.lane(false).slots.acquire().await;
-        let pace = Pace::new(Arc::new(Semaphore::new(1)));
-        let mut store =
-            State::store(engine, setup.clone(), Instant::now() + CONFIGURE_TIMEOUT, pace);
+        let mut store = configuring(engine, setup);
         let started = async {
             let (instance, entry) = first.instantiate(&mut store).await?;
             abi.initialize(&mut store, instance).await.map(|()| (instance, entry))
@@ -90,8 +101,24 @@ impl Program {
             Some(wasm) => Linked::compile(engine, abi, wasm).await?,
             None => first,
         };
-        let needs = needs.or_else(|| wapc::needs(outline.metadata.as_ref()?));
-        Ok(Self { abi, linked, initialized, needs, logs })
+        let needs = needs.or_else(|| wapc::metadata::needs(outline.metadata.as_ref()?));
+        Ok(Self { abi, linked, initialized, needs, metadata: outline.metadata, logs })
+    }
+
+    /// The same code, once it has accepted other settings.
+    async fn reconfigure(&self, engine: &Engine, setup: &Arc<Setup>) -> Result<Self, LoadError> {
+        let _slot = engine.lane(false).slots.acquire().await;
+        let mut store = configuring(engine, setup);
+        let entry = self.instantiate(&mut store).await;
+        let entry = entry.map_err(|error| LoadError::Initialize(failure(&error, &store)))?;
+        self.abi.check_settings(&mut store, entry).await?;
+        Ok(Self {
+            linked: self.linked.clone(),
+            needs: self.metadata.as_ref().and_then(wapc::metadata::needs),
+            metadata: self.metadata.clone(),
+            logs: store.data_mut().logs.finish(),
+            ..*self
+        })
     }
 
     /// Makes an instance in the state that `configure` leaves, and gives its entry point.
@@ -107,6 +134,11 @@ impl Program {
     }
 }
 
+fn configuring(engine: &Engine, setup: &Arc<Setup>) -> Store<State> {
+    let pace = Pace::new(Arc::new(Semaphore::new(1)));
+    State::store(engine, setup.clone(), Instant::now() + CONFIGURE_TIMEOUT, pace)
+}
+
 /// Why the guest in `store` stopped with `error`.
 pub(super) fn failure(error: &wasmtime::Error, store: &Store<State>) -> Failure {
     let mut failure = Failure::from_stop(error);
@@ -116,6 +148,7 @@ pub(super) fn failure(error: &wasmtime::Error, store: &Store<State>) -> Failure 
     failure
 }
 
+#[derive(Clone)]
 struct Linked {
     pre: InstancePre<State>,
     memory: ModuleExport,

@@ -176,9 +176,13 @@ impl Runtime {
                 (last_good.and_then(|earlier| earlier.loaded.clone()), Some(error))
             }
         };
+        let validating = webhook.kind == WebhookType::Validating;
+        for text in loaded.iter().flat_map(|loaded| loaded.guest.cautions(&config, validating)) {
+            note(Severity::Warning, "module", &text);
+        }
         Plugin {
             path: webhook.path.clone(),
-            validating: webhook.kind == WebhookType::Validating,
+            validating,
             allow_remove: AllowRemove::new(&config.allow_remove),
             engine: self.engine.clone(),
             metrics: self.metrics.plugin(&webhook.path, &config.name, config.mode == Mode::Shadow),

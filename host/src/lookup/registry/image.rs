@@ -28,6 +28,8 @@ pub(super) struct Image {
     /// `{"digest":…,"platforms":[…]}`
     summary: Arc<str>,
     manifest: String,
+    /// Only a single image has one.
+    pub config: Option<String>,
 }
 
 /// The part of an image's config that says what it runs on.
@@ -44,7 +46,7 @@ impl Image {
         let digest = digest
             .map_or_else(|| format!("sha256:{}", hex(&Sha256::digest(&manifest))), Into::into);
         let summary = json!({"digest": digest, "platforms": BTreeSet::from_iter(platforms)});
-        Self { summary: summary.to_string().into(), manifest }
+        Self { summary: summary.to_string().into(), manifest, config: None }
     }
 
     pub async fn fetch(mut session: Session<'_>, reference: &Reference) -> Outcome<Self> {
@@ -53,6 +55,7 @@ impl Image {
         reference.digest().map_or(Ok(()), |digest| verify(&body, digest))?;
         let unreadable = || unavailable("the registry's answer is no Docker or OCI manifest");
         let manifest = String::from_utf8(body).map_err(|_| unreadable())?;
+        let mut config = None;
         let platforms = match serde_json::from_str(&manifest).map_err(|_| unreadable())? {
             OciManifest::ImageIndex(index) => {
                 let listed = index.manifests.into_iter().filter_map(|entry| entry.platform);
@@ -62,21 +65,26 @@ impl Image {
                 named.collect()
             }
             OciManifest::Image(image) => {
-                own_platform(&mut session, &image.config).await?.into_iter().collect()
+                config = own_config(&mut session, &image.config).await?;
+                config.as_deref().map(own_platform).transpose()?.into_iter().flatten().collect()
             }
         };
-        Ok(Self::new(reference.digest(), platforms, manifest))
+        Ok(Self { config, ..Self::new(reference.digest(), platforms, manifest) })
     }
 
     pub fn to_json(&self, with_manifest: bool) -> Arc<str> {
         match self.summary.strip_suffix('}').filter(|_| with_manifest) {
-            Some(open) => format!("{open},\"manifest\":{}}}", self.manifest).into(),
+            Some(open) => {
+                let config = self.config.iter().flat_map(|config| [",\"config\":", config]);
+                let config = String::from_iter(config);
+                format!("{open},\"manifest\":{}{config}}}", self.manifest).into()
+            }
             None => self.summary.clone(),
         }
     }
 
     pub fn bytes(&self) -> usize {
-        self.summary.len() + self.manifest.len()
+        self.summary.len() + self.manifest.len() + self.config.as_ref().map_or(0, String::len)
     }
 }
 
@@ -84,11 +92,8 @@ pub(super) fn not_found() -> Refusal {
     Miss::NotFound.because("the registry has no such image")
 }
 
-/// A single image has its platform in its config. An artifact, such as a chart, has none.
-async fn own_platform(
-    session: &mut Session<'_>,
-    config: &OciDescriptor,
-) -> Outcome<Option<String>> {
+/// A single image's config. An artifact, such as a chart, has none.
+async fn own_config(session: &mut Session<'_>, config: &OciDescriptor) -> Outcome<Option<String>> {
     if ![IMAGE_CONFIG_MEDIA_TYPE, IMAGE_DOCKER_CONFIG_MEDIA_TYPE].contains(&&*config.media_type) {
         return Ok(None);
     }
@@ -99,8 +104,15 @@ async fn own_platform(
     let body = session.get(&format!("blobs/{}", config.digest), "*/*").await?;
     let body = body.ok_or_else(|| unavailable("the registry lacks the image's config"))?;
     verify(&body, &config.digest)?;
-    let config: Config =
-        serde_json::from_slice(&body).map_err(|_| unavailable("the image's config is invalid"))?;
+    String::from_utf8(body).map(Some).map_err(|_| invalid_config())
+}
+
+fn invalid_config() -> Refusal {
+    unavailable("the image's config is invalid")
+}
+
+fn own_platform(config: &str) -> Outcome<Option<String>> {
+    let config: Config = serde_json::from_str(config).map_err(|_| invalid_config())?;
     Ok(config
         .os
         .zip(config.architecture)

@@ -20,6 +20,7 @@ struct Described {
     digest: Option<String>,
     platforms: Option<Vec<String>>,
     manifest: Option<Value>,
+    config: Option<Value>,
 }
 
 impl StandIns {
@@ -31,7 +32,9 @@ impl StandIns {
         let digest = described.digest.or_else(|| reference.digest().map(Into::into));
         let platforms = described.platforms.unwrap_or_else(|| vec!["linux/amd64".into()]);
         let manifest = described.manifest.map_or("{}".into(), |manifest| manifest.to_string());
-        let image = Arc::new(Image::new(digest.as_deref(), platforms, manifest));
+        let mut image = Image::new(digest.as_deref(), platforms, manifest);
+        image.config = described.config.map(|config| config.to_string());
+        let image = Arc::new(image);
         if let Some(version) = digest {
             self.0.insert(Reference { version, ..reference.clone() }, image.clone());
         }

@@ -27,6 +27,7 @@ definitions:
         digest: {type: string}
         platforms: {type: array, items: {type: string}, default: [linux/amd64]}
         manifest: {description: For a Kubewarden policy that asks for it., type: object}
+        config: {description: The image's config; likewise., type: object}
   case:
     type: object
     additionalProperties: false

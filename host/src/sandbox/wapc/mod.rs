@@ -1,20 +1,23 @@
 //! The waPC ABI of Kubewarden's policies. `docs/kubewarden.md` says what is supported.
 
+mod ask;
 mod callbacks;
-mod masks;
+pub(super) mod metadata;
+mod mutation;
+mod prune;
 
 pub(super) use callbacks::Unsupported;
-use serde_json::{Value, json};
+pub use callbacks::{CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS};
+use memchr::memmem;
 use wasmtime::{Caller, Func, Linker, Store};
 
 use super::{
-    Answer, Cause, Failure, Level, LoadError, Patch, Verdict, answer::malformed, logs::shorten,
-    memory::split, module::Outline, program, state::State,
+    Answer, Cause, Failure, Level, LoadError, Verdict, logs::shorten, memory::split, program,
+    state::State,
 };
-use crate::json::{Document, Kind, Node};
+use crate::json::{Document, Node};
 
 pub(super) const MODULE: &str = "wapc";
-pub(super) const METADATA_SECTION: &str = "io.kubewarden.metadata";
 
 /// What is held for the guest to fetch, or for the host to read when the guest returns.
 #[derive(Default)]
@@ -24,6 +27,26 @@ pub(super) struct Buffers {
     guest_error: Option<String>,
     host_response: String,
     host_error: String,
+}
+
+impl Buffers {
+    /// The SDKs quote the whole request before saying why it did not decode. That would put the
+    /// object in the log, and push the reason out of it.
+    fn error_text(&self, error: &[u8]) -> String {
+        let start =
+            |text: &[u8]| String::from_utf8_lossy(&text[..text.len().min(4096)]).into_owned();
+        let searched = &error[..error.len().min(self.payload.len() + 4096)];
+        match memmem::find(searched, self.payload.as_bytes()) {
+            Some(at) if self.operation == "validate" => {
+                format!(
+                    "{}(left out){}",
+                    start(&error[..at]),
+                    start(&error[at + self.payload.len()..])
+                )
+            }
+            _ => start(error),
+        }
+    }
 }
 
 type Guest<'a> = Caller<'a, State>;
@@ -44,9 +67,7 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     })?;
     linker.func_wrap(MODULE, "__guest_error", |mut guest: Guest<'_>, ptr: u32, len: u32| {
         let (memory, state) = split(&mut guest)?;
-        let text = memory.read(ptr, len)?;
-        state.wapc.guest_error =
-            Some(String::from_utf8_lossy(&text[..text.len().min(4096)]).into_owned());
+        state.wapc.guest_error = Some(state.wapc.error_text(memory.read(ptr, len)?));
         Ok(())
     })?;
     linker.func_wrap(MODULE, "__console_log", |mut guest: Guest<'_>, ptr: u32, len: u32| {
@@ -138,38 +159,9 @@ pub(super) async fn admit(store: &mut Store<State>, entry: Func) -> wasmtime::Re
 pub(super) fn read_answer(document: &Document, state: &State) -> Result<Answer, Failure> {
     let mut answer = Answer::read(document.root(), "accepted", "audit_annotations")?;
     let mutated = document.root().get("mutated_object").and_then(Node::non_null);
-    let Some(mutated) = mutated.filter(|_| !answer.is_denial()) else { return Ok(answer) };
-    if mutated.kind() != Kind::Map {
-        return Err(malformed("`mutated_object` must be an object"));
-    }
-    let given = state.input.as_ref().and_then(|input| input.object());
-    if given.is_none_or(|given| !given.same_as(mutated)) {
-        // The guard finds out what changed, and keeps what the guest's types left out.
-        let patch = format!(r#"[{{"op":"replace","path":"","value":{}}}]"#, mutated.raw());
-        let document = Document::parse(patch).map_err(malformed)?;
-        answer.verdict = Verdict::Allow(Some(Patch { ops: document.root().id(), document }));
+    if let Some(mutated) = mutated.filter(|_| !answer.is_denial()) {
+        let given = state.input.as_ref().and_then(|input| input.object());
+        answer.verdict = Verdict::Allow(mutation::patch(given, mutated)?);
     }
     Ok(answer)
-}
-
-/// The resources that a policy's metadata asks for, as the needs of ABI v1.
-pub(super) fn needs(metadata: &Value) -> Option<Document> {
-    Document::parse(json!({"kinds": metadata.get("contextAwareResources")?}).to_string()).ok()
-}
-
-/// Why a module without a waPC entry point is refused, if it is some other kind of policy.
-pub(super) fn other_mode(outline: &Outline<'_>) -> Option<&'static str> {
-    let mode = outline.metadata.as_ref().and_then(|metadata| metadata["executionMode"].as_str());
-    if matches!(mode, Some("opa" | "gatekeeper"))
-        || outline.exports.iter().any(|name| name.starts_with("opa_"))
-    {
-        Some("the module is a Rego (OPA or Gatekeeper) build, which is not supported")
-    } else if mode == Some("wasi") || outline.exports.contains(&"_start") {
-        Some(
-            "the module is a WASI command (Kubewarden's `wasi` execution mode), which is not \
-             supported; a wadmit plugin is a library that exports `wadmit_v1_admit`",
-        )
-    } else {
-        None
-    }
 }

@@ -1,0 +1,38 @@
+//! From the whole object that a policy returns to a patch for the guard.
+
+use std::borrow::Cow;
+
+use super::prune::{Filter, NoNulls};
+use crate::{
+    json::{Document, Kind, Node},
+    sandbox::{Failure, Patch, answer::malformed},
+};
+
+/// `None` if the policy changed nothing. Otherwise the guard finds out what it changed, and keeps
+/// what its types left out.
+pub(super) fn patch(given: Option<Node<'_>>, mutated: Node<'_>) -> Result<Option<Patch>, Failure> {
+    if mutated.kind() != Kind::Map {
+        return Err(malformed("`mutated_object` must be an object"));
+    }
+    let value = without_nulls(mutated);
+    let ops = [r#"[{"op":"replace","path":"","value":"#, &value, "}]"].concat();
+    let document = Document::parse(ops).map_err(malformed)?;
+    let unchanged = given.zip(document.root().pointer("/0/value")).is_some_and(|(given, value)| {
+        match without_nulls(given) {
+            Cow::Borrowed(_) => given.same_as(value),
+            Cow::Owned(given) => Document::parse(given).is_ok_and(|it| it.root().same_as(value)),
+        }
+    });
+    Ok((!unchanged).then(|| Patch { ops: document.root().id(), document }))
+}
+
+/// A guest's types write null for some absent fields and nothing for some null ones, which means
+/// no change. `""`, `false` and `{}` stay: a policy may mean those.
+fn without_nulls(value: Node<'_>) -> Cow<'_, str> {
+    if !value.raw().contains("null") {
+        return value.raw().into();
+    }
+    let mut out = String::with_capacity(value.raw().len());
+    NoNulls.write(value, &mut out);
+    out.into()
+}
