@@ -7,6 +7,7 @@ mod condition;
 pub mod config;
 mod files;
 pub mod guard;
+mod import;
 pub mod json;
 pub mod limits;
 pub mod lookup;

@@ -6,6 +6,7 @@ mod build;
 mod check;
 mod completions;
 mod doctor;
+mod import;
 mod inspect;
 mod logging;
 mod manifests;
@@ -48,6 +49,7 @@ enum Command {
     Build(build::Args),
     Test(test::Args),
     Inspect(inspect::Args),
+    Import(import::Args),
     Schema(schema::Args),
     Completions(completions::Args),
     BreakGlass(break_glass::Args),
@@ -74,6 +76,7 @@ impl Command {
             Self::Build(args) => build::run(args),
             Self::Test(args) => test::run(args).await,
             Self::Inspect(args) => inspect::run(args),
+            Self::Import(args) => import::run(args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args),
             Self::BreakGlass(args) => break_glass::run(args).await,

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
@@ -14,18 +14,22 @@ use crate::{
     yaml::{self, Object},
 };
 
-/// The objects in a file, beneath a folder or, for `-`, on standard input.
+/// The name and contents of a file, of each beneath a folder or, for `-`, of standard input.
+pub fn contents(path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    if path == Path::new("-") {
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+        return Ok(vec![("<stdin>".into(), bytes)]);
+    }
+    let read = |file: PathBuf| Ok((file.clone(), yaml::read_bytes(&file)?));
+    yaml::files(path)?.into_iter().map(read).collect()
+}
+
+/// The objects in those [`contents`].
 pub fn read(path: &Path) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
-    for file in yaml::files(path)? {
-        let (file, documents) = if file == Path::new("-") {
-            let mut bytes = Vec::new();
-            io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-            ("<stdin>".into(), yaml::parse_from(&bytes, Path::new("<stdin>"))?)
-        } else {
-            let documents = yaml::read(&file)?;
-            (file, documents)
-        };
+    for (file, bytes) in contents(path)? {
+        let documents = yaml::parse_from(&bytes, &file)?;
         for mut document in documents {
             // Other tools' test data is the AdmissionRequest alone.
             if document.value["operation"].is_string() && document.value["kind"].is_object() {

@@ -1,0 +1,60 @@
+//! `wadmit import`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{
+    Exit,
+    terminal::{self, BAD, paint, printable},
+};
+use crate::{
+    import::{self, Source},
+    offline::input,
+};
+
+/// Print a config that does what another webhook's does
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    from: From,
+}
+
+#[derive(clap::Subcommand)]
+enum From {
+    /// From a policy-server's policies.yml, or manifests of policies and policy groups
+    #[command(after_help = "Examples:
+  wadmit import kubewarden policies.yml > wadmit.yaml
+  kubectl get clusteradmissionpolicies -o yaml | wadmit import kubewarden - > wadmit.yaml
+
+What is not carried over goes to standard error. Exits 1 if a whole policy was left out.")]
+    Kubewarden {
+        /// Files or folders; - is standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Where Kubewarden is installed; its cluster-wide policies skip that namespace
+        #[arg(long, value_name = "NAME", default_value = "kubewarden")]
+        kubewarden_namespace: String,
+    },
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let From::Kubewarden { files, kubewarden_namespace } = args.from;
+    let mut sources = Vec::new();
+    for path in files {
+        let contents = input::contents(&path)?.into_iter();
+        sources.extend(contents.map(|(file, bytes)| Source { file, bytes }));
+    }
+    let imported =
+        import::kubewarden(&sources, &kubewarden_namespace).map_err(anyhow::Error::msg)?;
+    terminal::emit(&imported.config)?;
+    imported.warnings.iter().for_each(|warning| terminal::warn(warning));
+    if !imported.downloads.is_empty() {
+        eprintln!("Put the modules beside the config, then run `wadmit check`:");
+        imported.downloads.iter().for_each(|command| eprintln!("  {}", printable(command)));
+    }
+    for policy in &imported.left_out {
+        anstream::eprintln!("{} {}", paint(BAD, "left out:"), printable(policy));
+    }
+    Ok(if imported.left_out.is_empty() { Exit::Fine } else { Exit::Finding })
+}
