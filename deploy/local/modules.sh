@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
 # Builds WebAssembly modules. Each argument is one step:
 #
-#   plugins   plugins/*            -> target/plugins/<name>.wasm
-#   guests    host/tests/guests/*  -> target/guests/<name>.wasm
+#   plugins   plugins/*              -> target/plugins/<name>.wasm
+#   guests    host/tests/guests/*    -> target/guests/<name>.wasm
+#   policies  host/tests/policies/*  -> target/policies/<name>.wasm (for Kubewarden's ABI)
+#   policies-release   the benchmark's policy, optimised -> target/policies-release/typed-pod.wasm
 #   lint      clippy on all of them and the SDK, for the wasm target
 set -euo pipefail
 shopt -s nullglob
@@ -12,31 +14,69 @@ toolchain=$(deploy/local/tools.sh wasm)
 PATH=$toolchain:$PATH
 target=wasm32-unknown-unknown
 flags=(--target "$target" --target-dir target/wasm)
+policies=host/tests/policies
 
 package() { sed -n 's/^name = "\(.*\)"$/\1/p' "$1" | head -n 1; }
 
+# place BUILT OUTPUT, by rename, since another test run may be reading it.
+place() {
+  mkdir -p "$(dirname "$2")"
+  cp "$1" "$2.$$"
+  mv "$2.$$" "$2"
+}
+
 # build SOURCES OUTPUT
 build() {
-  local manifest name built output packages=()
+  local manifest name packages=()
   for manifest in "$1"/*/Cargo.toml; do packages+=(-p "$(package "$manifest")"); done
   [[ ${#packages[@]} != 0 ]] || { echo "error: no crates in $1" >&2; exit 1; }
   cargo build --profile plugin "${flags[@]}" "${packages[@]}"
-  mkdir -p "$2"
   for manifest in "$1"/*/Cargo.toml; do
     name=$(package "$manifest")
-    built=target/wasm/$target/plugin/${name//-/_}.wasm
-    output=$2/$(basename "$(dirname "$manifest")").wasm
-    # By rename, since another test run may be reading it.
-    cp "$built" "$output.$$"
-    mv "$output.$$" "$output"
+    place "target/wasm/$target/plugin/${name//-/_}.wasm" \
+      "$2/$(basename "$(dirname "$manifest")").wasm"
   done
+}
+
+# Runs a program of Go's in the folder of the Go policy.
+in_go() {
+  local tools
+  tools=$(deploy/local/tools.sh go)
+  (cd "$policies/go-policy" && PATH=$tools:$PATH GOOS=wasip1 GOARCH=wasm "$@")
+}
+
+build_policies() {
+  local metadata name built=$PWD/target/wasm/go-policy.$$.wasm
+  # Clippy runs inside the build: on its own it would go through the SDK's 90 crates once more.
+  RUSTC_WORKSPACE_WRAPPER=clippy-driver \
+    cargo build --locked --manifest-path "$policies/Cargo.toml" "${flags[@]}"
+  for metadata in "$policies"/*/metadata.json; do
+    name=$(basename "$(dirname "$metadata")")
+    place "target/wasm/$target/debug/${name//-/_}.wasm" "target/policies/$name.wasm"
+  done
+  in_go go build -buildmode=c-shared -buildvcs=false -ldflags=-s -o "$built"
+  mv "$built" target/policies/go-policy.wasm
+}
+
+build_release_policy() {
+  cargo build --locked --release --manifest-path "$policies/Cargo.toml" "${flags[@]}" -p typed-pod
+  place "target/wasm/$target/release/typed_pod.wasm" target/policies-release/typed-pod.wasm
+}
+
+lint() {
+  cargo clippy --locked --workspace --exclude wadmit --exclude wadmit-bench "${flags[@]}" -- -D warnings
+  cargo fmt --all --check --manifest-path "$policies/Cargo.toml"
+  in_go gofmt -d . | diff /dev/null -
+  build_policies
 }
 
 for step in "${@:-usage}"; do
   case $step in
     plugins) build plugins target/plugins ;;
     guests) build host/tests/guests target/guests ;;
-    lint) cargo clippy --locked --workspace --exclude wadmit --exclude wadmit-bench "${flags[@]}" -- -D warnings ;;
-    *) echo "usage: $0 plugins|guests|lint..." >&2 && exit 2 ;;
+    policies) build_policies ;;
+    policies-release) build_release_policy ;;
+    lint) lint ;;
+    *) echo "usage: $0 plugins|guests|policies|policies-release|lint..." >&2 && exit 2 ;;
   esac
 done

@@ -8,6 +8,7 @@ mod control_plane;
 mod demo;
 mod doctor;
 mod guard;
+mod kubewarden;
 mod lockout;
 mod lookup;
 mod manifests;

@@ -8,7 +8,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Cmd, guest, plugin, repo, wadmit};
+use super::{Cmd, guest, plugin, policy, repo, wadmit};
 
 pub struct Site(TempDir);
 
@@ -45,6 +45,7 @@ impl Site {
     pub fn write_config(&self, config: impl ToString) {
         let config = config.to_string();
         self.supply(&config, "host/tests/guests", guest);
+        self.supply(&config, "host/tests/policies", policy);
         self.supply(&config, "plugins", plugin);
         self.write("config.yaml", config);
     }

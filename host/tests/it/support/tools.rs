@@ -46,6 +46,12 @@ pub fn guest(name: &str) -> Vec<u8> {
     built(&BUILD, "guests", name)
 }
 
+/// The Kubewarden policy in `tests/policies/<name>`, built once a run.
+pub fn policy(name: &str) -> Vec<u8> {
+    static BUILD: LazyLock<Output> = LazyLock::new(|| build("policies"));
+    built(&BUILD, "policies", name)
+}
+
 /// A module from WebAssembly text.
 pub fn wat(text: &str) -> Vec<u8> {
     wat::parse_str(text).unwrap_or_else(|error| panic!("{error}"))

@@ -1,0 +1,111 @@
+//! What a waPC guest may do during a call.
+
+use super::*;
+
+/// A host that serves each guest at `/NAME`, and denies when it fails.
+async fn serve(guests: &[(&str, Wapc)]) -> Host {
+    let webhooks = guests.iter().map(|(name, _)| {
+        webhook(&format!("/{name}"), [module(name, json!({"onFailure": "deny"}))])
+    });
+    let add = |host: HostBuilder, (name, guest): &(&str, Wapc)| {
+        host.file(&format!("{name}.wasm"), guest.build())
+    };
+    guests.iter().fold(Host::with(config(webhooks)), add).start().await
+}
+
+/// Makes a host call, and accepts once it has logged any error from it.
+fn calling(namespace: &str, operation: &str, payload: &str) -> Wapc {
+    let code = "(if (i32.eqz (call $host {binding} {namespace} {operation} {input})) (then
+                  (call $host_error (i32.const 32768))
+                  (call $log (i32.const 32768) (call $host_error_len))))
+                (call $respond {accept}) (i32.const 1)";
+    let guest = Wapc::validating(code).text("binding", "kubewarden").text("input", payload);
+    guest.text("namespace", namespace).text("operation", operation)
+}
+
+#[tokio::test]
+async fn what_is_no_answer_is_a_failure_of_its_own_kind() {
+    let outside = "(call $respond (i32.const 131070) (i32.const 9)) (i32.const 1)";
+    let guests = [
+        ("silent", Wapc::validating("(i32.const 1)")),
+        ("not-json", Wapc::answering("{")),
+        ("no-verdict", Wapc::answering(json!({"allowed": true}))),
+        ("list", Wapc::answering(json!({"accepted": true, "mutated_object": []}))),
+        ("renames", Wapc::answering(json!({"accepted": true, "mutated_object": {"kind": "Job"}}))),
+        ("returns-zero", Wapc::validating("(call $respond {accept}) (i32.const 0)")),
+        ("outside", Wapc::validating(outside)),
+        ("exits", Wapc::validating("(call $exit (i32.const 0)) (i32.const 1)")),
+    ];
+    let causes = ["bad_answer"; 4].into_iter().chain(["bad_patch", "error", "trap", "trap"]);
+    let host = serve(&guests).await;
+    for ((name, _), cause) in guests.iter().zip(causes) {
+        let denial = host.admit(&format!("/{name}"), &Review::create(pod("p"))).await.denial();
+        assert!(denial.contains(&format!("failed ({cause})")), "{name}: {denial}");
+    }
+}
+
+#[tokio::test]
+async fn a_denial_carries_its_code_and_notes_and_no_mutation() {
+    let denial = json!({
+        "accepted": false, "message": "no", "code": 418, "mutated_object": 7,
+        "warnings": ["w"], "audit_annotations": {"k": "v"},
+    });
+    let host = serve(&[("deny", Wapc::answering(denial))]).await;
+    let reply = host.admit("/deny", &Review::create(pod("p"))).await;
+    assert_eq!((reply.denial(), reply.warnings()), ("no".into(), vec!["w".into()]));
+    assert_eq!(reply.response()["status"]["code"], 418);
+    assert_eq!(reply.response()["auditAnnotations"], json!({"k": "v"}));
+}
+
+#[tokio::test]
+async fn a_mutation_of_a_delete_is_a_failure() {
+    let guest = Wapc::answering(json!({"accepted": true, "mutated_object": pod("p")}));
+    let host = serve(&[("same", guest)]).await;
+    assert_eq!(host.admit("/same", &Review::create(pod("p"))).await.patch(), None);
+    assert!(host.admit("/same", &Review::delete(pod("p"))).await.denial().contains("bad_patch"));
+}
+
+#[tokio::test]
+async fn every_call_starts_from_what_start_and_wapc_init_left() {
+    // Accepts only if `_start` and then `wapc_init` have run once, and nothing else has.
+    let code = "(if (i32.ne (global.get $state) (i32.const 6)) (then unreachable))
+                (global.set $state (i32.const 0)) (call $respond {accept}) (i32.const 1)";
+    let guest = Wapc::validating(code).with(
+        r#"(global $state (mut i32) (i32.const 1))
+        (func (export "_start")
+          (global.set $state (i32.add (global.get $state) (i32.const 1))) (call $exit (i32.const 0)))
+        (func (export "wapc_init") (global.set $state (i32.mul (global.get $state) (i32.const 3))))"#,
+    );
+    let host = serve(&[("tinygo", guest)]).await;
+    for _ in 0..2 {
+        assert!(host.admit("/tinygo", &Review::create(pod("p"))).await.allowed());
+    }
+}
+
+#[tokio::test]
+async fn an_error_that_quotes_the_request_is_logged_without_it() {
+    let code = "(i32.store8 (i32.add {payload}) (i32.const 33))
+                (call $error (i32.const 65536) (i32.add (local.get $length) (i32.const 1))) (i32.const 0)";
+    let host = serve(&[("quotes", Wapc::validating(code))]).await;
+    host.admit("/quotes", &Review::create(pod("p"))).await.denial();
+    host.wait_for_log("(left out)!").await;
+    assert!(!host.log_text().contains("nginx"));
+}
+
+#[tokio::test]
+async fn an_unsupported_call_is_an_error_for_the_guest_and_is_logged_once() {
+    let host = serve(&[
+        ("can-i", calling("kubernetes", "can_i", "{}")),
+        ("made-up", calling("made", "up", "")),
+        ("garbled", calling("kubernetes", "get_resource", r#"{"kind":"Pod"}"#)),
+    ])
+    .await;
+    for path in ["/can-i", "/can-i", "/made-up", "/made-up", "/garbled"] {
+        assert!(host.admit(path, &Review::create(pod("p"))).await.allowed());
+    }
+    host.wait_for_log("the host call kubernetes/can_i is not supported by wadmit").await;
+    host.wait_for_log("the host call made/up is not supported by wadmit").await;
+    host.wait_for_log("bad payload: missing field `api_version`").await;
+    let calls: Vec<_> = host.logs().iter().filter_map(|line| line.get("call").cloned()).collect();
+    assert_eq!(calls, ["kubernetes/can_i", "an unknown call"]);
+}

@@ -1,0 +1,117 @@
+//! Admits a pod only into a namespace with a `team` label.
+//!
+//! A pod with the annotation `ask` is instead denied with the answer to the host call that it
+//! names, as the SDK's types decode it. The annotation `about` is the call's subject.
+
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Node, Secret};
+use kubewarden_policy_sdk::{
+    Error, accept_request,
+    host_capabilities::{
+        kubernetes::{
+            GetResourceRequest, ListAllResourcesRequest, ListResourcesByNamespaceRequest,
+            get_resource, list_all_resources, list_resources_by_namespace,
+        },
+        net,
+        oci::{self, OciManifestResponse},
+    },
+    reject_request,
+    request::ValidationRequest,
+    settings::Validatable,
+    wapc_guest::CallResult,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+
+exports::policy!();
+
+#[derive(Default, Deserialize)]
+struct Settings {}
+
+impl Validatable for Settings {
+    fn validate(&self) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+fn validate(payload: &[u8]) -> CallResult {
+    let request = ValidationRequest::<Settings>::new(payload)?.request;
+    let deny = |message| reject_request(Some(message), None, None, None);
+    let annotation = |key| request.object["metadata"]["annotations"][key].as_str();
+    if let Some(call) = annotation("ask") {
+        let answer = ask(call, annotation("about").unwrap_or(""), &request.namespace);
+        return deny(answer.unwrap_or_else(|error| error.to_string()));
+    }
+    let namespace: Namespace = get("Namespace", &request.namespace, None)?;
+    if namespace.metadata.labels.unwrap_or_default().contains_key("team") {
+        return accept_request();
+    }
+    deny(format!("namespace {} has no team", request.namespace))
+}
+
+fn get<T: DeserializeOwned + Clone>(
+    kind: &str,
+    name: &str,
+    namespace: Option<&str>,
+) -> Result<T, Error> {
+    get_resource(&GetResourceRequest {
+        api_version: "v1".into(),
+        kind: kind.into(),
+        name: name.into(),
+        namespace: namespace.map(Into::into),
+        disable_cache: false,
+        field_masks: None,
+    })
+}
+
+fn describe(map: ConfigMap) -> String {
+    let (name, labels) = (map.metadata.name, map.metadata.labels.unwrap_or_default());
+    format!("{} {labels:?} {:?}", name.unwrap_or_default(), map.data.unwrap_or_default())
+}
+
+fn ask(call: &str, about: &str, namespace: &str) -> Result<String, Error> {
+    let join =
+        |maps: Vec<_>| format!("[{}]", Vec::from_iter(maps.into_iter().map(describe)).join("; "));
+    Ok(match call {
+        "get" => describe(get("ConfigMap", about, Some(namespace))?),
+        "list" => {
+            let request = ListResourcesByNamespaceRequest {
+                api_version: "v1".into(),
+                kind: "ConfigMap".into(),
+                namespace: namespace.into(),
+                label_selector: Some(about.into()),
+                field_selector: None,
+                field_masks: Some(["data.size".into()].into()),
+            };
+            join(list_resources_by_namespace(&request)?.items)
+        }
+        "list-all" => {
+            let request = ListAllResourcesRequest {
+                api_version: "v1".into(),
+                kind: "ConfigMap".into(),
+                label_selector: None,
+                field_selector: Some(about.into()),
+                field_masks: None,
+            };
+            join(list_all_resources(&request)?.items)
+        }
+        "node" => {
+            let status = get::<Node>("Node", about, None)?.status.unwrap_or_default();
+            status.node_info.unwrap_or_default().architecture
+        }
+        "secret" => {
+            let data = get::<Secret>("Secret", about, Some(namespace))?.data.unwrap_or_default();
+            data.into_keys().collect()
+        }
+        "digest" => oci::get_manifest_digest(about)?.digest,
+        "manifest" => match oci::get_manifest(about)? {
+            OciManifestResponse::Image(image) => format!("{} layers", image.layers().len()),
+            OciManifestResponse::ImageIndex(index) => format!("{} images", index.manifests().len()),
+        },
+        "config" => {
+            let image = oci::get_manifest_and_config(about)?;
+            let user = image.config.config().as_ref().and_then(|config| config.user().clone());
+            format!("{} runs as {}", image.digest, user.unwrap_or_default())
+        }
+        "dns" => net::lookup_host(about)?.ips.join(" "),
+        _ => panic!("no call is named {call}"),
+    })
+}

@@ -1,0 +1,3 @@
+module go-policy
+
+go 1.24
