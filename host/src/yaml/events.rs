@@ -34,7 +34,9 @@ fn position(marker: &Marker) -> Position {
 fn syntax_error(error: &ScanError, text: &str) -> Error {
     let at = position(error.marker());
     // A line that is not a key runs on into the next, and only there is it an error.
-    let near = text.lines().enumerate().take(at.line).skip(at.line.saturating_sub(2));
+    // A header that is not YAML can run on further.
+    let near = text.lines().enumerate().take(at.line);
+    let near = near.filter(|(index, _)| *index == 0 || index + 2 >= at.line);
     let hint = near.filter_map(|(index, line)| Some((index + 1, likely_cause(line)?))).last();
     let hint = hint.map(|(line, cause)| format!("; line {line} {cause}")).unwrap_or_default();
     Error::new(at, format!("not valid YAML or JSON: {}{hint}", error.info()))

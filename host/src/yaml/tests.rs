@@ -48,7 +48,7 @@ fn unreadable_text_is_refused_with_its_place_and_cause() {
         (b"a: [*]", "1:", "write \"*\""),
         ("a: 1\nb:\u{a0}2\nc: 3".as_bytes(), "2:", "line 2 has a no-break space"),
         (b"```yaml\na: 1\n```", "1:1", "Markdown fence"),
-        (b"// ours\n{\"a\": 1}", "2:", "line 1 is no comment"),
+        (b"// ours\n{\n\"a\": 1}", "3:", "line 1 is no comment"),
         (b"a: .inf", "1:4", "no infinity"),
         (b"a: &a [*a]", "1:8", "its own anchor"),
         (b"a: {<<: 1}", "1:5", "takes a map"),
