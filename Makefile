@@ -9,7 +9,7 @@ LOCAL := deploy/local
 
 # target/release/wadmit and target/plugins/<name>.wasm
 build: plugins
-	cargo build $(HOST) --release
+	cargo build $(HOST) --release --target-dir target
 
 plugins:
 	$(LOCAL)/modules.sh plugins
@@ -32,7 +32,7 @@ test:
 demo:
 	$(LOCAL)/tools.sh kube >/dev/null
 	$(LOCAL)/modules.sh plugins guests
-	cargo test $(HOST) --test it --no-run
+	cargo test $(HOST) --test it --no-run --target-dir target
 	$(LOCAL)/demo.sh target/debug/wadmit
 
 # Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.
@@ -47,7 +47,7 @@ soak: bench-programs
 .PHONY: bench-programs
 bench-programs:
 	$(LOCAL)/modules.sh plugins guests
-	cargo build $(HOST) -p wadmit-bench --release
+	cargo build $(HOST) -p wadmit-bench --release --target-dir target
 
 # The memory and speed of the lookup cache with 5,000 nodes. PROFILE=dev spares the release build.
 bench-lookups:

@@ -19,7 +19,7 @@ use crate::{
 /// Find the lock-outs in anyone's webhook configurations, in files or in a cluster
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  wadmit doctor --kubeconfig ~/.kube/config
+  wadmit doctor
   wadmit doctor manifests/
   helm template ./chart | wadmit doctor -
 
@@ -28,7 +28,7 @@ pub struct Args {
     /// Files or folders of manifests; - is standard input
     #[arg(value_name = "FILE", conflicts_with = "kubeconfig")]
     files: Vec<PathBuf>,
-    /// Examine this cluster, by listing only [default: the cluster that this pod runs in]
+    /// Examine this cluster, by listing only [default, with no FILE: kubectl's]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// Exit 1 if there is a warning
@@ -38,9 +38,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let inventory = if args.files.is_empty() {
-        let client = lookup::connect(args.kubeconfig.as_deref()).await?;
-        let client =
-            client.context("give files of manifests, or --kubeconfig FILE for a cluster")?;
+        let client = lookup::connect_as_kubectl(args.kubeconfig.as_deref()).await?;
         Inventory::from_cluster(&client).await?
     } else {
         let objects = args.files.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;

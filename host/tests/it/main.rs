@@ -18,3 +18,4 @@ mod promise;
 mod sandbox;
 mod sdk;
 mod serve;
+mod tools;

@@ -95,7 +95,7 @@ fn when_slow(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
     if hook.timeout_seconds() >= LEASE_CALL_SECONDS { vec![check] } else { Vec::new() }
 }
 
-fn leave_out(namespaces: &str) -> String {
+pub(super) fn leave_out(namespaces: &str) -> String {
     format!(
         "add to its namespaceSelector {{key: kubernetes.io/metadata.name, operator: NotIn, values: [{namespaces}]}}"
     )

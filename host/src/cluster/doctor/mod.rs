@@ -4,6 +4,7 @@
 //! and conditions, and checks that the API server could reach the webhook at all.
 
 mod conditions;
+mod cycles;
 mod hook;
 mod inventory;
 mod lockouts;
@@ -42,10 +43,12 @@ pub struct Diagnosis {
 
 /// One diagnosis for each webhook, sound or not.
 pub fn diagnose(inventory: &Inventory, now: jiff::Timestamp) -> Vec<Diagnosis> {
+    let dependencies = cycles::Dependencies::of(inventory);
     let diagnose = |hook: &Hook| {
         let mut findings = Vec::new();
         if !hook.rules().is_empty() {
             findings.extend(lockouts::check(hook, inventory));
+            findings.extend(dependencies.cycle(hook, inventory));
             findings.extend(reach::ca_bundle(hook, inventory, now));
             findings.extend(reach::endpoints(hook, inventory));
         }

@@ -142,3 +142,16 @@ fn conditions_are_evaluated_and_not_just_searched() {
             .says("cannot be decided offline");
     }
 }
+
+#[test]
+fn webhooks_that_block_each_others_pods_are_a_danger() {
+    let guarding = |own: &str, guarded: &str| {
+        let selector = json!({"matchLabels": {NAME: guarded}});
+        let service = json!({"service": {"namespace": own}});
+        on("", "pods", "CREATE", json!({"namespaceSelector": selector, "clientConfig": service}))
+    };
+    let chain = [guarding("a", "b"), guarding("b", "c"), guarding("outsider", "a")];
+    assert_finds(chain.clone(), &[]);
+    let ring = chain.into_iter().chain([guarding("c", "a")]);
+    assert_finds(ring, &["DANGER mutual-dependency"; 3]).says("the pods of b/webhook");
+}
