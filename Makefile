@@ -1,7 +1,7 @@
-# The host is always selected with `-p wadmit`: `--workspace` would unify its dependencies'
-# features with the SDK's, and so compile them a second time.
 HOST := --locked -p wadmit
-GUESTS := --locked --workspace --exclude wadmit --exclude wadmit-bench
+# One selection for every crate, so that they share one build of each dependency. It is the
+# same build as the host's alone, while no other crate turns on a feature that the host lacks.
+ALL := --locked --workspace --all-features
 LOCAL := deploy/local
 
 .PHONY: build plugins test lint demo bench bench-lookups soak
@@ -16,17 +16,15 @@ plugins:
 
 lint:
 	cargo fmt --all --check
-	cargo clippy $(HOST) -p wadmit-bench --all-targets -- -D warnings
-	cargo clippy $(GUESTS) --all-targets --all-features -- -D warnings
+	cargo clippy $(ALL) --all-targets -- -D warnings
 	$(LOCAL)/modules.sh lint
 
 # Tools come first, so that a missing one stops the run before the long compile.
 test:
 	$(LOCAL)/tools.sh all
 	$(MAKE) lint
-	cargo test $(GUESTS) --all-features
 	$(LOCAL)/modules.sh plugins guests
-	cargo test $(HOST)
+	cargo test $(ALL) --no-fail-fast
 
 # `cargo test` builds the binary too, with the very dependencies that `make test` has compiled.
 demo:

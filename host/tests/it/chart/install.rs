@@ -64,7 +64,8 @@ async fn the_upload_command_takes_a_large_module_and_keeps_the_others() {
     let release = Release::install(&ns, &unique("wadmit"), json!({"replicas": 0})).await;
     let module = |size, fill| [b"\0asm".as_slice(), &vec![fill; size]].concat();
     release.upload("large.wasm", &module(900_000, 0xff)).await;
-    release.upload("small.wasm", &module(10, 0xfe)).await;
+    // kubectl files a module that happens to be valid UTF-8 under another key.
+    release.upload("small.wasm", &module(10, 1)).await;
     release.upload("small.wasm", &module(20, 0xfd)).await;
 
     let site = Site::empty();

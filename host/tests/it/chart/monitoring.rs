@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::idle_webhook;
 use crate::support::{
-    Cluster, Cmd, Host, Process, Release, Review, Site, config, eventually, guest, merged, pod,
-    repo, scripted, tool, unique, with_script,
+    Cluster, Cmd, Host, Http, Process, Release, Review, Site, config, eventually, guest, merged,
+    pod, repo, scripted, tool, unique, with_script,
 };
 
 pub fn file(name: &str) -> Value {
@@ -104,9 +104,16 @@ async fn every_panel_and_alert_reads_metrics_that_the_host_exports() {
     prometheus.has_data("wadmit_failures_total", &Value::Null).await;
     prometheus.raises(&["WadmitOneReplica"]).await;
 
+    // Its certificate is for its Service's name.
+    let client =
+        host.client_builder(Http::V1).tls_danger_accept_invalid_certs(true).build().unwrap();
     let removal = json!([{"op": "remove", "path": "/spec/containers/0/image"}]);
     for script in [json!({"fault": "panic"}), json!({"patch": removal})] {
-        assert!(host.admit("/a", &Review::create(with_script(pod("web"), script))).await.allowed());
+        assert!(
+            host.admit_with(&client, "/a", &Review::create(with_script(pod("web"), script)))
+                .await
+                .allowed()
+        );
     }
     host.site.write("config/config.yaml", "version: [");
     prometheus

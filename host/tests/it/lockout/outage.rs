@@ -44,9 +44,11 @@ async fn with_every_replica_down_the_cluster_comes_up_and_cleans_up() {
     .await;
     replica.kill();
 
-    // It is ready only once it has written its own objects, and it starts with the webhooks loaded.
     cluster.stop_api().await;
     cluster.start_api().await;
+    let built_in = || cluster.kubectl(["create", "priorityclass", "built-in"]);
+    built_in().await.refused(CALLED);
+    sent_by(built_in(), "system:apiserver", &[]).await.ok();
     tenants_are_still_refused(&tenant).await;
     a_node_joins(&cluster).await;
     leases_renew(&cluster).await;
@@ -119,7 +121,7 @@ async fn a_node_joins(cluster: &Cluster) {
     let record =
         json!({"apiVersion": "cilium.io/v1", "kind": "CiliumNode", "metadata": {"name": "n1"}});
     by_account(cluster.create(&record), "kube-system", "cilium").await.ok();
-    let lift = || cluster.kubectl(["taint", "node/n1", "node.kubernetes.io/not-ready-"]);
+    let lift = || cluster.kubectl(["taint", "nodes", "n1", "node.kubernetes.io/not-ready-"]);
     lift().await.refused(CALLED);
     by_account(lift(), "kube-system", "node-controller").await.ok();
 }
