@@ -56,7 +56,12 @@ async fn with_every_replica_down_the_cluster_comes_up_and_cleans_up() {
     a_terminating_pod_goes(&tenant).await;
     doctor_passes_ours_and_flags_others(&own).await;
 
-    release.uninstall().await;
+    // A busy API server may still call the deleted webhooks when Helm gets to the cluster roles.
+    eventually("the uninstall", async || {
+        let output = release.helm(&["uninstall", "wadmit"], json!({})).await;
+        output.result().map_err(|output| output.says("failed to delete"))
+    })
+    .await;
     let left = cluster.kubectl([
         "get",
         "mutatingwebhookconfigurations,validatingwebhookconfigurations",

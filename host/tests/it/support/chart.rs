@@ -111,7 +111,8 @@ impl<'a> Release<'a> {
         files
     }
 
-    fn helm(&self, args: &[&str], values: Value) -> Cmd {
+    /// Any `helm` command, in the release's cluster and namespace.
+    pub fn helm(&self, args: &[&str], values: Value) -> Cmd {
         helm(args, &merged(json!({"config": {"modules": "../modules"}}), values))
             .args(["-n", &self.namespace.name])
             .env("KUBECONFIG", self.namespace.cluster.kubeconfig())
