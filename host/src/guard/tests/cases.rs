@@ -14,3 +14,16 @@ fn every_reference_case_gives_its_object() {
         assert_eq!(got, case["want"], "{}", case["name"]);
     }
 }
+
+#[test]
+fn every_example_in_the_manual_gives_its_result() {
+    let rows = include_str!("../../../../docs/guard.md").lines().filter_map(|line| {
+        let cells = line.split('`').skip(1).step_by(2).map(serde_json::from_str::<Value>);
+        <[Value; 3]>::try_from(cells.collect::<Result<Vec<_>, _>>().ok()?).ok()
+    });
+    let rows: Vec<_> = rows.collect();
+    assert_eq!(rows.len(), 6);
+    for [given, written, result] in rows {
+        assert_eq!(widget(given).spec(&[replace("/spec", written)]), result);
+    }
+}
