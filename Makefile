@@ -4,7 +4,7 @@ HOST := --locked -p wadmit
 ALL := --locked --workspace --all-features
 LOCAL := deploy/local
 
-.PHONY: build plugins test lint demo bench bench-lookups soak
+.PHONY: build plugins test lint demo bench bench-lookups soak fuzz
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm
@@ -50,3 +50,7 @@ bench-programs:
 # The memory and speed of the lookup cache with 5,000 nodes. PROFILE=dev spares the release build.
 bench-lookups:
 	cargo bench $(HOST) --bench lookups --profile $(or $(PROFILE),release)
+
+# Every parser, for FUZZ_SECONDS each. Needs `cargo install cargo-fuzz`.
+fuzz:
+	fuzz/run.sh
