@@ -24,11 +24,11 @@ pub(super) struct Object {
     labels: Box<[Label]>,
 }
 
-/// `"key":"value"`, as the offsets of the key's first byte and of the two closing quotes.
+/// `"key":"value"`, from the key's first byte.
 struct Label {
     start: u32,
-    key_end: u32,
-    end: u32,
+    key_len: u16,
+    value_len: u16,
 }
 
 impl Object {
@@ -62,8 +62,10 @@ impl Object {
 
     /// Label text needs no escapes, so what is in the JSON can be compared as it stands.
     pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
-        let text = |from: u32, to: u32| &self.json[from as usize..to as usize];
-        self.labels.iter().map(move |at| (text(at.start, at.key_end), text(at.key_end + 3, at.end)))
+        self.labels.iter().map(|at| {
+            let (key, rest) = self.json[at.start as usize..].split_at(at.key_len.into());
+            (key, &rest[r#"":""#.len()..][..at.value_len.into()])
+        })
     }
 
     fn label(&self, key: &str) -> Option<&str> {
@@ -119,13 +121,18 @@ fn cut_down_node(node: &Fields) -> [(&'static str, Box<RawValue>); 2] {
 fn find_labels(json: &str) -> Box<[Label]> {
     let labels = map(at(json, "metadata.labels"));
     let strings = labels.iter().filter(|(_, value)| value.get().starts_with('"'));
-    let places = strings.map(|(key, value)| {
+    let places = strings.filter_map(|(key, value)| {
         let quote = value.get().as_ptr().addr() - json.as_ptr().addr();
-        let (key_end, key_len) = (quote - 2, raw(key).get().len() - 2);
-        let end = quote + value.get().len() - 1;
-        Label { start: (key_end - key_len) as u32, key_end: key_end as u32, end: end as u32 }
+        let key_len = raw(key).get().len() - 2;
+        Some(Label {
+            start: (quote - 2 - key_len).try_into().ok()?,
+            key_len: key_len.try_into().ok()?,
+            value_len: (value.get().len() - 2).try_into().ok()?,
+        })
     });
-    places.collect()
+    let mut all = Vec::with_capacity(labels.len());
+    all.extend(places);
+    all.into()
 }
 
 fn at<'a>(json: &'a str, path: &str) -> Option<&'a RawValue> {

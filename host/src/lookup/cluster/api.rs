@@ -22,8 +22,11 @@ use crate::{
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 /// One page or one watch event. No single object reaches this, even with every byte escaped.
 pub(super) const BODY_BYTES: usize = 16 << 20;
-/// Small, because a page of whole nodes is many times what is kept of them.
-const PAGE_OBJECTS: usize = 100;
+/// What a page should come to. The allocator keeps a few times this after a list, for each thread.
+const PAGE_BYTES: usize = 256 << 10;
+/// Few enough to fit in [`BODY_BYTES`] at the largest size that etcd stores.
+const FIRST_PAGE_OBJECTS: usize = 10;
+const MOST_PAGE_OBJECTS: usize = 500;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(in crate::lookup) enum Fault {
@@ -155,7 +158,7 @@ pub(super) struct Cursor {
 
 impl Default for Cursor {
     fn default() -> Self {
-        Self { limit: PAGE_OBJECTS, last: None }
+        Self { limit: FIRST_PAGE_OBJECTS, last: None }
     }
 }
 
@@ -201,11 +204,14 @@ impl Collection<'_> {
             let (size, labels) = (cursor.limit.to_string(), labels.to_string());
             let url = self.url(&[("limit", &size), ("continue", next), ("labelSelector", &labels)]);
             match self.api.get(&url).await {
-                Err(Fault::TooLarge) if cursor.limit > 1 => cursor.limit /= 10,
+                Err(Fault::TooLarge) if cursor.limit > 1 => {
+                    cursor.limit = cursor.limit.div_ceil(10)
+                }
                 other => break other?,
             }
         };
         let page: Page = parse(&body)?;
+        cursor.limit = (cursor.limit * PAGE_BYTES / body.len()).clamp(1, MOST_PAGE_OBJECTS);
         cursor.last = Some(page.metadata);
         page.items.into_iter().flatten().try_for_each(each)
     }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::support::crd;
+use crate::support::{crd, repo};
 
 fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap()).collect()
@@ -10,14 +10,15 @@ async fn a_trials_pod_gets_the_collector_once_when_reinvoked_and_one_that_opts_o
     let cluster = Cluster::shared().await;
     let ns = cluster.namespace().await;
     cluster.install_crd(&crd("kubeflow.org", "Trial")).await;
-    let mount = json!({"name": "metrics", "mountPath": "/var/log/metrics"});
-    let settings = json!({
-        "ancestor": {"group": "kubeflow.org", "kind": "Trial"},
-        "containers": [{"name": "collector", "image": "collector:1", "volumeMounts": [mount]}],
-        "volumes": [{"name": "metrics", "emptyDir": {}}], "volumeMounts": [mount],
-    });
-    let plugin = plugin("sidecar-inject", json!({"settings": settings, "lookups": ["jobs.batch"]}));
-    let config = strict(plugin, json!({"reinvocationPolicy": "IfNeeded"}));
+    let shipped = wadmit::yaml::read(&repo("plugins/sidecar-inject/wadmit.yaml")).unwrap();
+    let shipped = &shipped[0].value["webhooks"][0];
+    let policy = json!({"reinvocationPolicy": shipped["reinvocationPolicy"]});
+    let config = strict(plugin("sidecar-inject", shipped["plugins"][0].clone()), policy);
+    let job = |name| {
+        let mut job = job(name);
+        job["spec"]["template"]["spec"]["containers"][0]["name"] = "training-container".into();
+        job
+    };
     let host = Host::with(config).cluster(cluster).start().await;
     let _registered = ns.register(&host).await;
     let trial =
@@ -29,14 +30,14 @@ async fn a_trials_pod_gets_the_collector_once_when_reinvoked_and_one_that_opts_o
     };
 
     let spec = pod_of(owned_by(job("training"), &trial)).await;
-    assert_eq!(names(&spec["containers"]), ["app", "collector"]);
+    assert_eq!(names(&spec["containers"]), ["training-container", "metrics-collector"]);
     let lists = [
         &spec["volumes"],
         &spec["containers"][0]["volumeMounts"],
         &spec["containers"][1]["volumeMounts"],
     ];
     for list in lists {
-        assert_eq!(names(list).into_iter().filter(|name| *name == "metrics").count(), 1);
+        assert_eq!(names(list).into_iter().filter(|name| *name == "metrics-volume").count(), 1);
     }
     // The API server mounted its token in the sidecar, and so called the webhook again.
     assert_eq!(
@@ -47,6 +48,6 @@ async fn a_trials_pod_gets_the_collector_once_when_reinvoked_and_one_that_opts_o
     let opt_out =
         json!({"spec": {"template": {"metadata": {"labels": {"sidecar-inject": "false"}}}}});
     for job in [merged(owned_by(job("opted-out"), &trial), opt_out), job("no-trial")] {
-        assert_eq!(names(&pod_of(job).await["containers"]), ["app"]);
+        assert_eq!(names(&pod_of(job).await["containers"]), ["training-container"]);
     }
 }
