@@ -70,7 +70,8 @@ async fn a_cold_install_comes_up_and_no_write_fails_through_any_change() {
     traffic.sees("a2").await;
 
     // A broken module and a broken config.
-    release.upload("a.wasm", &stamping("labels", "a3")[..50]).await;
+    let module = stamping("labels", "a3");
+    release.upload("a.wasm", &module[..module.len() - 10]).await;
     let broken = json!({"data": {"config.yaml": "version: 1\nwebhoks: []\n"}}).to_string();
     home.kubectl(["patch", "configmap", "wadmit", "--field-manager=helm", "-p", &broken])
         .await
