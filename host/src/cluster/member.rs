@@ -34,6 +34,8 @@ pub struct Local {
     pub answers: Vec<String>,
     /// Paths with a fail-closed plugin that has no module.
     pub impaired: Vec<String>,
+    /// Some plugin runs as it was before, so a restart on `config` would not give what is served.
+    pub relies_on_memory: bool,
     pub has_certificate: bool,
     /// The CA of the certificate that it serves.
     pub signer: Option<Ca>,
@@ -51,6 +53,7 @@ impl Local {
             source,
             answers,
             impaired,
+            relies_on_memory: false,
             has_certificate: false,
             signer: None,
             cas,
@@ -243,7 +246,7 @@ impl Member {
     async fn sync_last_good(&mut self, local: &Local, report: &Report, in_step: bool) {
         let (Some(last_good), Some(reports)) = (&self.last_good, &self.reports) else { return };
         let status = &mut self.view.status;
-        let is_settled = in_step || status.break_glass.is_some();
+        let is_settled = (in_step || status.break_glass.is_some()) && !local.relies_on_memory;
         let is_shared = |peer: &Report| peer.config == report.config && peer.impaired.is_empty();
         if status.registered.iter().any(|route| !local.answers.contains(&route.path)) {
             self.view.last_good =

@@ -23,15 +23,35 @@ pub struct Publish {
     pub entries: bool,
 }
 
-/// The flags of the same names say what each is for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, clap::Args)]
 pub struct Timings {
+    /// How often to read the cluster
+    #[arg(long, default_value = "2s", value_name = "DURATION", value_parser = duration)]
     pub sync_interval: Duration,
+    /// How long a silent replica still counts as live
+    #[arg(long, default_value = "15s", value_name = "DURATION", value_parser = duration)]
     pub lease_duration: Duration,
+    /// How long a new endpoint or caBundle takes to reach every API server
+    #[arg(long, default_value = "10s", value_name = "DURATION", value_parser = duration)]
     pub settle_time: Duration,
+    /// How long an unregistered path is still answered
+    #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = duration)]
+    pub path_grace: Duration,
+    /// How far one replica's config can be behind another's
+    #[arg(long, default_value = "150s", value_name = "DURATION", value_parser = duration)]
     pub config_lag: Duration,
+    /// How long both CAs are published before a switch, and again after it
+    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = duration)]
     pub ca_overlap: Duration,
+    /// The life of the CA and certificate made for --cert-secret
+    #[arg(long, default_value = "365d", value_name = "DURATION", value_parser = duration)]
     pub cert_validity: Duration,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    let century = Duration::from_secs(100 * 366 * 86_400);
+    if duration <= century { Ok(duration) } else { Err("expected at most 100 years".into()) }
 }
 
 impl Options {

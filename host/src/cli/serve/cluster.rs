@@ -37,27 +37,8 @@ pub struct Args {
     /// Unique among the replicas, such as the pod's name [default: random]
     #[arg(long, value_name = "NAME", value_parser = name)]
     replica_id: Option<String>,
-    /// How often to read the cluster
-    #[arg(long, default_value = "2s", value_name = "DURATION", value_parser = duration)]
-    sync_interval: Duration,
-    /// How long a silent replica still counts as live
-    #[arg(long, default_value = "15s", value_name = "DURATION", value_parser = duration)]
-    lease_duration: Duration,
-    /// How long a new endpoint or caBundle takes to reach every API server
-    #[arg(long, default_value = "10s", value_name = "DURATION", value_parser = duration)]
-    settle_time: Duration,
-    /// How long an unregistered path is still answered
-    #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = duration)]
-    path_grace: Duration,
-    /// How far one replica's config can be behind another's
-    #[arg(long, default_value = "150s", value_name = "DURATION", value_parser = duration)]
-    config_lag: Duration,
-    /// How long both CAs are published before a switch, and again after it
-    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = duration)]
-    pub ca_overlap: Duration,
-    /// The life of the CA and certificate made for --cert-secret
-    #[arg(long, default_value = "365d", value_name = "DURATION", value_parser = duration)]
-    cert_validity: Duration,
+    #[command(flatten)]
+    pub timings: Timings,
 }
 
 fn label(text: &str) -> Result<String, String> {
@@ -75,12 +56,6 @@ fn name(text: &str) -> Result<String, String> {
     let is_valid = text.len() <= 253 && text.split('.').all(is_label);
     let expected = "expected a Kubernetes name: lower-case letters, digits, `-` and `.`";
     is_valid.then(|| text.to_owned()).ok_or(expected.into())
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    let century = Duration::from_secs(100 * 366 * 86_400);
-    if duration <= century { Ok(duration) } else { Err("expected at most 100 years".into()) }
 }
 
 impl Args {
@@ -104,15 +79,7 @@ impl Args {
             publish.is_none() || self.cert_secret.is_some() || self.ca_bundle.is_some(),
             "--register and --inject-ca need a CA to publish: add {needs}"
         );
-        let Self {
-            sync_interval,
-            lease_duration,
-            settle_time,
-            config_lag,
-            ca_overlap,
-            cert_validity,
-            ..
-        } = *self;
+        let Timings { sync_interval, lease_duration, ca_overlap, cert_validity, .. } = self.timings;
         ensure!(
             sync_interval >= Duration::from_millis(50),
             "--sync-interval must be at least 50ms"
@@ -135,20 +102,13 @@ impl Args {
             cert_secret: self.cert_secret.clone(),
             publish,
             last_good_config: self.last_good_config.clone(),
-            timings: Timings {
-                sync_interval,
-                lease_duration,
-                settle_time,
-                config_lag,
-                ca_overlap,
-                cert_validity,
-            },
+            timings: self.timings,
         }))
     }
 
     /// `None` if the host will not see what is registered.
     pub fn path_grace(&self) -> Option<Duration> {
-        self.register.as_ref().or(self.inject_ca.as_ref()).map(|_| self.path_grace)
+        self.register.as_ref().or(self.inject_ca.as_ref()).map(|_| self.timings.path_grace)
     }
 }
 

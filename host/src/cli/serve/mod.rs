@@ -86,14 +86,13 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let member = membership.map(|options| Membership::new(options, client, &state)).transpose()?;
 
     config_trigger.watch([args.config.clone()]).await;
-    let config =
-        start::config(&args.config, member.as_ref().and_then(Membership::last_good), &outcomes)
-            .await?;
+    let kept = member.as_ref().and_then(Membership::last_good);
+    let config = start::config(&args.config, kept.as_ref(), &outcomes).await?;
     let local = watch::Sender::new(Local::new(config.config.clone(), config.text.clone()));
     let view = watch::Sender::new(member.as_ref().map(Membership::view).unwrap_or_default());
     let link = Link { state: state.clone(), outcomes, local, view: view.subscribe() };
     let source = certificate_source(&args, member.as_ref().map(Membership::host));
-    let overlap = args.cluster.ca_overlap;
+    let overlap = args.cluster.timings.ca_overlap;
     let certificates =
         CertificateReloader::start(link.clone(), tls_trigger, source, args.tls_client_ca, overlap)
             .await?;
@@ -109,16 +108,17 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     tracing::info!(address = %port.address, admin_address = %admin.address, "listening");
     let _admin = admin.serve_admin(state.clone());
 
-    let count = config.config.webhooks.len();
+    let last_good = async { start::last_good(&args.config, kept.as_ref()?).await.ok() };
     let grace = args.cluster.path_grace();
     let webhooks =
-        WebhookReloader::start(link.clone(), config_trigger, runtime, config, grace).await;
+        WebhookReloader::start(link.clone(), config_trigger, runtime, config, last_good, grace)
+            .await;
     tokio::spawn(webhooks.run());
     tokio::spawn(certificates.run());
     let joined = member.map(|member| member.join(link, view));
     let serving = port.serve_webhooks(state.clone());
     state.hold("plugins", None);
-    tracing::info!(webhooks = count, "serving");
+    tracing::info!(webhooks = state.webhooks.load().iter().count(), "serving");
 
     signals.wind_down(&state, serving, args.shutdown_delay).await;
     if let Some(joined) = joined {

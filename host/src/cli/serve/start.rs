@@ -18,32 +18,33 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// The file, or if that is broken the last good config.
 pub async fn config(
     file: &Path,
-    last_good: Option<LastGood>,
+    kept: Option<&LastGood>,
     outcomes: &Outcomes,
 ) -> anyhow::Result<ConfigText> {
     let text = yaml::read_bytes(file).map_err(Problems::from);
-    let (problems, last_good) =
-        match (text.and_then(|text| ConfigText::parse(text.into(), file)), last_good) {
-            (Err(problems), Some(last_good)) => (problems, last_good),
-            (config, _) => return Ok(config?),
-        };
-    let mut kept = last_good.read().await;
+    match (text.and_then(|text| ConfigText::parse(text.into(), file)), kept) {
+        (Err(problems), Some(kept)) => {
+            let config = last_good(file, kept).await;
+            let config = config
+                .map_err(|why| anyhow!("{problems}\nthere is no last good config to use: {why}"))?;
+            outcomes.note(What::Config, Some(problems.to_string()));
+            Ok(config)
+        }
+        (config, _) => Ok(config?),
+    }
+}
+
+/// The config that the cluster has kept, read as if it were `file`.
+pub async fn last_good(file: &Path, kept: &LastGood) -> Result<ConfigText, String> {
+    let mut text = kept.read().await;
     for _ in 1..ATTEMPTS {
-        if kept.is_err() {
+        if text.is_err() {
             tokio::time::sleep(PAUSE).await;
-            kept = last_good.read().await;
+            text = kept.read().await;
         }
     }
-    let name = &last_good.name;
-    let kept = match kept {
-        Ok(Some(text)) => ConfigText::parse(text, file)
-            .map_err(|problems| format!("the one in ConfigMap {name} does not load: {problems}")),
-        Ok(None) => Err(format!("ConfigMap {name} holds no config")),
-        Err(error) => Err(error.to_string()),
-    };
-    let kept =
-        kept.map_err(|why| anyhow!("{problems}\nthere is no last good config to use: {why}"))?;
-    outcomes.note(What::Config, Some(problems.to_string()));
-    tracing::warn!(config_map = name, "starting on the last good config");
-    Ok(kept)
+    let name = &kept.name;
+    let text = text.map_err(|error| error.to_string())?;
+    ConfigText::parse(text.ok_or_else(|| format!("ConfigMap {name} holds no config"))?, file)
+        .map_err(|problems| format!("the one in ConfigMap {name} does not load: {problems}"))
 }

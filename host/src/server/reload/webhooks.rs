@@ -58,6 +58,7 @@ impl WebhookReloader {
         trigger: Trigger,
         runtime: Runtime,
         config: ConfigText,
+        last_good: impl Future<Output = Option<ConfigText>>,
         grace: Option<Duration>,
     ) -> Self {
         let (own, retained) = (Webhooks::default(), grace.map(Retained::new));
@@ -75,9 +76,30 @@ impl WebhookReloader {
         };
         this.watch_files().await;
         this.own = this.load(&this.serving.config).await;
+        if this.own.iter().any(|webhook| is_impaired(webhook))
+            && let Some(last_good) = last_good.await
+        {
+            this.fall_back(last_good).await;
+        }
         this.link.outcomes.show(What::Modules, load_errors(this.own.iter()));
         this.serve();
         this
+    }
+
+    /// Starts where a replica that had been running would now be: on the last good config, with
+    /// the file's pending.
+    async fn fall_back(&mut self, last_good: ConfigText) {
+        let file = std::mem::replace(&mut self.serving, last_good);
+        self.pending = Some(file.clone());
+        self.watch_files().await;
+        let loaded = self.load(&self.serving.config).await;
+        if let Some(error) = harm(&loaded, &self.own) {
+            self.link.outcomes.note(What::Config, Some(error));
+            self.own = loaded;
+        } else {
+            (self.serving, self.pending) = (file, None);
+        }
+        self.watch_files().await;
     }
 
     pub async fn run(mut self) {
@@ -115,12 +137,7 @@ impl WebhookReloader {
         let mut config_error = None;
         if let Some(pending) = &self.pending {
             let loaded = self.load(&pending.config).await;
-            // Serving it would turn a path that works into one that refuses every request.
-            let harmed = loaded.iter().filter(|next| {
-                let current = self.own.get(&next.config.path);
-                is_impaired(next) && current.is_some_and(|current| !is_impaired(current))
-            });
-            config_error = load_errors(harmed);
+            config_error = harm(&self.own, &loaded);
             if config_error.is_none() {
                 self.adopt(loaded);
                 self.watch_files().await;
@@ -236,10 +253,13 @@ impl WebhookReloader {
             served.iter().filter(|it| keep(it)).map(|it| it.config.path.clone()).collect()
         };
         let (answers, impaired) = (paths(|_| true), paths(is_impaired));
+        let mut plugins = self.own.iter().flat_map(|webhook| &webhook.plugins);
+        let relies_on_memory = plugins.any(|it| it.is_loaded() && it.load_error.is_some());
         self.link.state.webhooks.store(Arc::new(served));
         self.link.announce(|local| {
             (local.config, local.source) = (self.serving.config.clone(), self.serving.text.clone());
             (local.answers, local.impaired) = (answers, impaired);
+            local.relies_on_memory = relies_on_memory;
         });
         let is_failing = self.pending.is_some() || load_errors(self.own.iter()).is_some();
         self.retry_at = is_failing.then(|| Instant::now() + RETRY);
@@ -259,6 +279,12 @@ fn is_impaired(webhook: &Webhook) -> bool {
         OnFailure::Error => webhook.config.failure_policy == FailurePolicy::Fail,
     };
     webhook.plugins.iter().any(|plugin| !plugin.is_loaded() && is_fail_closed(plugin))
+}
+
+/// The errors of the paths that work in `current` and would refuse every request in `next`.
+fn harm(current: &Webhooks, next: &Webhooks) -> Option<String> {
+    let works = |path| current.get(path).is_some_and(|webhook| !is_impaired(webhook));
+    load_errors(next.iter().filter(|webhook| is_impaired(webhook) && works(&webhook.config.path)))
 }
 
 fn load_errors<'a>(webhooks: impl Iterator<Item = &'a Arc<Webhook>>) -> Option<String> {

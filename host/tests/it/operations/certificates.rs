@@ -8,7 +8,7 @@ use super::{
     fleet::{Fleet, cas},
     metric_becomes,
     reload_tls::handshake,
-    status_says, swap_volume, unready_because,
+    status_says, unready_because,
 };
 use crate::support::{Authority, Cluster, Host, Site, eventually};
 
@@ -21,7 +21,7 @@ const ROTATIONS: &str = "wadmit_certificate_rotations_total";
 pub fn mount_files(fleet: &Fleet, site: &Site, authority: &Authority) {
     let (pair, ca) = (authority.issue(&[&fleet.host_name()]), authority.pem());
     let files = [("tls.crt", &pair.cert), ("tls.key", &pair.key), ("ca.crt", &ca)];
-    swap_volume(site, "tls", &files.map(|(name, text)| (name, text.as_bytes())));
+    site.swap_volume("tls", &files);
 }
 
 async fn accepted(

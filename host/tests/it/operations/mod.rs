@@ -10,11 +10,9 @@ mod replicas;
 mod traffic;
 mod upgrade;
 
-use std::{fs, os::unix::fs::symlink};
-
 use serde_json::{Value, json};
 
-use crate::support::{Host, Site, eventually, merged, repo, unique, wat, webhook};
+use crate::support::{Host, eventually, merged, wat, webhook};
 
 /// A module that sets `metadata.<field>` to `{"version": version}`.
 fn stamping(field: &str, version: &str) -> Vec<u8> {
@@ -41,21 +39,6 @@ fn stamping_with(field: &str, version: &str, more: &str) -> Vec<u8> {
 fn fail_closed(path: &str) -> Value {
     let plugin = json!({"module": format!("{}.wasm", &path[1..]), "limits": {"timeout": "25s"}});
     merged(webhook(path, [plugin]), json!({"failurePolicy": "Fail", "timeoutSeconds": 30}))
-}
-
-/// Replaces the files in `folder` all at once, the way kubelet updates a volume.
-fn swap_volume(site: &Site, folder: &str, files: &[(&str, &[u8])]) {
-    let (root, version) = (site.path(folder), unique("..version"));
-    fs::create_dir_all(root.join(&version)).unwrap();
-    for (name, contents) in files {
-        fs::write(root.join(&version).join(name), contents).unwrap();
-    }
-    symlink(version, root.join("..data_tmp")).unwrap();
-    fs::rename(root.join("..data_tmp"), root.join("..data")).unwrap();
-    for (name, _) in files.iter().filter(|(name, _)| !root.join(name).is_symlink()) {
-        _ = fs::remove_file(root.join(name));
-        symlink(format!("..data/{name}"), root.join(name)).unwrap();
-    }
 }
 
 /// Waits until the JSON at this pointer into `/status` has this text in it.
@@ -85,11 +68,4 @@ async fn unready_because(host: &Host, reason: &str) {
         if reply.text.contains(reason) { Ok(()) } else { Err(reply.text) }
     })
     .await;
-}
-
-/// The shell block of a page in `docs/` that has this text.
-fn documented(page: &str, text: &str) -> String {
-    let page = fs::read_to_string(repo(&format!("docs/{page}.md"))).unwrap();
-    let mut blocks = page.split("```").filter_map(|block| block.strip_prefix("sh\n"));
-    blocks.find(|block| block.contains(text)).unwrap().to_owned()
 }

@@ -10,7 +10,7 @@ use wadmit::{
     webhook::{Runtime, Webhooks},
 };
 
-use super::{fail_closed, metric_becomes, stamping, stamping_with, status_says, swap_volume};
+use super::{fail_closed, metric_becomes, stamping, stamping_with, status_says};
 use crate::support::{Host, Review, Site, config, eventually, merged, pod};
 
 async fn version(host: &Host, path: &str) -> String {
@@ -58,7 +58,7 @@ async fn a_module_is_picked_up_however_it_changes() {
     goes_from(&host, "/a", "a2", "a3").await;
 
     for (old, new) in [("a3", "a4"), ("a4", "a5")] {
-        swap_volume(site, ".", &[("a.wasm", &stamping("labels", new))]);
+        site.swap_volume(".", &[("a.wasm", stamping("labels", new))]);
         goes_from(&host, "/a", old, new).await;
     }
     let labels = [("what", "modules"), ("result", "ok")];
@@ -184,7 +184,8 @@ async fn old_modules_memory_is_freed() {
     let ballast = format!(r#"(data (i32.const 65536) "{}")"#, "x".repeat(BALLAST as usize));
     let template = stamping_with("labels", "v000", &ballast);
     let place = template.windows(4).position(|bytes| bytes == b"v000").unwrap();
-    let host = Host::at(site(&["/a"])).start().await;
+    // Or glibc would keep tens of freed megabytes for reuse, and those would count.
+    let host = Host::at(site(&["/a"])).env("MALLOC_MMAP_THRESHOLD_", "65536").start().await;
 
     let (mut serving, mut warm) = ("a1".to_owned(), 0);
     for swap in 0..5 + SWAPS {
@@ -198,8 +199,8 @@ async fn old_modules_memory_is_freed() {
             warm = memory_of(&host);
         }
     }
-    // Keeping even one copy of each would add twice this.
+    // Keeping even one copy of each would add four times this.
     let grown = memory_of(&host).saturating_sub(warm);
     println!("{SWAPS} swaps of a {BALLAST} byte module added {grown} bytes to {warm}");
-    assert!(grown < SWAPS * BALLAST / 2, "{grown} bytes");
+    assert!(grown < SWAPS * BALLAST / 4, "{grown} bytes");
 }

@@ -9,7 +9,7 @@ use rustls::{
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use super::{fail_closed, metric_becomes, stamping, status_says, swap_volume};
+use super::{fail_closed, metric_becomes, stamping, status_says};
 use crate::support::{Authority, Host, Http, KeyAndCert, Review, Site, config, eventually, pod};
 
 /// Whether a new connection that trusts only `bundle` accepts the host's certificate for `name`.
@@ -27,7 +27,7 @@ pub async fn handshake(address: SocketAddr, name: &str, bundle: &str) -> std::io
 }
 
 fn mount(site: &Site, cert: &str, key: &str) {
-    swap_volume(site, "tls", &[("tls.crt", cert.as_bytes()), ("tls.key", key.as_bytes())]);
+    site.swap_volume("tls", &[("tls.crt", cert), ("tls.key", key)]);
 }
 
 fn site() -> Site {

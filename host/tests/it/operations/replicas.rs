@@ -9,7 +9,7 @@ use super::{
     fleet::Fleet,
     metric_becomes, stamping, status_says, unready_because,
 };
-use crate::support::{Authority, Cluster, eventually};
+use crate::support::{Authority, Cluster, Site, config, eventually, merged, scripted};
 
 const LAST_GOOD: &str = "--last-good-config=last-good";
 
@@ -119,6 +119,32 @@ async fn a_replica_that_restarts_onto_a_broken_config_uses_the_last_good_one() {
     let serve = serve.args(["--service=wadmit", "--namespace", &fleet.home.name, "--kubeconfig"]);
     let refusal = serve.arg(fleet.home.cluster.kubeconfig()).await.exits(2);
     refusal.says("webhoks").says("ConfigMap none holds no config");
+}
+
+#[tokio::test]
+async fn settings_that_a_fail_closed_plugin_rejects_block_no_write_even_after_a_restart() {
+    let fleet = Fleet::new(Cluster::shared().await).await;
+    let with =
+        |script| config([merged(fleet.webhook("/a"), json!({"plugins": [scripted(script)]}))]);
+    let (good, bad) = (with(json!({})), with(json!({"configure": {"error": "no such mirror"}})));
+    let flags = [LAST_GOOD, "--replica-id=one"];
+    let first = fleet.start(fleet.replica(Site::new(&good), &flags)).await;
+    last_good_has(&fleet, "scripted.wasm").await;
+    let traffic = fleet.traffic().await;
+
+    first.site.write_config(&bad);
+    status_says(&first, "/reload/modules/error", "no such mirror").await;
+    traffic.sees("").await;
+    traffic.finish().await;
+    first.signal("TERM");
+    first.wait_for_exit().await;
+
+    let second = fleet.start(fleet.replica(Site::new(&bad), &flags)).await;
+    second.wait_for_log("no such mirror").await;
+    let traffic = fleet.traffic().await;
+    traffic.sees("").await;
+    traffic.finish().await;
+    assert!(second.metrics().await.sum("wadmit_request_duration_seconds_count", &[]) > 0.0);
 }
 
 #[tokio::test]

@@ -7,14 +7,16 @@ use kube::Api;
 use serde_json::{Value, json};
 
 use super::{
-    documented, fail_closed,
+    fail_closed,
     fleet::{Objects, TIMINGS},
     metric_becomes,
     reload_tls::handshake,
     stamping, status_says,
     traffic::{self, Traffic},
 };
-use crate::support::{Cluster, Host, Proxy, Release, config, eventually, merged, rule, unique};
+use crate::support::{
+    Cluster, Host, Proxy, Release, config, documented, eventually, merged, rule, unique,
+};
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_cold_install_comes_up_and_no_write_fails_through_any_change() {
@@ -118,10 +120,15 @@ async fn a_cold_install_comes_up_and_no_write_fails_through_any_change() {
         metric_becomes(replica, "wadmit_cluster_sync_failing", &[], 0.0).await;
     }
 
-    // The traffic does notice an outage, and the runbook's way out of one works.
+    // The traffic does notice an outage, and the registered webhooks block no replica's return.
     replicas.iter().for_each(|replica| replica.kill());
     let api = Api::namespaced(cluster.client().await, &tenant.name);
     assert!(traffic::write(&api).await.unwrap_err().contains("failed calling webhook"));
+    let replica = start().await;
+    assert_eq!(traffic::write(&api).await.unwrap(), "a2+b1");
+
+    // The runbook's ways out of an outage.
+    replica.kill();
     cluster.shell(&documented("runbook", "kubectl patch")).await.ok();
     eventually("the end of the outage", async || traffic::write(&api).await).await;
     let replica = start().await;

@@ -1,12 +1,12 @@
 //! The Helm chart, installed for real. With no kubelet, [`Release`] plays its part: it writes the
 //! pod's volumes to disk and runs the container's command line.
 
-use std::{ffi::OsStr, fs, os::unix::fs::symlink};
+use std::ffi::OsStr;
 
 use base64::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Cmd, Host, HostBuilder, Namespace, Site, merged, repo, tool, unique};
+use super::{Cmd, Host, HostBuilder, Namespace, Site, documented, merged, repo, tool};
 
 /// `helm`, with these values on standard input if the arguments say `-f -`.
 pub fn helm(args: impl IntoIterator<Item: AsRef<OsStr>>, values: &Value) -> Cmd {
@@ -41,10 +41,7 @@ impl<'a> Release<'a> {
 
     /// Runs the upload command of `docs/install.md`.
     pub async fn upload(&self, file: &str, module: &[u8]) {
-        let page = fs::read_to_string(repo("docs/install.md")).unwrap();
-        let mut blocks = page.split("```").filter_map(|block| block.strip_prefix("sh\n"));
-        let command = blocks.find(|block| block.contains("create configmap")).unwrap();
-        let command = command
+        let command = documented("install", "create configmap")
             .replace("-n wadmit", &format!("-n {}", self.namespace.name))
             .replace("wadmit-modules", &format!("{}-modules", self.name))
             .replace("my-plugin.wasm", file);
@@ -85,7 +82,7 @@ impl<'a> Release<'a> {
                     files.extend(self.files("secret", name).await);
                 }
             }
-            swap_in(site, &mount["mountPath"].as_str().unwrap()[1..], &files);
+            site.swap_volume(&mount["mountPath"].as_str().unwrap()[1..], &files);
         }
     }
 
@@ -116,19 +113,5 @@ impl<'a> Release<'a> {
         helm(args, &merged(json!({"config": {"modules": "../modules"}}), values))
             .args(["-n", &self.namespace.name])
             .env("KUBECONFIG", self.namespace.cluster.kubeconfig())
-    }
-}
-
-/// As the kubelet does: every file is a link through `..data`, and that link is renamed into place.
-fn swap_in(site: &Site, folder: &str, files: &[(String, Vec<u8>)]) {
-    let (root, version) = (site.path(folder), unique("..version"));
-    fs::create_dir_all(root.join(&version)).unwrap();
-    for (name, bytes) in files {
-        fs::write(root.join(&version).join(name), bytes).unwrap();
-    }
-    symlink(&version, root.join("..data_tmp")).unwrap();
-    fs::rename(root.join("..data_tmp"), root.join("..data")).unwrap();
-    for (name, _) in files.iter().filter(|(name, _)| !root.join(name).is_symlink()) {
-        symlink(format!("..data/{name}"), root.join(name)).unwrap();
     }
 }

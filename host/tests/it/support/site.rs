@@ -3,12 +3,13 @@
 use std::{
     ffi::OsStr,
     fs,
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
 use tempfile::TempDir;
 
-use super::{Cmd, guest, plugin, policy, repo, wadmit};
+use super::{Cmd, guest, plugin, policy, repo, unique, wadmit};
 
 pub struct Site(TempDir);
 
@@ -48,6 +49,24 @@ impl Site {
         self.supply(&config, "host/tests/policies", policy);
         self.supply(&config, "plugins", plugin);
         self.write("config.yaml", config);
+    }
+
+    /// Replaces the files in `folder` as the kubelet does: each is a link through `..data`, and
+    /// that link is renamed into place.
+    pub fn swap_volume(&self, folder: &str, files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) {
+        let (root, version) = (self.path(folder), unique("..version"));
+        fs::create_dir_all(root.join(&version)).unwrap();
+        for (name, contents) in files {
+            fs::write(root.join(&version).join(name), contents).unwrap();
+        }
+        let link = |target: &Path, name: &Path| {
+            symlink(target, root.join("..link")).unwrap();
+            fs::rename(root.join("..link"), root.join(name)).unwrap();
+        };
+        link(version.as_ref(), "..data".as_ref());
+        for (name, _) in files.iter().filter(|(name, _)| !root.join(name).is_symlink()) {
+            link(&Path::new("..data").join(name), name.as_ref());
+        }
     }
 
     /// `wadmit`, run in this folder.

@@ -66,3 +66,10 @@ fn built(build: &Output, kind: &str, name: &str) -> Vec<u8> {
     let file = repo(&format!("target/{kind}/{name}.wasm"));
     fs::read(&file).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
 }
+
+/// The shell block of a page in `docs/` that has this text.
+pub fn documented(page: &str, text: &str) -> String {
+    let page = fs::read_to_string(repo(&format!("docs/{page}.md"))).unwrap();
+    let mut blocks = page.split("```").filter_map(|block| block.strip_prefix("sh\n"));
+    blocks.find(|block| block.contains(text)).unwrap().to_owned()
+}
