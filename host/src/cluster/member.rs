@@ -21,7 +21,7 @@ use super::{
 };
 use crate::config::Config;
 
-/// After this many rounds with no answer from the cluster, a starting replica stops waiting for one.
+/// After this many rounds in a row with no answer from the cluster, a starting replica stops waiting for one.
 const PATIENCE: u32 = 3;
 
 /// What this replica serves.
@@ -97,6 +97,8 @@ pub struct Member {
     /// `None` while it is not known who is alive.
     reports: Option<Reports>,
     failed_rounds: u32,
+    /// What kept it unready when it last knew its peers.
+    obstacle: Option<String>,
     ready_since: Option<Instant>,
 }
 
@@ -119,6 +121,7 @@ impl Member {
             },
             reports: None,
             failed_rounds: 0,
+            obstacle: None,
             ready_since: None,
             options,
         }
@@ -161,6 +164,7 @@ impl Member {
             self.view.offer =
                 self.view.status.note(status::CERTIFICATE, offer).or(self.view.offer.take());
         }
+        self.replicas.keep_alive().await;
         let has_read = self.read_registration(local).await;
         let reports = match published {
             Ok(()) => self.replicas.list().await,
@@ -170,7 +174,9 @@ impl Member {
         if self.reports.is_none() {
             self.replicas.lost_contact();
         }
+        self.replicas.keep_alive().await;
         let in_step = has_read && self.write_registration(local).await;
+        self.replicas.keep_alive().await;
         self.sync_last_good(local, &report, in_step).await;
         if self.ready_since.is_none() {
             self.decide_readiness(local, &report, has_read);
@@ -199,6 +205,7 @@ impl Member {
             wants,
             answers: local.answers.clone(),
             impaired: local.impaired.clone(),
+            relies_on_memory: local.relies_on_memory,
             cas: local.cas.clone(),
             signer: local.signer.clone(),
         }
@@ -246,8 +253,10 @@ impl Member {
     async fn sync_last_good(&mut self, local: &Local, report: &Report, in_step: bool) {
         let (Some(last_good), Some(reports)) = (&self.last_good, &self.reports) else { return };
         let status = &mut self.view.status;
-        let is_settled = (in_step || status.break_glass.is_some()) && !local.relies_on_memory;
-        let is_shared = |peer: &Report| peer.config == report.config && peer.impaired.is_empty();
+        let is_settled = in_step || status.break_glass.is_some();
+        let is_shared = |peer: &Report| {
+            peer.config == report.config && peer.impaired.is_empty() && !peer.relies_on_memory
+        };
         if status.registered.iter().any(|route| !local.answers.contains(&route.path)) {
             self.view.last_good =
                 status.note(status::LAST_GOOD_CONFIG, last_good.read().await).flatten();
@@ -260,25 +269,33 @@ impl Member {
     fn decide_readiness(&mut self, local: &Local, report: &Report, has_read: bool) {
         let errors = &self.view.status.errors;
         let trouble = [status::LEASES, status::REGISTRATION].iter().find_map(|job| errors.get(job));
-        self.failed_rounds += u32::from(trouble.is_some());
+        self.failed_rounds = if trouble.is_some() { self.failed_rounds + 1 } else { 0 };
         let reports = self.reports.as_ref();
+        if let Some(reports) = reports {
+            let registered = self.registrar.as_ref().map(Registrar::routes).unwrap_or_default();
+            self.obstacle = readiness::obstacle(report, reports, &registered);
+        }
+        // Only a replica with nothing wrong may give up on asking whether a peer does better.
+        let may_give_up =
+            self.failed_rounds >= PATIENCE && (reports.is_some() || local.impaired.is_empty());
         let is_informed = has_read
             && reports.is_some()
             && self.registrar.as_ref().is_none_or(Registrar::has_joined);
         let is_trusted = match (&local.signer, &self.view.trusted) {
-            (Some(signer), Some(trusted)) if has_read => trusted.contains(signer),
+            (Some(signer), Some(trusted)) if self.view.registered.is_some() => {
+                trusted.contains(signer)
+            }
             _ => true,
         };
         let unready = if !local.has_certificate {
             let why = errors.get(status::CERTIFICATE).map(|why| format!(": {why}"));
             Some(format!("it has no certificate yet{}", why.unwrap_or_default()))
-        } else if !is_informed && self.failed_rounds < PATIENCE {
+        } else if !is_informed && !may_give_up {
             Some("it has not heard from the cluster yet".to_owned())
         } else if !is_trusted {
             Some("the API server does not trust its certificate's CA yet".to_owned())
         } else {
-            let registered = self.registrar.as_ref().map(Registrar::routes).unwrap_or_default();
-            reports.and_then(|reports| readiness::obstacle(report, reports, &registered))
+            self.obstacle.clone()
         };
         match &unready {
             None => self.ready_since = Some(Instant::now()),

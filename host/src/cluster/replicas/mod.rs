@@ -99,6 +99,14 @@ impl Replicas {
         Ok(())
     }
 
+    /// For the middle of a round, which can outlast the Lease when the API server is slow. A
+    /// failure leaves nothing published, so the next round tries again and reports it.
+    pub async fn keep_alive(&mut self) {
+        if let Some((report, _)) = self.published.clone() {
+            _ = self.publish(&report).await;
+        }
+    }
+
     /// Lists the live replicas, and deletes the Leases of the dead.
     pub async fn list(&mut self) -> Result<Reports, Error> {
         let params = ListParams::default().labels(&format!("{SERVICE_LABEL}={}", self.service));

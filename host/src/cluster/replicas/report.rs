@@ -32,6 +32,8 @@ pub(in crate::cluster) struct Report {
     pub answers: Vec<String>,
     /// Paths with a fail-closed plugin that has no module.
     pub impaired: Vec<String>,
+    /// Some plugin runs as it was before its last reload failed.
+    pub relies_on_memory: bool,
     /// The CAs that it needs in every `caBundle`.
     pub cas: Vec<Ca>,
     /// The CA of the certificate that it serves.

@@ -138,6 +138,7 @@ async fn settings_that_a_fail_closed_plugin_rejects_block_no_write_even_after_a_
     traffic.finish().await;
     first.signal("TERM");
     first.wait_for_exit().await;
+    assert!(!fleet.home.get("configmap/last-good").await.to_string().contains("no such mirror"));
 
     let second = fleet.start(fleet.replica(Site::new(&bad), &flags)).await;
     second.wait_for_log("no such mirror").await;
@@ -160,6 +161,11 @@ async fn replicas_start_and_serve_while_the_api_server_is_away_and_carry_on_afte
     let first = fleet.start(with_files(&["/a"])).await;
     fleet.objects.paths_become(&["/a"]).await;
 
+    let site = fleet.site(&["/a", "/b"]);
+    fs::remove_file(site.path("a.wasm")).unwrap();
+    let impaired = fleet.start_unready(fleet.replica(site, &[])).await;
+    unready_because(&impaired, "a fail-closed plugin of /a does not load here").await;
+
     cluster.stop_api().await;
     metric_becomes(&first, "wadmit_cluster_sync_failing", &[("what", "leases")], 1.0).await;
     let second = fleet.start(with_files(&["/a", "/b"])).await;
@@ -172,8 +178,11 @@ async fn replicas_start_and_serve_while_the_api_server_is_away_and_carry_on_afte
     let without_files = fleet.start_unready(fleet.replica(fleet.site(&["/a", "/b"]), &[])).await;
     unready_because(&without_files, "no certificate yet: cannot read Secret wadmit-tls").await;
 
+    unready_because(&impaired, "it has not heard from the cluster").await;
+
     cluster.start_api().await;
+    unready_because(&impaired, "a fail-closed plugin of /a does not load here").await;
     without_files.wait_until_ready().await;
     fleet.objects.paths_become(&["/a", "/b"]).await;
-    metric_becomes(&first, "wadmit_replicas_live", &[], 3.0).await;
+    metric_becomes(&first, "wadmit_replicas_live", &[], 4.0).await;
 }
