@@ -9,8 +9,10 @@ kind: Deployment
 {{ include "wadmit.metadata" (dict "root" .) }}
 spec:
   replicas: {{ int .Values.replicas }}
+  # Time for a new pod's endpoint to spread before an old one is stopped.
+  minReadySeconds: 10
   strategy:
-    {{- if .Values.hostNetwork }}
+    {{- if and .Values.hostNetwork (gt (int .Values.replicas) 1) }}
     # An old pod holds the node's port, and there may be no spare node for a new one.
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
     {{- else }}
@@ -88,6 +90,9 @@ spec:
             {{- if .Values.tls.clientCaConfigMap }}
             - --tls-client-ca=/client-ca/ca.crt
             {{- end }}
+            {{- if not (contains "--shutdown-delay" (join " " .Values.extraArgs)) }}
+            - --shutdown-delay=10s
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -97,11 +102,10 @@ spec:
           ports:
             - {name: webhook, containerPort: {{ int .Values.port }}}
             - {name: admin, containerPort: {{ int .Values.adminPort }}}
-          # Compiling many large modules can take minutes on a small CPU share.
           startupProbe:
             httpGet: {path: /healthz, port: admin}
             periodSeconds: 1
-            failureThreshold: 300
+            failureThreshold: 60
           readinessProbe:
             httpGet: {path: /readyz, port: admin}
             periodSeconds: 2

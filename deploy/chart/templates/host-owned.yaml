@@ -18,5 +18,8 @@ type: Opaque
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ . }}WebhookConfiguration
 {{ include "wadmit.metadata" (dict "root" $ "namespace" "") }}
+  annotations:
+    # AKS would add its own namespace exemptions, and the host would undo them for ever.
+    admissions.enforcer/disabled: "true"
 {{- end }}
 {{- end }}

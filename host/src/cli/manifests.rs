@@ -75,9 +75,11 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     if args.only != Some(Part::Rbac) {
         let both = configurations(&config, &target);
         for mut object in [json!(both.mutating), json!(both.validating)] {
+            // AKS would add its own namespace exemptions, which would look like drift for ever.
+            object["metadata"]["annotations"] = json!({"admissions.enforcer/disabled": "true"});
             if target.ca_bundle.is_none() {
                 // Tells readers, `doctor` among them, that the bundle is missing on purpose.
-                object["metadata"]["annotations"] = json!({"wadmit.dev/inject-ca": "true"});
+                object["metadata"]["annotations"]["wadmit.dev/inject-ca"] = "true".into();
             }
             objects.push(object);
         }

@@ -79,6 +79,15 @@ fn when_failing(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
             outage: "while it is down these objects, and their namespaces, stay Terminating",
             fix: SPARE_FINALIZERS.into(),
         },
+        Check {
+            name: "startup-lockout",
+            severity: Warning,
+            vitals: vitals::control_plane(inventory),
+            outage: "while it is down an upgraded API server may not start, and volumes, endpoints or logins stall",
+            fix: "add the matchCondition `request.userInfo.username != 'system:apiserver' && \
+                !('system:serviceaccounts:kube-system' in request.userInfo.groups)` for these resources"
+                .into(),
+        },
     ];
     own.into_iter().chain(others).collect()
 }
@@ -106,6 +115,9 @@ impl Check {
         let (mut facts, mut severity) = (Vec::new(), Warning);
         for (what, probe) in &self.vitals {
             match hook.is_called_for(probe) {
+                Called::Yes if hook.is_called_for(&probe.clone().ordinary()) == Called::No => {
+                    facts.push(format!("it is called for {what}, where its selectors opt in"));
+                }
                 Called::Yes => {
                     facts.push(format!("it is called for {what}"));
                     severity = self.severity;

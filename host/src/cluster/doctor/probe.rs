@@ -71,6 +71,18 @@ impl Probe {
         Self { labels, ..self }
     }
 
+    /// Of the many that this stands for, the one that opted in to nothing.
+    pub fn ordinary(mut self) -> Self {
+        if matches!(self.labels, Labels::Any) {
+            let node = json!({"kubernetes.io/os": "linux"});
+            self.labels = Labels::Exactly(if self.kind == "Node" { node } else { json!({}) });
+        }
+        if self.namespace.is_some() && matches!(self.namespace_labels, Labels::Any) {
+            self.namespace_labels = Labels::Exactly(json!({}));
+        }
+        self
+    }
+
     pub fn target(&self) -> Target<'_> {
         let Self { group, resource, subresource, .. } = self;
         Target { group, version: None, resource, subresource, namespaced: self.namespace.is_some() }

@@ -8,7 +8,9 @@ use super::{
     hook::Hook,
     probe::{Labels, Probe},
 };
-use crate::cluster::lockout::essentials::system_namespaces;
+use crate::cluster::lockout::essentials::{
+    API_SERVER, API_SERVER_RESOURCES, STARTUP_RESOURCES, system_namespaces,
+};
 
 pub(super) type Vitals = Vec<(String, Probe)>;
 
@@ -62,6 +64,19 @@ pub(super) fn own_pods(service: &ServiceReference, inventory: &Inventory) -> Vit
         ("its own pods' tokens", own(KUBELET, "CREATE", "serviceaccounts/token", "TokenRequest")),
         ("its own pods becoming ready", like_pod(own(KUBELET, "UPDATE", "pods/status", "Pod"))),
         ("updates to its own endpoints", slice),
+        (
+            "the creation of its own ReplicaSets",
+            like_pod(own(&controller("deployment"), "CREATE", "replicasets.apps", "ReplicaSet")),
+        ),
+        (
+            "the ConfigMap kube-root-ca.crt, which its pods mount",
+            own(
+                &account("kube-system", "root-ca-cert-publisher"),
+                "CREATE",
+                "configmaps",
+                "ConfigMap",
+            ),
+        ),
     ]);
     for (name, template) in inventory.certificate_jobs(namespace) {
         let pod = own(&controller("job"), "CREATE", "pods", "Pod").with(template);
@@ -144,6 +159,29 @@ pub(super) fn leases(inventory: &Inventory) -> Vitals {
             lease("system:kube-scheduler", "UPDATE", "kube-system"),
         ),
     ])
+}
+
+/// The rest of what wadmit's own registrations spare.
+pub(super) fn control_plane(inventory: &Inventory) -> Vitals {
+    let checked = ["nodes", "leases", "certificatesigningrequests", "csinodes"];
+    let system = account("kube-system", "example");
+    let startup = STARTUP_RESOURCES.into_iter().filter(|(_, resource)| !checked.contains(resource));
+    let startup = startup.map(|each| ("the control plane", system.as_str(), each));
+    let built_in = API_SERVER_RESOURCES.map(|each| ("the API server", API_SERVER, each));
+    let create = |(who, user, (group, resource)): (&str, &str, (&str, &str))| {
+        let probe = Probe::new(user, "CREATE", &format!("{resource}.{group}"), "");
+        let namespace = match resource {
+            "configmaps" | "roles" | "rolebindings" => Some("kube-system"),
+            "services" | "endpoints" | "endpointslices" => Some("default"),
+            _ => None,
+        };
+        let probe = match namespace {
+            Some(name) => probe.within(name, system_labels(inventory, name)),
+            None => probe,
+        };
+        (format!("{who} creating {resource}"), probe)
+    };
+    startup.chain(built_in).map(create).collect()
 }
 
 pub(super) fn pod_deletion() -> Vitals {

@@ -178,3 +178,23 @@ fn the_values_in_the_docs_give_a_config_that_loads() {
     site.write("plugins/image-mirror.wasm", plugin("image-mirror"));
     site.wadmit(["check", "--config", "config.yaml"]).run().ok().says("1 plugin");
 }
+
+#[test]
+fn aks_is_told_to_leave_the_configurations_alone() {
+    let site = Site::new(config([webhook("/a", [scripted(json!({}))])]));
+    let printed = site.wadmit(["manifests", "-c", "config.yaml", "-n", "default"]).run().ok();
+    for all in [rendered(json!({})), objects(&printed.stdout)] {
+        for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
+            assert_eq!(
+                only(&all, kind)["metadata"]["annotations"]["admissions.enforcer/disabled"],
+                "true"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_lone_replica_is_never_stopped_before_its_successor_is_up() {
+    let all = rendered(json!({"replicas": 1, "hostNetwork": true}));
+    assert_eq!(only(&all, "Deployment")["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 0);
+}

@@ -45,7 +45,8 @@ fn the_fixes_that_it_prints_clear_its_findings() {
     let dangers =
         ["self-dependency", "node-lockout", "network-lockout", "lease-lockout", "blocked-deletion"];
     let expected = dangers.map(|check| format!("DANGER {check}"));
-    let expected: Vec<_> = expected.iter().map(String::as_str).collect();
+    let expected: Vec<_> =
+        expected.iter().map(String::as_str).chain(["warning startup-lockout"]).collect();
     let output = assert_finds([everything(json!({}))], &expected);
 
     let quoted = output.stdout.split('`').skip(1).step_by(2);
@@ -154,4 +155,29 @@ fn webhooks_that_block_each_others_pods_are_a_danger() {
     assert_finds(chain.clone(), &[]);
     let ring = chain.into_iter().chain([guarding("c", "a")]);
     assert_finds(ring, &["DANGER mutual-dependency"; 3]).says("the pods of b/webhook");
+}
+
+#[test]
+fn what_its_pods_and_the_control_plane_are_made_from_is_vital_too() {
+    let creating = |group, resource| [on(group, resource, "CREATE", json!({}))];
+    assert_finds(creating("apps", "replicasets"), &["DANGER self-dependency"]);
+    assert_finds(
+        creating("", "configmaps"),
+        &["DANGER self-dependency", "warning startup-lockout"],
+    );
+    assert_finds(
+        creating("rbac.authorization.k8s.io", "clusterroles"),
+        &["warning startup-lockout"],
+    );
+    assert_finds(creating("storage.k8s.io", "volumeattachments"), &["warning startup-lockout"]);
+}
+
+#[test]
+fn an_outage_that_only_reaches_what_opted_in_is_a_warning() {
+    let sandbox = json!({"namespaceSelector": {"matchLabels": {NAME: "sandbox"}}});
+    assert_finds([on("", "pods", "UPDATE", sandbox)], &["warning blocked-deletion"]);
+    let nodes =
+        |labels| [on("", "nodes", "CREATE", json!({"objectSelector": {"matchLabels": labels}}))];
+    assert_finds(nodes(json!({"pool": "gpu"})), &["warning node-lockout"]);
+    assert_finds(nodes(json!({"kubernetes.io/os": "linux"})), &["DANGER node-lockout"]);
 }
