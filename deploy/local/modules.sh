@@ -30,7 +30,7 @@ build() {
   local manifest name packages=()
   for manifest in "$1"/*/Cargo.toml; do packages+=(-p "$(package "$manifest")"); done
   [[ ${#packages[@]} != 0 ]] || { echo "error: no crates in $1" >&2; exit 1; }
-  cargo build --profile plugin "${flags[@]}" "${packages[@]}"
+  cargo build --locked --profile plugin "${flags[@]}" "${packages[@]}"
   for manifest in "$1"/*/Cargo.toml; do
     name=$(package "$manifest")
     place "target/wasm/$target/plugin/${name//-/_}.wasm" \
