@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::prune::{Filter, NoNulls};
+use super::prune::{Filter, Without};
 use crate::{
     json::{Document, Kind, Node},
     sandbox::{Failure, Patch, answer::malformed},
@@ -14,11 +14,14 @@ pub(super) fn patch(given: Option<Node<'_>>, mutated: Node<'_>) -> Result<Option
     if mutated.kind() != Kind::Map {
         return Err(malformed("`mutated_object` must be an object"));
     }
-    let value = without_nulls(mutated);
+    // Types always write these, and the requests that policies are tested with often lack them.
+    let lacking = |key: &&str| given.is_some_and(|given| given.get(key).is_none());
+    let added = Vec::from_iter(["apiVersion", "kind"].into_iter().filter(lacking));
+    let value = without_nulls(mutated, &added);
     let ops = [r#"[{"op":"replace","path":"","value":"#, &value, "}]"].concat();
     let document = Document::parse(ops).map_err(malformed)?;
     let unchanged = given.zip(document.root().pointer("/0/value")).is_some_and(|(given, value)| {
-        match without_nulls(given) {
+        match without_nulls(given, &[]) {
             Cow::Borrowed(_) => given.same_as(value),
             Cow::Owned(given) => Document::parse(given).is_ok_and(|it| it.root().same_as(value)),
         }
@@ -28,11 +31,11 @@ pub(super) fn patch(given: Option<Node<'_>>, mutated: Node<'_>) -> Result<Option
 
 /// A guest's types write null for some absent fields and nothing for some null ones, which means
 /// no change. `""`, `false` and `{}` stay: a policy may mean those.
-fn without_nulls(value: Node<'_>) -> Cow<'_, str> {
-    if !value.raw().contains("null") {
+fn without_nulls<'a>(value: Node<'a>, or_keys: &[&str]) -> Cow<'a, str> {
+    if or_keys.is_empty() && !value.raw().contains("null") {
         return value.raw().into();
     }
     let mut out = String::with_capacity(value.raw().len());
-    NoNulls.write(value, &mut out);
+    Without(or_keys).write(value, &mut out);
     out.into()
 }

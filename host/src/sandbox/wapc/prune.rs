@@ -37,11 +37,12 @@ pub(super) trait Filter: Sized {
     }
 }
 
-pub(super) struct NoNulls;
+/// Leaves out every null, and these keys at the top.
+pub(super) struct Without<'a>(pub &'a [&'a str]);
 
-impl Filter for NoNulls {
-    fn enter(&self, _: &str, value: Node<'_>) -> Option<Self> {
-        (!value.is_null()).then_some(Self)
+impl Filter for Without<'_> {
+    fn enter(&self, key: &str, value: Node<'_>) -> Option<Self> {
+        (!value.is_null() && !self.0.contains(&key)).then_some(Self(&[]))
     }
 }
 

@@ -66,6 +66,18 @@ async fn a_mutation_of_a_delete_is_a_failure() {
 }
 
 #[tokio::test]
+async fn a_kind_that_the_request_lacked_is_not_added() {
+    let labelled = merged(pod("p"), json!({"metadata": {"labels": {"a": "b"}}}));
+    let guest = Wapc::answering(json!({"accepted": true, "mutated_object": labelled}));
+    let bare = Review::create(pod("p")).with(json!({"object": {"apiVersion": null, "kind": null}}));
+    let patch = serve(&[("typed", guest)]).await.admit("/typed", &bare).await.patch();
+    assert_eq!(
+        patch,
+        Some(json!([{"op": "add", "path": "/metadata/labels", "value": {"a": "b"}}]))
+    );
+}
+
+#[tokio::test]
 async fn every_call_starts_from_what_start_and_wapc_init_left() {
     // Accepts only if `_start` and then `wapc_init` have run once, and nothing else has.
     let code = "(if (i32.ne (global.get $state) (i32.const 6)) (then unreachable))

@@ -1,5 +1,7 @@
 //! The policies behind a real API server.
 
+use std::time::{Duration, Instant};
+
 use super::*;
 
 #[tokio::test]
@@ -15,7 +17,13 @@ async fn policies_judge_and_change_pods_through_the_api_server() {
         slow(webhook("/mutate", [typed, module("go-policy", json!({}))]), "mutating"),
         slow(webhook("/validate", validators), "validating"),
     ];
-    let host = Host::with(config(webhooks)).cluster(cluster).start().await;
+    let host = Host::with(config(webhooks)).cluster(cluster).start_unready().await;
+    // A debug build compiles megabytes of WebAssembly here, which can outlast the usual patience.
+    let compiled = Instant::now() + 4 * PATIENCE;
+    while host.admin("/readyz").await.status != 200 && Instant::now() < compiled {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    host.wait_until_ready().await;
     let _registered = ns.register(&host).await;
     let running = |name, image| {
         merged(pod(name), json!({"spec": {"containers": [{"name": "app", "image": image}]}}))
