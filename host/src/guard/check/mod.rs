@@ -52,7 +52,7 @@ pub(super) fn acceptable(
 /// A place in the merged object, which knows its path and what the plugin was given there.
 #[derive(Clone, Copy)]
 struct Place<'a> {
-    /// `None` if it is absent or null.
+    /// `None` if it is absent, or null under a key. A null item still takes a place in its list.
     value: Option<View<'a>>,
     before: Option<Node<'a>>,
     from: Option<(&'a Place<'a>, Via<'a>)>,
@@ -86,7 +86,7 @@ impl<'a> Place<'a> {
 
     fn items(&'a self) -> impl Iterator<Item = Self> {
         let items = self.value.into_iter().flat_map(View::items).enumerate();
-        items.map(|(index, item)| self.child(Via::Index(index), item))
+        items.map(|(index, item)| Self { value: Some(item), ..self.child(Via::Index(index), item) })
     }
 
     /// Calls `check` with each key whose value the plugin added or changed.

@@ -64,6 +64,7 @@ fn distinct(lists: &[Place<'_>], field: &str, rule: &str) -> Checked {
     let mut counts = None;
     let items = lists.iter().filter(|list| list.is_changed()).flat_map(Place::items);
     for item in items.filter(Place::is_changed) {
+        item.require(!item.value.is_some_and(View::is_null), "it cannot be null")?;
         let name = item.get(field);
         if item.before.is_some() && !name.is_changed() {
             continue;

@@ -21,7 +21,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 /// `place` is one that the plugin changed.
 pub(super) fn check(place: Place<'_>, shape: Shape<'_>) -> Checked {
-    let Some(value) = place.value else {
+    let Some(value) = place.value.filter(|value| !value.is_null()) else {
         return place.require(!shape.refuses_null(), "the schema does not allow null");
     };
     // An edit within a map or list leaves its type as the request had it.
@@ -31,12 +31,7 @@ pub(super) fn check(place: Place<'_>, shape: Shape<'_>) -> Checked {
         return place.refuse(format_args!("the schema requires {wanted}"));
     }
     if let Some(item) = shape.item() {
-        return place.items().filter(|item| item.value.is_none_or(View::is_changed)).try_for_each(
-            |place| {
-                let given_null = place.value.is_none() && place.before.is_some();
-                if given_null { Ok(()) } else { check(place, item) }
-            },
-        );
+        return place.items().filter(Place::is_changed).try_for_each(|place| check(place, item));
     }
     place.each_changed(|key, place| shape.field(key).map_or(Ok(()), |shape| check(place, shape)))
 }

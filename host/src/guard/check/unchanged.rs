@@ -33,6 +33,10 @@ const ZERO_IS_ABSENT: &[&str] = &[
     "nodeSelector", "readOnly", "requests", "resources", "stdin", "stdinOnce", "tty",
 ];
 
+/// Maps in which a key counts even if its value is empty.
+const STRING_MAPS: [&str; 6] =
+    ["annotations", "labels", "matchLabels", "nodeSelector", "options", "volumeAttributes"];
+
 /// Refuses the first change at or beneath `place` that differs from `old`.
 pub(super) fn check(place: Place<'_>, old: Option<Node<'_>>) -> Checked {
     apart_from(place, old, &|_, _, _| None)
@@ -76,6 +80,9 @@ fn key<'a>(place: &Place<'a>) -> &'a str {
 
 /// For a value that only the plugin's object or only the stored one has.
 fn one_sided(place: Place<'_>, old: Option<Node<'_>>, exception: &Exception<'_>) -> Checked {
+    if place.from.is_some_and(|(map, _)| STRING_MAPS.contains(&key(map))) {
+        return place.refuse(FROZEN);
+    }
     let Some(value) = place.value.or(old.map(View::Given)) else { return Ok(()) };
     let zero_is_absent = ZERO_IS_ABSENT.contains(&key(&place));
     let raw = value.node().map(Node::raw).unwrap_or_default();

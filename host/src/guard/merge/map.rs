@@ -24,22 +24,29 @@ impl<'a> Merger<'a, '_> {
         before.reserve(entries.len());
         before.extend(given.entries());
 
-        // Kubernetes would turn such a null into an empty label, which nobody means by it.
-        let null_removes = self.allow.is_some()
-            && matches!(path::key(&self.path, 0), "labels" | "annotations")
-            && path::key(&self.path, 1) == "metadata";
+        // Kubernetes would turn a null there into an empty label, which nobody means by it.
+        let is_string_map = |parent: &str, key: &str| {
+            self.allow.is_some() && parent == "metadata" && matches!(key, "labels" | "annotations")
+        };
+        let field = path::key(&self.path, 0);
+        let null_removes = is_string_map(path::key(&self.path, 1), field);
         let mut changed = false;
         entries.retain(|key, value| match value {
             _ if before.contains_key(&**key) => true,
             Some(added) if !(null_removes && added.view().is_null()) => {
                 added.forget_origins();
+                if is_string_map(field, key)
+                    && let Body::Map(map) = added.open()
+                {
+                    map.retain(|_, value| value.as_ref().is_some_and(|v| !v.view().is_null()));
+                }
                 changed = true;
                 true
             }
             _ => false,
         });
 
-        let mut kept = Vec::new();
+        let (mut kept, reported) = (Vec::new(), self.dropped.len());
         for (key, &old) in &before {
             let slot = entries.entry(key.clone()).or_default();
             if slot.as_ref().is_some_and(|t| t.stands_for(old) && !t.view().is_changed()) {
@@ -57,7 +64,9 @@ impl<'a> Merger<'a, '_> {
 
         let tree = Tree::new(Some(given), Body::Map(entries));
         let sides = one_of::Sides { path: &self.path, object: self.object, shape, given: &before };
-        let blends = changed && !kept.is_empty() && sides.clash(&kept, tree.view());
+        let blends = changed
+            && ((!kept.is_empty() && sides.clash(&kept, tree.view()))
+                || sides.strands_node_port(&self.dropped[reported..], tree.view()));
         let emptied = emptied && !kept.is_empty();
         if blends {
             // Keeping an empty value goes without comment, but not when it costs a change.

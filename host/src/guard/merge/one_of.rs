@@ -43,6 +43,19 @@ const UNDER: &[(&str, [&str; 2])] = &[
     ("clusterTrustBundle", ["name", "labelSelector"]),
 ];
 
+/// A kept field and a field that the plugin sets which contradict each other, each with the JSON
+/// that it must have for that; empty for any.
+const CONTRADICTIONS: &[[(&str, &str); 2]] = &[
+    // Without its operator a toleration means `Equal`, which takes the value `Exists` forbids.
+    [("operator", r#""Exists""#), ("value", "")],
+    [("operator", r#""Exists""#), ("values", "")],
+    [("tolerationSeconds", ""), ("effect", "")],
+    [("type", r#""Recreate""#), ("rollingUpdate", "")],
+    [("type", r#""OnDelete""#), ("rollingUpdate", "")],
+    [("privileged", "true"), ("allowPrivilegeEscalation", "false")],
+    [("hostPID", "true"), ("shareProcessNamespace", "true")],
+];
+
 const HANDLERS: &[&str] = &["exec", "httpGet", "tcpSocket", "grpc", "sleep"];
 const ENV_SOURCES: &[&str] = &["configMapRef", "secretRef"];
 const REFERENCES: &[&str] =
@@ -84,8 +97,14 @@ impl Sides<'_, '_> {
         let split = |group: &[&str]| {
             group.iter().any(|key| kept.contains_key(*key)) && group.iter().any(|key| gained(key))
         };
-        // Without its operator a toleration means `Equal`, which takes the value `Exists` forbids.
-        if (kept.contains_key("operator") && (gained("value") || gained("values")))
+        let has = |value: Option<Node<'_>>, json: &str| {
+            json.is_empty() || value.is_some_and(|v| v.raw() == json)
+        };
+        let contradicts = |[(old, was), (new, is)]: &[(&str, &str); 2]| {
+            kept.get(*old).is_some_and(|old| has(Some(*old), was))
+                && merged.get(new).is_some_and(|new| new.is_changed() && has(new.node(), is))
+        };
+        if CONTRADICTIONS.iter().any(contradicts)
             || ALWAYS.iter().any(|group| split(group))
             || UNDER.iter().any(|(name, group)| *name == field && split(group))
             || self.shape.is_some_and(|shape| split(&Vec::from_iter(shape.one_of())))
@@ -108,6 +127,13 @@ impl Sides<'_, '_> {
         );
         let (won, won_known) = sides(&mut new.iter().map(|(key, _)| &**key));
         (lost_known && won_known) || (open && lost && won && (lost_known || won_known))
+    }
+
+    /// Whether a Service's new `type` was meant to take with it node ports that were kept.
+    pub fn strands_node_port(&self, dropped_beneath: &[String], merged: View<'_>) -> bool {
+        self.path.len() == 1
+            && merged.get("type").is_some_and(View::is_changed)
+            && dropped_beneath.iter().any(|pointer| pointer.ends_with("/nodePort"))
     }
 
     /// The map-valued sides known for this place, and whether every map-valued field is one.

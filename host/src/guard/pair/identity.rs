@@ -41,9 +41,7 @@ const PROJECTION: Keys = &[&[
     may("clusterTrustBundle/path"),
     may("podCertificate/signerName"),
 ]];
-// Two ports cannot share a name, so a port that keeps its name is the same port.
-const CONTAINER_PORT: Keys = &[&[must("containerPort"), PROTOCOL], &[must("name")]];
-const SERVICE_PORT: Keys = &[&[must("port"), PROTOCOL], &[must("name")]];
+pub(super) const NAME: Key<'static> = Key(&[must("name")]);
 
 /// Tried in order. An entry applies if the list has its name (or it names none) and every given
 /// item has the required fields of its first key.
@@ -51,14 +49,14 @@ const KNOWN: &[(&str, Keys)] = &[
     ("tolerations", TOLERATION),
     ("taints", TOLERATION),
     ("envFrom", ENV_FROM),
-    ("ports", SERVICE_PORT),
+    ("ports", &[&[must("port"), PROTOCOL]]),
     ("conditions", &[&[must("type")]]),
     ("ownerReferences", &[&[must("uid")]]),
     ("subjects", &[&[must("name"), may("kind"), may("namespace")]]),
     ("managedFields", &[&[must("manager"), may("operation"), may("subresource")]]),
     ("", &[&[must("mountPath")]]),
     ("", &[&[must("devicePath")]]),
-    ("", CONTAINER_PORT),
+    ("", &[&[must("containerPort"), PROTOCOL]]),
     ("", &[&[must("topologyKey"), must("whenUnsatisfiable")]]),
     ("", &[&[must("name"), may("kind"), may("namespace")], &[must("name")]]),
     ("", &[&[must("key"), may("operator"), may("path")], &[must("key")]]),
@@ -72,6 +70,8 @@ pub(in crate::guard) struct Identity<'s> {
     /// From the schema or the items themselves; empty if there is none.
     own: Vec<Field<'s>>,
     known: Keys,
+    /// Two ports cannot share a name, so a port that keeps its name is the same port.
+    pub(super) name_first: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -84,14 +84,14 @@ impl<'s> Identity<'s> {
             return None;
         }
         let list = path::key(path, 0);
+        let name_first = list == "ports";
         let declared: Vec<_> = shape.into_iter().flat_map(Shape::list_keys).collect();
         if !declared.is_empty() {
-            let known = if list == "ports" { &CONTAINER_PORT[1..] } else { &[] };
             let own = declared.into_iter().map(|(name, default)| (name, Some(default))).collect();
-            return Some(Self { own, known });
+            return Some(Self { own, known: &[], name_first });
         }
         if list == "sources" && path::key(path, 1) == "projected" {
-            return Some(Self { own: Vec::new(), known: PROJECTION });
+            return Some(Self { own: Vec::new(), known: PROJECTION, name_first });
         }
         let all_have = |(field, default): &Field<'_>| {
             let has =
@@ -102,10 +102,10 @@ impl<'s> Identity<'s> {
             (name.is_empty() || *name == list) && keys[0].iter().all(all_have)
         };
         if let Some((_, known)) = KNOWN.iter().find(applies) {
-            return Some(Self { own: Vec::new(), known });
+            return Some(Self { own: Vec::new(), known, name_first });
         }
         let own = must(only_naming_field(*given.first()?)?);
-        all_have(&own).then(|| Self { own: vec![own], known: &[] })
+        all_have(&own).then(|| Self { own: vec![own], known: &[], name_first })
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = Key<'_>> {

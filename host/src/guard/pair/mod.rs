@@ -10,11 +10,15 @@ pub(super) use fingerprint::Fingerprints;
 pub(super) use identity::Identity;
 
 use super::{
-    tree::{Map, Tree},
+    tree::{Map, Set, Tree},
     view::View,
 };
 use crate::json::Node;
+use identity::NAME;
 use likeness::Features;
+
+/// How far past inserted items a diff looks for one that was renamed.
+const LOOK_AHEAD: usize = 16;
 
 pub(super) struct Pairing<'p, 'a> {
     given: &'p [Node<'a>],
@@ -78,6 +82,9 @@ impl<'p, 'a> Pairing<'p, 'a> {
             return self.by_place();
         }
         self.as_set();
+        if identity.is_some_and(|identity| identity.name_first) && self.names_are_distinct() {
+            self.by_key(|fingerprints, item| NAME.of(item, fingerprints));
+        }
         for key in identity.into_iter().flat_map(Identity::keys) {
             self.by_key(|fingerprints, item| key.of(item, fingerprints));
         }
@@ -99,29 +106,61 @@ impl<'p, 'a> Pairing<'p, 'a> {
         };
         self.by_place_if(may_replace);
         if !in_place {
-            self.by_gap(true, may_replace);
+            for (news, olds) in self.gaps().into_iter().filter(|(a, b)| a.len() == b.len()) {
+                for (new, old) in news.into_iter().zip(olds) {
+                    if may_replace(self, new, old) {
+                        self.join(new, old);
+                    }
+                }
+            }
         }
     }
 
     /// Pairs more, for a diff that must not say `remove` of an item that was only renamed.
     pub fn sparing_removals(&mut self) {
         self.by_likeness(false, |_| true);
-        self.by_gap(false, |this, new, old| this.likeness(new, old).loses_nothing());
-        let reordered = !self.pairs.iter().flatten().is_sorted();
-        for (new, old) in self.unpaired_wanted().into_iter().zip(self.unpaired_given()) {
-            if reordered && self.likeness(new, old).loses_nothing() {
-                self.join(new, old);
+        let mut gaps = self.gaps();
+        if !self.pairs.iter().flatten().is_sorted() {
+            gaps.push((self.unpaired_wanted(), self.unpaired_given()));
+        }
+        for (mut news, mut olds) in gaps {
+            news.retain(|new| self.pairs[*new].is_none());
+            olds.retain(|old| !self.taken[*old]);
+            let mut rest = news.as_slice();
+            for old in olds {
+                let mut ahead = rest.iter().take(LOOK_AHEAD);
+                if let Some(at) = ahead.position(|new| self.likeness(*new, old).loses_nothing()) {
+                    self.join(rest[at], old);
+                    rest = &rest[at + 1..];
+                } else if self.given.len() > LOOK_AHEAD {
+                    // Or every further item would be compared with these same few.
+                    rest = rest.get(1..).unwrap_or_default();
+                }
             }
         }
     }
 
-    /// Whether every edited item still has the identity that it had.
+    fn names_are_distinct(&mut self) -> bool {
+        let mut seen = Set::default();
+        let mut names =
+            self.given.iter().filter_map(|old| NAME.of(View::Given(*old), self.fingerprints));
+        names.all(|name| seen.insert(name))
+    }
+
+    /// Whether every edited item still has the identity that it had, or else a name all its own.
     fn keeps(&mut self, identity: &Identity<'_>) -> bool {
         let Some(key) = identity.keys().next() else { return true };
+        let mut distinct = None;
         self.unpaired_wanted().into_iter().all(|new| {
             self.places[new].is_none_or(|old| {
-                let was = key.of(View::Given(self.given[old]), self.fingerprints);
-                was == key.of(self.wanted[new].view(), self.fingerprints)
+                let both = [View::Given(self.given[old]), self.wanted[new].view()];
+                let [was, is] = both.map(|item| key.of(item, self.fingerprints));
+                was == is || {
+                    let [was, is] = both.map(|item| NAME.of(item, self.fingerprints));
+                    was.is_some()
+                        && was == is
+                        && *distinct.get_or_insert_with(|| self.names_are_distinct())
+                }
             })
         })
     }
@@ -198,23 +237,19 @@ impl<'p, 'a> Pairing<'p, 'a> {
         candidates.into_iter().for_each(|(_, _, new, old)| self.join(new, old));
     }
 
-    /// Pairs, in order, the leftovers that follow the same paired item. With `evenly`, only where
-    /// there are as many on both sides.
-    fn by_gap(&mut self, evenly: bool, accept: impl Fn(&mut Self, usize, usize) -> bool) {
+    /// The leftover wanted and given items that follow the same paired item.
+    fn gaps(&self) -> Vec<(Vec<usize>, Vec<usize>)> {
         let anchors = self.pairs.iter().enumerate();
         let starts = anchors.filter_map(|(new, old)| Some((new + 1, (*old)? + 1)));
-        let mut gaps = Vec::new();
-        for (new, old) in std::iter::once((0, 0)).chain(starts) {
-            let news = self.pairs[new..].iter().take_while(|pair| pair.is_none()).count();
-            let olds = self.taken[old..].iter().take_while(|taken| !**taken).count();
-            if news == olds || !evenly {
-                gaps.extend((new..new + news).zip(old..old + olds));
-            }
-        }
-        for (new, old) in gaps {
-            if accept(self, new, old) {
-                self.join(new, old);
-            }
-        }
+        let gap = |(new, old): (usize, usize)| {
+            let news = (new..self.pairs.len()).take_while(|new| self.pairs[*new].is_none());
+            let olds = (old..self.taken.len()).take_while(|old| !self.taken[*old]);
+            (Vec::from_iter(news), Vec::from_iter(olds))
+        };
+        std::iter::once((0, 0))
+            .chain(starts)
+            .map(gap)
+            .filter(|(news, _)| !news.is_empty())
+            .collect()
     }
 }

@@ -118,6 +118,9 @@ fn a_chains_diff_follows_items_and_says_remove_only_of_what_is_gone() {
     };
     let [a, b, c] = ["a", "b", "c"].map(|name| json!({"name": name}));
     assert_eq!(sent(json!([a, b]), json!([a, b])), None);
+    let (old, renamed) = (json!({"name": "a", "n": 1}), json!({"name": "b", "n": 2}));
+    let behind_a_new_one = sent(json!([old]), json!([c, renamed])).unwrap();
+    assert!(!behind_a_new_one.to_string().contains("remove"), "{behind_a_new_one}");
     assert_eq!(sent(json!([a, b]), json!([c, a, b])), Some(json!([add("/l/0", c.clone())])));
     assert_eq!(sent(json!([a, b]), json!([c, b])), Some(json!([replace("/l/0/name", json!("c"))])));
     assert_eq!(sent(json!([a, b]), json!([b, c])), Some(json!([remove("/l/0"), add("/l/1", c)])));

@@ -190,3 +190,21 @@ fn the_schemas_list_keys_outrank_a_name() {
         json!([{"name": "r", "zone": "b"}, {"name": "s", "zone": "a", "tier": "web", "future": 1}])
     );
 }
+
+#[test]
+fn an_item_that_keeps_its_name_can_take_anothers_number_or_path() {
+    let port = |name, number: u16| json!({"name": name, "containerPort": number});
+    let mount = json!({"name": "a", "mountPath": "/x", "subPath": "s"});
+    let trial =
+        widget(json!({"ports": [port("http", 80), port("metrics", 81)], "mounts": [mount]}));
+    trial.has_own_effect(&[
+        replace("/spec/ports/0/containerPort", json!(81)),
+        replace("/spec/ports/1/containerPort", json!(82)),
+    ]);
+    trial.has_own_effect(&[replace("/spec/ports", json!([port("http", 81), port("metrics", 82)]))]);
+    let other = json!({"name": "b", "mountPath": "/x"});
+    trial.has_own_effect(&[
+        replace("/spec/mounts/0/mountPath", json!("/y")),
+        add("/spec/mounts/-", other),
+    ]);
+}

@@ -273,3 +273,21 @@ fn a_stored_sidecar_can_be_injected_again_without_its_defaults() {
         "frozen",
     );
 }
+
+#[test]
+fn an_empty_value_is_still_a_new_key_of_a_frozen_map() {
+    for value in [json!(""), json!("TCP"), Value::Null] {
+        pod(spec())
+            .updating()
+            .fails(&[add("/spec/nodeSelector", json!({"protocol": value}))], "frozen");
+    }
+}
+
+#[test]
+fn a_null_item_is_judged_like_any_new_item() {
+    pod(spec())
+        .fails(&[add("/spec/containers/-", Value::Null)], "/spec/containers/1: it cannot be null");
+    pod(spec()).fails(&[add("/metadata/finalizers", json!([null]))], "a finalizer");
+    let gated = pod(json!({"schedulingGates": [{"name": "g"}]})).updating();
+    gated.fails(&[add("/spec/schedulingGates/-", Value::Null)], "cannot be added");
+}

@@ -261,3 +261,33 @@ fn allow_remove_can_name_one_item_of_a_plain_list() {
     trial.has_own_effect(&[replace("/spec/args", json!(["a", "c"]))]);
     trial.only_drops(&[remove("/spec/args/1"), remove("/spec/args/1")], &["/spec/args"]);
 }
+
+#[test]
+fn a_kept_field_does_not_stand_beside_one_that_contradicts_it() {
+    for (given, wanted, dropped) in [
+        (
+            json!({"privileged": true}),
+            json!({"allowPrivilegeEscalation": false}),
+            "/spec/privileged",
+        ),
+        (
+            json!({"effect": "NoExecute", "tolerationSeconds": 1}),
+            json!({"effect": "NoSchedule"}),
+            "/spec/tolerationSeconds",
+        ),
+        (json!({"type": "Recreate"}), json!({"rollingUpdate": {}}), "/spec/type"),
+        (
+            json!({"type": "NodePort", "ports": [{"port": 1, "nodePort": 2}]}),
+            json!({"type": "ClusterIP", "ports": [{"port": 1}]}),
+            "/spec/ports/0/nodePort",
+        ),
+    ] {
+        widget(given).only_drops(&[replace("/spec", wanted)], &[dropped]);
+    }
+}
+
+#[test]
+fn a_null_in_a_first_map_of_labels_is_no_label() {
+    let sent = widget(json!({})).ok(&[add("/metadata/labels", json!({"a": null, "b": ""}))]).sent;
+    assert_eq!(sent, [add("/metadata/labels", json!({"b": ""}))]);
+}
