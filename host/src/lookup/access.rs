@@ -47,7 +47,7 @@ impl Access {
     }
 
     /// Answers `unavailable` rather than wait on a server past `until`. What is cached is answered
-    /// at any time, without yielding. Safe to drop.
+    /// at any time, and only a long list yields. Safe to drop.
     pub async fn answer_by(&self, query: &[u8], until: Instant) -> Answer {
         let found = self.find(query, until).await;
         match found.and_then(|json| check_size(json.len()).map(|()| json)) {

@@ -1,6 +1,10 @@
 //! One resource within one scope: a cache, and the API server behind it where there is one.
 
-use std::{collections::BTreeSet, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeSet,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::task::AbortHandle;
 
@@ -17,6 +21,9 @@ use super::{
 };
 use crate::{config::LookupGrant, selector::Selector};
 
+const SLICE_BYTES: usize = 1 << 20;
+/// Allowed even to a guest that has spent its waiting time on other lookups.
+const LEAST_SELECT_TIME: Duration = Duration::from_millis(50);
 const NO_SOURCE: &str = "the host has no cluster and no --objects to answer from";
 
 /// What one watch can cover, and one RBAC rule allow: one namespace or all, one name or all.
@@ -142,19 +149,12 @@ impl Feed {
         version: Option<&str>,
         until: Instant,
     ) -> Outcome<Vec<Arc<Object>>> {
-        let select = |store: &Store| {
-            let mut bytes = 0;
-            let matching = store.within(namespace).filter(|object| filter.matches(object));
-            let bounded = matching.map(|object| {
-                bytes += object.json.len();
-                check_size(bytes).map(|()| object.clone())
-            });
-            bounded.collect()
-        };
+        let candidates = |store: &Store| store.within(namespace).cloned().collect();
+
         if version.is_none()
-            && let Some(objects) = self.when_settled(select, until).await?
+            && let Some(objects) = self.when_settled(candidates, until).await?
         {
-            return objects;
+            return select(objects, filter, until).await;
         }
         let namespace = namespace.or(self.scope.namespace.as_deref()).map(Into::into);
         let scope = Scope { namespace, name: self.scope.name.clone() };
@@ -209,6 +209,32 @@ impl Feed {
             stale_seconds: stale.as_secs(),
         }
     }
+}
+
+/// Runs outside the cache's lock and in slices, since no guest deadline can interrupt host code.
+async fn select(
+    candidates: Vec<Arc<Object>>,
+    filter: &Filter,
+    until: Instant,
+) -> Outcome<Vec<Arc<Object>>> {
+    let until = until.max(Instant::now() + LEAST_SELECT_TIME);
+    let (mut matching, mut bytes, mut scanned) = (Vec::new(), 0, 0);
+    for object in candidates {
+        if scanned > SLICE_BYTES {
+            scanned = 0;
+            tokio::task::yield_now().await;
+            if Instant::now() > until {
+                return Err(Miss::Unavailable.because("there is too much to select from in time"));
+            }
+        }
+        scanned += object.json.len();
+        if filter.matches(&object) {
+            bytes += object.json.len();
+            check_size(bytes)?;
+            matching.push(object);
+        }
+    }
+    Ok(matching)
 }
 
 fn from_api(missed: Missed) -> Refusal {

@@ -2,6 +2,9 @@
 
 use super::object::Object;
 
+/// Each parses every candidate.
+const MOST_TERMS: usize = 8;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct FieldSelector(Vec<Term>);
 
@@ -23,7 +26,11 @@ impl FieldSelector {
             read.filter(|term| !term.path.is_empty() && !term.value.contains(['\\', '=']))
                 .ok_or_else(|| format!("field selector {term:?} is not like a.b=c or a.b!=c"))
         });
-        terms.collect::<Result<_, _>>().map(Self)
+        let terms: Vec<_> = terms.collect::<Result<_, _>>()?;
+        if terms.len() > MOST_TERMS {
+            return Err(format!("a field selector has at most {MOST_TERMS} terms"));
+        }
+        Ok(Self(terms))
     }
 
     pub fn matches(&self, object: &Object) -> bool {

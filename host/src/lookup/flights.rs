@@ -29,6 +29,8 @@ pub(super) struct Bounds {
 pub(super) struct Landed<V> {
     pub value: V,
     pub keep: Duration,
+    /// For this long after, it stands in for a newer call that is late or cannot be made.
+    pub grace: Duration,
     pub bytes: usize,
 }
 
@@ -54,6 +56,7 @@ pub(super) struct Flights<K, V>(Arc<Mutex<Table<K, V>>>);
 struct Table<K, V> {
     bounds: Bounds,
     flights: HashMap<K, watch::Receiver<Option<V>>>,
+    expired: HashMap<K, watch::Receiver<Option<V>>>,
     tokens: f64,
     refilled: Instant,
     running: usize,
@@ -63,12 +66,21 @@ struct Table<K, V> {
 
 impl<K, V> Flights<K, V>
 where
-    K: Clone + Eq + Hash + Send + 'static,
+    K: Clone + Eq + Hash + Send + Sync + 'static,
     V: Clone + Send + Sync + 'static,
 {
     pub fn new(bounds: Bounds) -> Self {
         let (flights, tokens, refilled) = (HashMap::new(), 2.0 * bounds.rate, Instant::now());
-        let table = Table { bounds, flights, tokens, refilled, running: 0, bytes: 0, started: 0 };
+        let table = Table {
+            bounds,
+            flights,
+            expired: HashMap::new(),
+            tokens,
+            refilled,
+            running: 0,
+            bytes: 0,
+            started: 0,
+        };
         Self(Arc::new(Mutex::new(table)))
     }
 
@@ -83,12 +95,20 @@ where
     where
         F: Future<Output = Landed<V>> + Send + 'static,
     {
-        let mut flight = self.join(key, call)?;
+        let expired = |missed| {
+            let value = self.0.lock().expired.get(&key).and_then(|old| old.borrow().clone());
+            value.ok_or(missed)
+        };
+        let mut flight = match self.join(key.clone(), call) {
+            Ok(flight) => flight,
+            Err(missed) => return expired(missed),
+        };
         if let Some(value) = &*flight.borrow() {
             return Ok(value.clone());
         }
         let landed = tokio::time::timeout_at(until.into(), flight.wait_for(Option::is_some)).await;
-        landed.ok().and_then(|value| value.ok()?.clone()).ok_or(Missed::Late)
+        let value = landed.ok().and_then(|value| value.ok()?.clone());
+        value.map_or_else(|| expired(Missed::Late), Ok)
     }
 
     fn join<F>(
@@ -111,18 +131,30 @@ where
         // Boxed so that its state is freed while the task sleeps.
         let (table, call, ours) = (self.0.clone(), Box::pin(call()), flight.clone());
         tokio::spawn(async move {
-            let Landed { value, keep, bytes } = call.await;
+            let Landed { value, keep, grace, bytes } = call.await;
             let bytes = bytes + ENTRY_BYTES;
             let remembered = table.lock().land(bytes);
             sender.send_replace(Some(value));
-            if remembered {
-                tokio::time::sleep(keep).await;
-                table.lock().bytes -= bytes;
+            table.lock().expired.remove(&key);
+            let take_ours = |from: &mut HashMap<K, watch::Receiver<Option<V>>>| {
+                let there = from.get(&key).is_some_and(|flight| flight.same_channel(&ours));
+                there && from.remove(&key).is_some()
+            };
+            if !remembered {
+                take_ours(&mut table.lock().flights);
+                return;
             }
+            tokio::time::sleep(keep).await;
+            {
+                let mut table = table.lock();
+                if take_ours(&mut table.flights) && !grace.is_zero() {
+                    table.expired.insert(key.clone(), ours.clone());
+                }
+            }
+            tokio::time::sleep(grace).await;
             let mut table = table.lock();
-            if table.flights.get(&key).is_some_and(|flight| flight.same_channel(&ours)) {
-                table.flights.remove(&key);
-            }
+            take_ours(&mut table.expired);
+            table.bytes -= bytes;
         });
         Ok(flight)
     }
@@ -174,7 +206,7 @@ mod tests {
         let until = (tokio::time::Instant::now() + wait * SECOND).into_std();
         let call = move || async move {
             sleep(2 * SECOND).await;
-            Landed { value: key, keep: 10 * SECOND, bytes: 100 }
+            Landed { value: key, keep: 10 * SECOND, grace: 5 * SECOND, bytes: 100 }
         };
         flights.get(key, until, call).await
     }
@@ -188,6 +220,16 @@ mod tests {
         assert_eq!((ask(&flights, 7, 0).await, flights.started()), (Ok(7), 1));
         sleep(2 * SECOND).await;
         assert_eq!((ask(&flights, 7, 5).await, flights.started()), (Ok(7), 2));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_expired_result_stands_in_for_a_late_one_during_its_grace() {
+        for (idle, want) in [(11, Ok(7)), (16, Err(Missed::Late))] {
+            let flights = Flights::new(ROOMY);
+            assert_eq!(ask(&flights, 7, 5).await, Ok(7));
+            sleep(idle * SECOND).await;
+            assert_eq!((ask(&flights, 7, 1).await, flights.started()), (want, 2));
+        }
     }
 
     #[tokio::test(start_paused = true)]

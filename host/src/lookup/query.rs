@@ -12,6 +12,9 @@ use super::{
 };
 use crate::{json::Document, selector::Selector};
 
+/// Each is tried on every candidate.
+const MOST_REQUIREMENTS: usize = 64;
+
 pub(super) enum Query<'a> {
     Get { of: Target<'a>, namespace: Option<Cow<'a, str>>, name: Cow<'a, str> },
     List { of: Target<'a>, namespace: Option<Cow<'a, str>>, filter: Filter },
@@ -93,7 +96,11 @@ impl<'a> Query<'a> {
 
 fn selector(json: &RawValue) -> Outcome<Selector> {
     let document = Document::parse(json.get()).map_err(malformed)?;
-    Selector::from_json(document.root()).map_err(malformed)
+    let selector = Selector::from_json(document.root()).map_err(malformed)?;
+    if selector.requirements() > MOST_REQUIREMENTS {
+        return Err(malformed(format!("a selector has at most {MOST_REQUIREMENTS} requirements")));
+    }
+    Ok(selector)
 }
 
 pub(super) fn malformed(cause: impl std::fmt::Display) -> Refusal {

@@ -30,7 +30,11 @@ fn access(grants: &str) -> Access {
 
 /// There is no runtime here, so this also shows that a cache hit neither yields nor sets a timer.
 fn ask(access: &Access, query: Value) -> Value {
-    let answer = access.answer(query.to_string().as_bytes()).now_or_never().unwrap();
+    let text = query.to_string();
+    let mut answer = Box::pin(access.answer(text.as_bytes()));
+    // A list pauses after each large object.
+    let polls = if query["selector"].is_null() { 1 } else { 2 };
+    let answer = (0..polls).find_map(|_| answer.as_mut().now_or_never()).unwrap();
     serde_json::from_str(&answer.to_json()).unwrap()
 }
 
@@ -190,6 +194,8 @@ fn a_malformed_query_is_told_why() {
         (json!({"kind": "Pod", "name": "x"}), "apiVersion and kind"),
         (json!({"resource": "configmaps", "selector": "a b"}), "invalid label selector"),
         (json!({"resource": "configmaps", "fieldSelector": "a"}), "not like a.b=c"),
+        (json!({"resource": "configmaps", "fieldSelector": "a=b,".repeat(9)}), "at most 8"),
+        (json!({"platforms": "a,".repeat(64) + "a"}), "at most 64"),
         (json!({"image": "a/../b"}), "not an image reference"),
         (json!({"image": "a:\u{e9}"}), "not an image reference"),
     ] {
@@ -207,7 +213,7 @@ fn answers_are_bounded_to_the_byte() {
     };
     let room = limits::LOOKUP_ANSWER_BYTES - object("a", 0).to_string().len();
     let lookups = Lookups::from_objects(vec![object("a", room), object("b", room + 1)]).unwrap();
-    let access = lookups.access(&plugin("lookups: [pods]")).unwrap();
+    let access = lookups.access(&plugin("lookups: [pods], limits: {timeout: 9s}")).unwrap();
     let get = |name: &str| json!({"resource": "pods", "namespace": "a", "name": name});
     assert_eq!([brief(&access, get("a")), brief(&access, get("b"))], ["a/a", "tooLarge"]);
     assert_eq!(brief(&access, json!({"resource": "pods", "selector": ""})), "tooLarge");

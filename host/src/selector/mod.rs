@@ -76,6 +76,10 @@ impl Selector {
         self.matches(|key| labels?.text(key))
     }
 
+    pub(crate) fn requirements(&self) -> usize {
+        self.0.len()
+    }
+
     /// The labels that every match must carry with exactly this value.
     pub(crate) fn required_labels(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().filter_map(|each| match &each.test {

@@ -32,7 +32,8 @@ impl Share {
         if bytes > all / 2 {
             return Err(format!("it is over the {} KiB that one cache may take", all >> 11));
         }
-        if *used - self.held + bytes > all {
+        // A small cache is not the cause of a full budget, so it is not the one to give way.
+        if bytes > all / 16 && *used - self.held + bytes > all {
             return Err(format!("the caches together are over their {} KiB", all >> 10));
         }
         *used = *used - self.held + bytes;
@@ -64,8 +65,9 @@ mod tests {
         let budget = Arc::new(Budget::new(100));
         let [mut a, mut b, mut c] = [(); 3].map(|()| budget.share());
         assert!(a.resize(51).unwrap_err().contains("one cache"));
-        assert_eq!((a.resize(50), b.resize(49), c.resize(1)), (Ok(()), Ok(()), Ok(())));
-        assert!(c.resize(2).unwrap_err().contains("together"));
+        assert_eq!((a.resize(50), b.resize(43), c.resize(7)), (Ok(()), Ok(()), Ok(())));
+        assert!(c.resize(8).unwrap_err().contains("together"));
+        assert_eq!(budget.share().resize(6), Ok(()));
         drop(a);
         assert_eq!(c.resize(50), Ok(()));
     }

@@ -84,7 +84,7 @@ impl Resource {
             if let Ok(kind) = &value {
                 this.kind.store(kind.clone());
             }
-            Landed { value, keep: KEEP / 2, bytes: 0 }
+            Landed { value, keep: KEEP / 2, grace: Duration::ZERO, bytes: 0 }
         };
         self.discovery.get((), until, call).await.unwrap_or_else(|_| Err(Fault::timeout()))
     }
@@ -102,7 +102,7 @@ impl Resource {
             let bytes = value.iter().flatten().map(|object| object.bytes()).sum();
             let platforms = matches!(call.wanted, Wanted::OnePerPlatform(_)) && value.is_ok();
             let keep = if platforms { KEEP_PLATFORMS } else { KEEP };
-            Landed { value: value.map(Arc::from), keep, bytes }
+            Landed { value: value.map(Arc::from), keep, grace: Duration::ZERO, bytes }
         };
         self.calls.get(key, until, run).await
     }

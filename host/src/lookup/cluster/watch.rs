@@ -189,6 +189,10 @@ impl Watch {
                 }
                 let state = match fault {
                     Status { code: 403, .. } => State::Forbidden,
+                    // A restarting server may refuse a good token, but not for this long.
+                    Status { code: 401, .. } if self.cache.staleness() > WATCH_TIME => {
+                        State::Forbidden
+                    }
                     _ if self.cache.read(|_| ()).is_some() => State::Stale,
                     _ => State::Unavailable,
                 };

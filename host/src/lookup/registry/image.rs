@@ -49,7 +49,7 @@ impl Image {
         Self { summary: summary.to_string().into(), manifest, config: None }
     }
 
-    pub async fn fetch(mut session: Session<'_>, reference: &Reference) -> Outcome<Self> {
+    pub async fn fetch(session: &mut Session<'_>, reference: &Reference) -> Outcome<Self> {
         let path = format!("manifests/{}", reference.version);
         let body = session.get(&path, &MANIFEST_TYPES.join(", ")).await?.ok_or_else(not_found)?;
         reference.digest().map_or(Ok(()), |digest| verify(&body, digest))?;
@@ -65,7 +65,7 @@ impl Image {
                 named.collect()
             }
             OciManifest::Image(image) => {
-                config = own_config(&mut session, &image.config).await?;
+                config = own_config(session, &image.config).await?;
                 config.as_deref().map(own_platform).transpose()?.into_iter().flatten().collect()
             }
         };

@@ -19,7 +19,12 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 pub(super) use stand_ins::StandIns;
 
-use self::{hosts::Hosts, image::Image, reference::Reference, session::Session};
+use self::{
+    hosts::Hosts,
+    image::Image,
+    reference::Reference,
+    session::{Session, Trouble},
+};
 use super::{
     Error,
     answer::{Miss, Outcome, with_causes},
@@ -35,6 +40,8 @@ const BOUNDS: Bounds = Bounds { rate: 20.0, running: 16, remembered_bytes: 16 <<
 const FETCH_TIME: Duration = Duration::from_secs(10);
 const KEEP_TAG: Duration = Duration::from_secs(120);
 const KEEP_DIGEST: Duration = Duration::from_secs(600);
+/// So that a registry slower than a plugin's patience does not change its answers at each expiry.
+const GRACE: Duration = Duration::from_secs(600);
 const KEEP_NOT_FOUND: Duration = Duration::from_secs(30);
 const KEEP_FAILURE: Duration = Duration::from_secs(5);
 
@@ -49,6 +56,7 @@ pub(super) struct Registry {
     stand_ins: Option<Arc<StandIns>>,
     images: Flights<Reference, Outcome<Arc<Image>>>,
     last_failure: Mutex<Option<String>>,
+    paused_until: Mutex<Instant>,
 }
 
 pub(super) fn granted<'a>(
@@ -108,13 +116,28 @@ impl Registry {
         let hosts = Hosts::new(&grant);
         let client = client(&hosts, ca).map_err(|error| with_causes(&error));
         let last_failure = Mutex::new(client.as_ref().err().cloned());
-        Self { grant, secret, hosts, client, stand_ins, images: Flights::new(BOUNDS), last_failure }
+        Self {
+            grant,
+            secret,
+            hosts,
+            client,
+            stand_ins,
+            images: Flights::new(BOUNDS),
+            paused_until: Mutex::new(Instant::now()),
+            last_failure,
+        }
     }
 
     async fn fetch(self: Arc<Self>, reference: Reference) -> Landed<Outcome<Arc<Image>>> {
         let repository = &reference.repository;
         let until = Instant::now() + FETCH_TIME;
+        let mut trouble = None;
         let fetch = async {
+            if Instant::now() < *self.paused_until.lock() {
+                return Err(
+                    Miss::Unavailable.because("the registry answered 429 and asked for a pause")
+                );
+            }
             let client = self.client.as_ref().map_err(|cause| Miss::Unavailable.because(cause))?;
             let login = match &self.secret {
                 Some(secret) => {
@@ -122,12 +145,19 @@ impl Registry {
                 }
                 None => None,
             };
-            Image::fetch(Session::new(client, &self.hosts, repository, login), &reference).await
+            let mut session = Session::new(client, &self.hosts, repository, login);
+            let image = Image::fetch(&mut session, &reference).await;
+            trouble = session.trouble;
+            image
         };
         let value = tokio::time::timeout_at(until.into(), fetch).await.unwrap_or_else(|_| {
             Err(Miss::Unavailable.because("the registry did not answer in time"))
         });
         let failure = value.as_ref().err().filter(|refusal| refusal.miss == Miss::Unavailable);
+        if let Some(Trouble::Throttled(pause)) = &trouble {
+            *self.paused_until.lock() = Instant::now() + *pause;
+        }
+        let failure = failure.filter(|_| !matches!(trouble, Some(Trouble::Repository)));
         self.note(failure.map(|refusal| refusal.message.clone()));
         let keep = match &value {
             Ok(_) if reference.digest().is_some() => KEEP_DIGEST,
@@ -135,7 +165,13 @@ impl Registry {
             Err(_) if failure.is_some() => KEEP_FAILURE,
             Err(_) => KEEP_NOT_FOUND,
         };
-        Landed { keep, bytes: value.as_ref().map_or(0, Image::bytes), value: value.map(Arc::new) }
+        let grace = if value.is_ok() { GRACE } else { Duration::ZERO };
+        Landed {
+            keep,
+            grace,
+            bytes: value.as_ref().map_or(0, Image::bytes),
+            value: value.map(Arc::new),
+        }
     }
 
     /// Logs a change between failing and answering. A cause names no image, URL or credential.

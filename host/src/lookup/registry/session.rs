@@ -3,9 +3,11 @@
 //! oci-client's own transport is not used, because it follows any redirect, sends the login to any
 //! token realm and reads bodies of any size, with no setting for any of them.
 
+use std::time::Duration;
+
 use http::{
     HeaderValue, StatusCode,
-    header::{ACCEPT, AUTHORIZATION, LOCATION, WWW_AUTHENTICATE},
+    header::{ACCEPT, AUTHORIZATION, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE},
 };
 use http_auth::ChallengeRef;
 use reqwest::{Client, Response, Url};
@@ -16,9 +18,18 @@ use crate::lookup::answer::{Miss, Outcome, Refusal, with_causes};
 
 const REDIRECTS: usize = 5;
 /// Each manifest, image config or token reply.
-const BODY_BYTES: usize = 1 << 20;
+const BODY_BYTES: usize = 4 << 20;
+
+/// What a failed fetch says beyond its message.
+pub(super) enum Trouble {
+    /// The login worked, and this repository is closed to it or, on many registries, absent.
+    Repository,
+    /// The registry asks for a pause.
+    Throttled(Duration),
+}
 
 pub(super) struct Session<'a> {
+    pub trouble: Option<Trouble>,
     client: &'a Client,
     hosts: &'a Hosts,
     repository: &'a str,
@@ -35,7 +46,15 @@ impl<'a> Session<'a> {
         repository: &'a str,
         login: Option<HeaderValue>,
     ) -> Self {
-        Self { client, hosts, repository, login, authorization: None, roots: hosts.roots() }
+        Self {
+            trouble: None,
+            client,
+            hosts,
+            repository,
+            login,
+            authorization: None,
+            roots: hosts.roots(),
+        }
     }
 
     /// The body at a path within the repository; `None` if the registry has no such thing.
@@ -47,6 +66,12 @@ impl<'a> Session<'a> {
             self.authorization = Some(self.meet_challenge(&response).await?);
             response = self.send(url, accept, self.authorization.as_ref()).await?;
         }
+        let has_token = self.authorization.is_some() && self.authorization != self.login;
+        self.trouble = match response.status().as_u16() {
+            401 | 403 if has_token => Some(Trouble::Repository),
+            429 => Some(Trouble::Throttled(retry_after(&response))),
+            _ => None,
+        };
         match response.status() {
             StatusCode::OK => read(response).await.map(Some),
             StatusCode::NOT_FOUND => Ok(None),
@@ -151,6 +176,12 @@ async fn read(mut response: Response) -> Outcome<Vec<u8>> {
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+fn retry_after(response: &Response) -> Duration {
+    let header = response.headers().get(RETRY_AFTER);
+    let seconds = header.and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+    Duration::from_secs(seconds.unwrap_or(30).min(300))
 }
 
 fn merge(with_tls: Option<Refusal>, refusal: Refusal) -> Refusal {

@@ -120,4 +120,6 @@ async fn a_public_image_needs_a_token_but_no_secret() {
     let digest = registry.push("public/app:1", DOCKER, &["linux/amd64"]).await;
     let access = with_grant(&Lookups::none(), registry.grant());
     assert_eq!(ask(&access, &image(&registry, "public/app:1")).await["found"]["digest"], digest);
+    assert_miss(&ask(&access, &image(&registry, "mistyped:1")).await, "unavailable", "401");
+    assert_eq!(access.status()[0].state, State::Ready, "one closed repository is no outage");
 }

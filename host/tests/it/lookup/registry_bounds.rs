@@ -108,28 +108,31 @@ async fn credentials_never_follow_a_redirect_to_another_host_or_come_back_in_an_
 }
 
 #[tokio::test]
-async fn sizes_redirects_and_digests_are_held_to() {
+async fn sizes_redirects_digests_and_pauses_are_held_to() {
     let ca = Authority::generate();
     let padded =
         |bytes: usize| index().to_string() + &" ".repeat(bytes - index().to_string().len());
     let registry = Mock::start(&ca, move |request| match repository(request) {
-        "largest" => body(200, padded(1 << 20)),
-        "too-large" => body(200, padded((1 << 20) + 1)),
+        "largest" => body(200, padded(4 << 20)),
+        "too-large" => body(200, padded((4 << 20) + 1)),
         "loop" => redirect(request.uri.path()),
         "climb" => {
             let config = merged(descriptor(OCI[1], &index()), json!({"digest": "../../other"}));
             body(200, json!({"schemaVersion": 2, "config": config, "layers": []}))
         }
+        "busy" => body(429, ""),
         _ => body(200, index()),
     })
     .await;
     let access = access_to(&ca, &registry, &[]);
     assert_eq!(ask(&access, &image(&registry, "largest")).await["found"]["platforms"], json!([]));
     for (name, error, cause) in [
-        ("too-large", "tooLarge", "over 1 MiB"),
+        ("too-large", "tooLarge", "over 4 MiB"),
         ("loop", "unavailable", "more than 5 times"),
         ("climb", "unavailable", "invalid digest"),
         (&format!("app@sha256:{}", "0".repeat(64)), "unavailable", "another digest"),
+        ("busy", "unavailable", "429"),
+        ("after-busy", "unavailable", "asked for a pause"),
     ] {
         assert_miss(&ask(&access, &image(&registry, name)).await, error, cause);
     }
