@@ -19,7 +19,7 @@ pub struct Rule {
     pub replace: Mirror,
     #[serde(default, deserialize_with = "or_default")]
     platforms: Vec<Platform>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub check_upstream: bool,
     auth_secret_name: Option<String>,
 }
@@ -90,6 +90,9 @@ impl TryFrom<String> for Mirror {
     fn try_from(text: String) -> Result<Self, String> {
         const SAMPLE: &str = "/library/app:1";
         let image = Image::parse(&format!("{}{SAMPLE}", text.trim_end_matches('/')));
+        // `harbor/hub` would be somebody's account on Docker Hub.
+        let host = text.split('/').next().unwrap_or_default();
+        let image = image.filter(|_| host.contains(['.', ':']) || host == "localhost");
         match image.as_ref().and_then(|image| image.as_str().strip_suffix(SAMPLE)) {
             Some(mirror) => Ok(Self(mirror.into())),
             None => Err(format!(

@@ -203,6 +203,10 @@ fn bad_settings_name_the_key() {
             json!({"matches": ["a"], "replace": "m.io", "platforms": ["amd64"]}),
             "rules[0].platforms[0]: `amd64`",
         ),
+        (
+            json!({"matches": ["a"], "replace": "harbor/hub", "checkUpstream": null}),
+            "`harbor/hub` is not a registry",
+        ),
         (json!({"matches": ["a"]}), "rules[0]: missing field `replace`"),
         (json!({"match": ["a"]}), "rules[0].match: unknown field"),
     ] {

@@ -24,6 +24,7 @@ const BUILT_IN: [(&str, &[&str], &str); 7] = [
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
+    #[serde(deserialize_with = "or_default")]
     pub manage_jobs_without_queue_name: bool,
     pub managed_jobs_namespace_selector: Option<Selector>,
     #[serde(deserialize_with = "or_default")]

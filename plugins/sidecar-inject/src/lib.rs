@@ -67,9 +67,9 @@ fn inject(pod: Field, settings: &Settings, scope: &Scope) -> Result<()> {
         let list = spec.get(list);
         let mut at = if first { 0 } else { list.items().len() };
         for container in containers {
-            let (name, container) = container.expand(scope)?;
+            let name = container.identity(scope)?;
             if pod.container(&name).is_none() {
-                list.insert(at, container)?;
+                list.insert(at, container.expand(scope)?)?;
                 at += 1;
             }
             injected.push(name);
@@ -93,8 +93,8 @@ fn inject(pod: Field, settings: &Settings, scope: &Scope) -> Result<()> {
     for (map, entries) in
         [(pod.labels(), &settings.labels), (pod.annotations(), &settings.annotations)]
     {
-        for (key, value) in entries {
-            map.get(key).set_default(value.expand(scope)?)?;
+        for (key, value) in entries.iter().filter(|(key, _)| !map.get(*key).exists()) {
+            map.get(key).set(value.expand(scope)?)?;
         }
     }
     Ok(())
@@ -102,8 +102,10 @@ fn inject(pod: Field, settings: &Settings, scope: &Scope) -> Result<()> {
 
 fn add_missing<S: settings::Shape>(list: Field, items: &[Item<S>], scope: &Scope) -> Result<()> {
     for item in items {
-        let (identity, item) = item.expand(scope)?;
-        list.find(S::IDENTITY, &identity).set_default(item)?;
+        let place = list.find(S::IDENTITY, &item.identity(scope)?);
+        if !place.exists() {
+            place.set(item.expand(scope)?)?;
+        }
     }
     Ok(())
 }

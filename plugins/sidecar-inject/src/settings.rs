@@ -12,13 +12,13 @@ use crate::template::{Scope, Text, substitute_all};
 pub struct Settings {
     pub selector: Option<Selector>,
     pub ancestor: Option<Ancestor>,
-    #[serde(default = "default_opt_out")]
+    #[serde(default = "default_opt_out", deserialize_with = "opt_out")]
     pub opt_out: Selector,
     #[serde(default, deserialize_with = "distinct")]
     pub containers: Vec<Item<Container>>,
     #[serde(default, deserialize_with = "distinct")]
     pub init_containers: Vec<Item<Container>>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub init_containers_position: Position,
     #[serde(default, deserialize_with = "distinct")]
     pub volumes: Vec<Item<Named>>,
@@ -36,6 +36,10 @@ pub struct Settings {
 
 fn default_opt_out() -> Selector {
     "sidecar-inject=false".parse().expect("a valid selector")
+}
+
+fn opt_out<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Selector, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_else(default_opt_out))
 }
 
 impl<'de> Deserialize<'de> for Settings {
@@ -129,11 +133,18 @@ impl<S: Shape> TryFrom<Value> for Item<S> {
 }
 
 impl<S: Shape> Item<S> {
-    /// The item's identity, and the item, as they are for one pod.
-    pub fn expand(&self, scope: &Scope) -> Result<(String, Value), String> {
+    /// Apart from the rest, whose references need not resolve for a pod that has the item already.
+    pub fn identity(&self, scope: &Scope) -> Result<String, String> {
+        let mut identity = self.0[S::IDENTITY].clone();
+        substitute_all(&mut identity, Some(scope))?;
+        Ok(identity.as_str().unwrap_or_default().to_owned())
+    }
+
+    /// The item as it is for one pod.
+    pub fn expand(&self, scope: &Scope) -> Result<Value, String> {
         let mut item = self.0.clone();
         substitute_all(&mut item, Some(scope))?;
-        Ok((item[S::IDENTITY].as_str().unwrap_or_default().to_owned(), item))
+        Ok(item)
     }
 }
 

@@ -181,3 +181,16 @@ fn bad_settings_name_the_key() {
         assert!(error.starts_with(message), "{error}");
     }
 }
+
+#[test]
+fn references_in_what_the_pod_has_already_need_not_resolve() {
+    let settings = json!({
+        "labels": {"app": "${owner.name}"},
+        "containers": [{"name": "other", "image": "i:${pod.labels.absent}"}, container("new")],
+        "optOut": null,
+        "initContainersPosition": null,
+    });
+    let pod = injected(pod(json!({"app": "web"})), settings);
+    assert_eq!(pod["metadata"]["labels"], json!({"app": "web"}));
+    assert_eq!(names(&pod["spec"]["containers"]), ["app", "other", "new"]);
+}

@@ -65,6 +65,7 @@ pub(super) fn origins(old: &[&str], new: &[&str]) -> Vec<Option<usize>> {
     pairs.pass(|_, at| (same_length && old[at] == new[at]).then_some(at));
     pairs.by_key(|item| Some((0, item)));
     pairs.by_key(name);
+    pairs.pass(Pairs::named_otherwise);
     pairs.pass(Pairs::renamed);
     pairs.pass(Pairs::most_alike);
     pairs.pass(|_, at| (same_length && !is_named(old[at]) && !is_named(new[at])).then_some(at));
@@ -112,6 +113,20 @@ impl Pairs<'_> {
         candidates
             .take(CANDIDATES)
             .max_by_key(|&origin| (score(origin), origin == at, usize::MAX - origin))
+    }
+
+    /// An item that gained or lost the field that names it, as a port does with its `name`.
+    fn named_otherwise(&self, at: usize) -> Option<usize> {
+        let ours = name(self.new[at])?;
+        let has = |item, (field, value): (usize, &str)| {
+            text::members(item).any(|(key, held)| key == NAMES[field] && text::same(held, value))
+        };
+        let alike = self.free().take(CANDIDATES).filter(|&origin| match name(self.old[origin]) {
+            Some(theirs) if theirs.0 > ours.0 => has(self.new[at], theirs),
+            Some(theirs) if theirs.0 < ours.0 => has(self.old[origin], ours),
+            _ => false,
+        });
+        self.best(at, alike)
     }
 
     /// The item in the same spot, if most of it but its name is unchanged.

@@ -222,3 +222,22 @@ fn a_typed_pod_that_is_not_changed_gives_no_patch() {
         assert_eq!(outcome.patch(), json!([]), "{name}");
     }
 }
+
+#[test]
+fn an_item_that_gains_or_loses_its_name_keeps_the_fields_that_the_type_lacks() {
+    #[derive(Serialize, Deserialize)]
+    struct Port {
+        name: Option<String>,
+        port: u16,
+    }
+    let ports = json!({"ports": [{"port": 53, "protocol": "UDP"}, {"name": "web", "port": 80, "nodePort": 1}]});
+    let (_, object) = edited(&ports, |object| {
+        object.get("ports").edit(|ports: &mut Vec<Port>| {
+            (ports[0].name, ports[1].name) = (Some("dns".into()), None)
+        })
+    });
+    assert_eq!(
+        object["ports"],
+        json!([{"name": "dns", "port": 53, "protocol": "UDP"}, {"port": 80, "nodePort": 1}])
+    );
+}
