@@ -47,7 +47,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     if !files.iter().flat_map(|file| &file.cases).any(|case| case.name.contains(&filter)) {
         bail!("no case has {filter:?} in its name");
     }
-    let runner = Runner { modules: args.modules, filter, update: args.update };
+    let named_files = files.iter().flat_map(CaseFile::named_files).collect();
+    let runner = Runner { modules: args.modules, filter, update: args.update, named_files };
     let mut suites = Vec::new();
     for file in &files {
         let suite = runner.run(file).await?;

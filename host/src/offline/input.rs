@@ -43,7 +43,9 @@ pub fn read(path: &Path) -> Result<Vec<Object>> {
 
 /// For each of `objects`, its earlier version among `old`, if it has one.
 pub fn pair(objects: &[Object], old: &[Object], namespace: &str) -> Result<Vec<Option<Value>>> {
-    if let ([_], [old]) = (objects, old) {
+    if let ([new], [old]) = (objects, old)
+        && identity(&new.value, namespace)[..2] == identity(&old.value, namespace)[..2]
+    {
         return Ok(vec![Some(old.value.clone())]);
     }
     let earlier = |object: &Object| {

@@ -1,6 +1,6 @@
 //! YAML text to documents.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 use serde_json::json;
@@ -12,7 +12,34 @@ use super::{
 };
 use crate::limits::{ALIAS_BYTES, NESTING};
 
+/// Each is a pass over the text.
+const MOST_DASHES: usize = 64;
+
 pub(super) fn parse(text: &str) -> Result<Vec<Document>, Error> {
+    let mut text = Cow::Borrowed(text);
+    for _ in 0..MOST_DASHES {
+        let error = match parse_strictly(&text) {
+            Err(error) => error,
+            documents => return documents,
+        };
+        let dash = lone_dash(&text, error.at).ok_or(error)?;
+        text.to_mut().replace_range(dash..=dash, "'-'");
+    }
+    parse_strictly(&text)
+}
+
+/// The offset of the `-` in `[apply, -f, -]`, if that is what is wrong `at` a place. YAML 1.2
+/// forbids it, and kubectl reads it as text.
+fn lone_dash(text: &str, at: Position) -> Option<usize> {
+    let line: usize = text.split_inclusive('\n').take(at.line.checked_sub(1)?).map(str::len).sum();
+    let offset = line + text[line..].char_indices().nth(at.column.checked_sub(1)?)?.0;
+    let (before, after) = (&text[..offset], text[offset..].strip_prefix('-')?);
+    let is_alone = before.trim_end().ends_with(['[', ',', ':'])
+        && after.trim_start_matches(' ').starts_with([',', ']', '}']);
+    is_alone.then_some(offset)
+}
+
+fn parse_strictly(text: &str) -> Result<Vec<Document>, Error> {
     // One more than ours, so that our own message is the one shown.
     let options = granit_parser::options! {
         emit_comments: false,
@@ -49,6 +76,9 @@ fn likely_cause(line: &str) -> Option<&'static str> {
         [b'`', b'`', b'`', ..] => "is a Markdown fence: take it out",
         [b'/', b'/' | b'*', ..] => "is no comment in YAML or JSON: take it out, or start it with #",
         _ if line.contains('\u{a0}') => "has a no-break space, as web pages do: retype its spaces",
+        _ if ["\"#", "'#", ",#", "]#"].iter().any(|pair| line.contains(pair)) => {
+            "may need a space before its #"
+        }
         _ if line.contains("{{") => "looks like a template: render it first",
         _ if ["[*]", ": *"].iter().any(|star| line.trim_end().ends_with(star)) || line == "- *" => {
             "has a bare star: write \"*\""

@@ -152,3 +152,12 @@ proptest! {
         prop_assert_eq!(&values(format!("v: {}", inline(&value))), &wrapped);
     }
 }
+
+#[test]
+fn a_lone_dash_in_a_flow_list_is_text() {
+    assert_eq!(
+        values("é: [-, apply, -f, - , -]\nb: {c: -}"),
+        [json!({"é": ["-", "apply", "-f", "-", "-"], "b": {"c": "-"}})]
+    );
+    assert!(error("a: \"one\"#remark").contains("a space before its #"));
+}

@@ -32,7 +32,7 @@ use crate::{
   wadmit run --config wadmit.yaml --old before.yaml --user alice after.yaml
   wadmit run --config wadmit.yaml --path /mutate-pods -o review review.json
 
-Exits 1 if a request is denied or gets no verdict.")]
+Exits 1 if a reply is a denial or an HTTP 500.")]
 pub struct Args {
     /// YAML or JSON files, folders of them, or - for standard input
     #[arg(required = true, value_name = "FILE")]

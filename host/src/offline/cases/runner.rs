@@ -41,6 +41,8 @@ pub struct Runner {
     pub filter: String,
     /// Write what happened into the case files instead of failing.
     pub update: bool,
+    /// The [named files](CaseFile::named_files) of all case files, so that none overwrites another's.
+    pub named_files: Vec<PathBuf>,
 }
 
 impl Runner {
@@ -68,7 +70,7 @@ impl Runner {
             }
             results.push((index, result));
         }
-        let updated = file.update(&updates)?;
+        let updated = file.update(&updates, &self.named_files)?;
         let results = results
             .into_iter()
             .map(|(index, result)| CaseResult { updated: updated.contains(&index), ..result });

@@ -10,7 +10,11 @@ use crate::{files, offline::changes, yaml};
 
 impl CaseFile {
     /// Makes each of these cases, by index, expect what was seen. Returns those that it changed.
-    pub(super) fn update(&self, seen: &[(usize, Observed)]) -> Result<Vec<usize>> {
+    pub(super) fn update(
+        &self,
+        seen: &[(usize, Observed)],
+        named: &[PathBuf],
+    ) -> Result<Vec<usize>> {
         let mut value = self.document.value.clone();
         let text = yaml::decode(&self.bytes)?;
         let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
@@ -18,7 +22,7 @@ impl CaseFile {
         // From the end, so that the lines above stay where they were.
         for (index, seen) in seen.iter().rev() {
             let written = &mut value["cases"][index]["expect"];
-            let (expect, result) = self.expectation(*index, written, seen);
+            let (expect, result) = self.expectation(*index, written, seen, named);
             if let Some(name) = result {
                 results.push((self.beside(&name), &seen.after));
                 updated.push(*index);
@@ -48,6 +52,7 @@ impl CaseFile {
         index: usize,
         written: &Value,
         seen: &Observed,
+        named: &[PathBuf],
     ) -> (Value, Option<String>) {
         let old = &self.cases[index].expect;
         let (mut new, mut result) = (Map::new(), None);
@@ -61,7 +66,7 @@ impl CaseFile {
         if seen.verdict != Verdict::Allowed {
             put("message", old.has_message(seen), seen.message.as_str().into());
         } else if let Some(name) =
-            written["object"].as_str().filter(|name| object_holds || !self.is_shared(name))
+            written["object"].as_str().filter(|name| object_holds || !self.is_shared(name, named))
         {
             put("object", false, name.into());
             result = (!object_holds).then(|| name.to_owned());
@@ -80,15 +85,21 @@ impl CaseFile {
         (new.into(), result)
     }
 
-    /// Whether the file at this path has another use, such as being a case's input.
-    fn is_shared(&self, name: &str) -> bool {
-        let is_it = |path: &&Value| {
-            path.as_str().is_some_and(|path| self.beside(path) == self.beside(name))
-        };
-        let cases = self.document.value["cases"].as_array().into_iter().flatten();
-        let uses =
-            cases.flat_map(|case| [&case["object"], &case["oldObject"], &case["expect"]["object"]]);
-        uses.filter(is_it).count() > 1
+    /// Every file and folder that this one names, once for each time that it does.
+    pub fn named_files(&self) -> impl Iterator<Item = PathBuf> {
+        let root = &self.document.value;
+        let cases = || root["cases"].as_array().into_iter().flatten();
+        let single = cases()
+            .flat_map(|case| [&case["object"], &case["oldObject"], &case["expect"]["object"]]);
+        let listed =
+            cases().chain([root]).filter_map(|holder| holder["objects"].as_array()).flatten();
+        single.chain(listed).filter_map(Value::as_str).map(|name| self.beside(name))
+    }
+
+    /// Whether the file at this path has another use among `named`, such as being a case's input.
+    fn is_shared(&self, name: &str, named: &[PathBuf]) -> bool {
+        let file = self.beside(name);
+        named.iter().filter(|other| file.starts_with(other)).count() > 1
     }
 
     fn beside(&self, name: &str) -> PathBuf {
@@ -120,6 +131,8 @@ impl CaseFile {
             // This keeps the `- ` of a case that starts with `expect`.
             new[0].replace_range(..indent, &lines[start].chars().take(indent).collect::<String>());
         }
+        let comments = lines[start..end].iter().filter(|line| line.trim_start().starts_with('#'));
+        new.splice(1..1, comments.cloned());
         lines.splice(start..end, new);
     }
 

@@ -216,3 +216,23 @@ fn a_bad_case_file_exits_2_and_never_passes() {
     }
     site.wadmit(["test", "--filter", "typo"]).run().exits(2).says("no case has");
 }
+
+#[test]
+fn update_keeps_comments_and_what_other_cases_read() {
+    let site = labelling();
+    let case = |result| {
+        format!(
+            "cases:\n- name: a\n  object: pod.json\n  expect:\n    # Why.\n    object: {result}\n"
+        )
+    };
+    let files = [("a.cases.yaml", case("input.json")), ("b.cases.yaml", case("found/pod.json"))];
+    let paths = files.map(|(name, text)| site.write(name, text));
+    site.write("c.cases.yaml", "objects: [found]\ncases:\n- name: c\n  object: input.json\n");
+    let inputs =
+        ["input.json", "found/pod.json"].map(|name| site.write(name, pod("web").to_string()));
+    site.wadmit(["test", "--update"]).run().ok();
+    for (input, cases) in inputs.iter().zip(paths) {
+        assert_eq!(fs::read_to_string(input).unwrap(), pod("web").to_string());
+        assert!(fs::read_to_string(cases).unwrap().contains("  expect:\n    # Why.\n    changes:"));
+    }
+}
