@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{client::Call, site::repo};
 
 /// What both hosts must make of the recorded pod's image.
-const MIRRORED: &str = "mirror.example.com/cache/app:1.2.3";
+const MIRRORED: &str = "mirror.example.com/registry.example.com/app:1.2.3";
 
 pub fn recorded() -> anyhow::Result<Value> {
     Ok(serde_json::from_slice(&std::fs::read(repo(
@@ -44,8 +44,9 @@ pub fn image_mirror(rules: usize) -> Value {
     let rule = |name: String, to: &str| json!({"name": name, "matches": [format!(r"^{name}\.example\.com/")], "replace": to});
     let others = (1..rules)
         .map(|index| rule(format!("registry-{index}"), &format!("mirror.example.com/{index}")));
-    let rules =
-        Value::from_iter(others.chain([rule("registry".into(), "mirror.example.com/cache")]));
+    let rules = Value::from_iter(
+        others.chain([rule("registry".into(), "mirror.example.com/registry.example.com")]),
+    );
     json!({"module": "plugins/image-mirror.wasm", "settings": {"rules": rules}})
 }
 
@@ -59,10 +60,10 @@ pub fn node_lookup() -> Value {
 }
 
 /// A policy on Kubewarden's SDK that rewrites images through a typed Pod.
-const WAPC_MODULE: &str = "kubewarden/mutating.wasm";
+const WAPC_MODULE: &str = "policies-release/typed-pod.wasm";
 
 fn wapc_settings() -> Value {
-    json!({"from": "registry.example.com/", "to": "mirror.example.com/cache/"})
+    json!({"prefix": "mirror.example.com/"})
 }
 
 pub fn wapc() -> Value {

@@ -8,6 +8,9 @@ const MIB: usize = 1024 * KIB;
 /// A request body. Real reviews reach 25 MB: the API server sends two objects and escapes `<`.
 pub const BODY_BYTES: usize = 32 * MIB;
 
+/// Keys and values in a request body, which bound its index. Two objects of 3 MiB have fewer.
+pub const BODY_VALUES: usize = 4_000_000;
+
 /// Levels of nesting in any JSON document. Custom resources 300 deep do reach webhooks.
 pub const NESTING: usize = 1_000;
 
@@ -60,18 +63,21 @@ pub const CALLS_IN_FLIGHT: usize = 32;
 /// Calls of one plugin that wait for one of those to end.
 pub const CALLS_QUEUED: usize = 256;
 
-/// A plugin's calls in flight may together grow by this many times its `limits.memory`. Without
-/// this, the default limit would let one plugin that eats memory take 2 GiB.
-pub const SHARED_GROWTH_FACTOR: usize = 2;
+/// Growth of its memory that a call may have whatever its plugin's other calls take.
+pub const OWN_GROWTH_BYTES: usize = 4 * MIB;
 
-/// Growth that each call has whatever the plugin's other calls take.
-pub const OWN_GROWTH_BYTES: usize = 2 * MIB;
+/// Calls of one plugin that may have grown further at once; others wait to. Without this, the
+/// default limit would let one plugin that eats memory take 2 GiB.
+pub const LARGE_CALLS: usize = 4;
 
 /// Request bodies and their indexes, across all requests.
 pub const BUFFERED_BYTES: usize = 160 * MIB;
 
 /// The part of [`BUFFERED_BYTES`] that is kept for requests that are not [large](LARGE_BYTES).
 pub const RESERVED_BYTES: usize = 32 * MIB;
+
+/// The part of [`BUFFERED_BYTES`] that the requests being judged on one path may hold.
+pub const PATH_BUFFERED_BYTES: usize = 96 * MIB;
 
 /// Requests that wait for a shadow plugin after they have been answered.
 pub const SHADOW_BUFFERED_BYTES: usize = 64 * MIB;

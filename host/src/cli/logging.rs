@@ -8,7 +8,7 @@ use tracing_subscriber::{
 };
 
 /// Lines that may wait for a slow reader. Past that they are dropped: a request never waits.
-const BUFFERED_LINES: usize = 8192;
+const BUFFERED_LINES: usize = 4096;
 
 #[derive(clap::Args)]
 #[group(id = "logging")]

@@ -49,7 +49,7 @@ pub struct Timings {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    let duration = crate::config::duration(text)?;
     let century = Duration::from_secs(100 * 366 * 86_400);
     if duration <= century { Ok(duration) } else { Err("expected at most 100 years".into()) }
 }

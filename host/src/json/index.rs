@@ -9,6 +9,8 @@ pub enum Error {
     Syntax { expected: &'static str, offset: usize },
     #[error("JSON nested more than {NESTING} levels deep")]
     TooDeep,
+    #[error("JSON with more than {0} keys and values")]
+    TooManyValues(usize),
     #[error("JSON text of 4 GiB or more")]
     TooLong,
 }
@@ -22,14 +24,14 @@ pub(super) struct Span {
     pub next: u32,
 }
 
-pub(super) fn build(text: &[u8]) -> Result<Vec<Span>, Error> {
+pub(super) fn build(text: &[u8], most: usize) -> Result<Vec<Span>, Error> {
     if u32::try_from(text.len()).is_err() {
         return Err(Error::TooLong);
     }
     // Kubernetes objects have about one span in ten bytes, but large ones are mostly long strings.
     let spans = Vec::with_capacity((text.len() / 8 + 1).min(1 << 16));
     let mut scanner = Scanner { text, at: 0, spans };
-    scanner.document()?;
+    scanner.document(most)?;
     Ok(scanner.spans)
 }
 
@@ -41,7 +43,7 @@ struct Scanner<'a> {
 
 impl Scanner<'_> {
     /// Loops instead of recursing, so depth costs no stack.
-    fn document(&mut self) -> Result<(), Error> {
+    fn document(&mut self, most: usize) -> Result<(), Error> {
         // Each open container's span and closing bracket.
         let mut open: Vec<(usize, u8)> = Vec::with_capacity(16);
         loop {
@@ -64,6 +66,9 @@ impl Scanner<'_> {
             } else {
                 self.scalar(first)?;
                 self.record(start);
+            }
+            if self.spans.len() > most {
+                return Err(Error::TooManyValues(most));
             }
             if self.close_containers(&mut open)? {
                 return Ok(());

@@ -23,17 +23,21 @@ pub struct Document {
 
 impl Document {
     pub fn parse(text: impl Into<String>) -> Result<Self, Error> {
-        let text = text.into();
-        let spans = index::build(text.as_bytes())?;
+        Self::index(text.into(), usize::MAX)
+    }
+
+    fn index(text: String, most_values: usize) -> Result<Self, Error> {
+        let spans = index::build(text.as_bytes(), most_values)?;
         Ok(Self { text, spans })
     }
 
+    /// Reads a request's body, of at most [`BODY_VALUES`](crate::limits::BODY_VALUES) values.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
         let text = String::from_utf8(bytes).map_err(|error| Error::Syntax {
             expected: "UTF-8",
             offset: error.utf8_error().valid_up_to(),
         })?;
-        Self::parse(text)
+        Self::index(text, crate::limits::BODY_VALUES)
     }
 
     pub fn root(&self) -> Node<'_> {

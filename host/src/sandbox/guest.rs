@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use super::{
-    Answer, Cause, Engine, Failure, Input, LoadError, LogLine, ModuleFile,
+    Answer, Cause, Engine, Failure, Input, LoadError, LogLine, ModuleFile, Verdict,
     lane::Pace,
     program::{self, Program},
     state::{Setup, State},
@@ -22,7 +22,7 @@ use super::{
 use crate::{
     config::{self, Mode},
     json::{Document, Node},
-    limits::{CALLS_IN_FLIGHT, CALLS_QUEUED, LARGE_BYTES},
+    limits::{CALLS_IN_FLIGHT, CALLS_QUEUED, LARGE_BYTES, LARGE_CALLS},
 };
 
 /// How long past its deadline a call may take to say so itself, and so keep its logs.
@@ -67,7 +67,7 @@ impl Guest {
         let setup = Arc::new(Setup {
             settings: plugin.settings.to_string(),
             memory_limit: plugin.limits.memory,
-            growth: Arc::default(),
+            large_calls: Arc::new(Semaphore::new(LARGE_CALLS)),
             unsupported: super::wapc::Unsupported::new(&plugin.name),
         });
         let sha256 = file.sha256.clone();
@@ -118,8 +118,19 @@ impl Guest {
 
     /// Has a fresh instance judge `input`. Dropping the future stops the guest.
     pub async fn call(self: &Arc<Self>, input: Input) -> Called {
-        let deadline = input.deadline.min(Instant::now() + self.timeout);
         let pace = Pace::new(self.turns.clone());
+        let flags = pace.flags.clone();
+        let mut called = self.schedule(input, pace).await;
+        if called.result.is_err() && flags.denied.load(Relaxed) {
+            let verdict = Verdict::Deny { message: None, code: None };
+            called.result =
+                Ok(Answer { verdict, warnings: Vec::new(), audit_annotations: Vec::new() });
+        }
+        called
+    }
+
+    async fn schedule(self: &Arc<Self>, input: Input, pace: Pace) -> Called {
+        let deadline = input.deadline.min(Instant::now() + self.timeout);
         let mut call = Box::pin(self.clone().run(input, deadline, pace.clone()));
         // A shadow plugin's caller is already in its lane.
         if self.shadow {

@@ -77,22 +77,29 @@ impl Drop for Lane {
     }
 }
 
-/// One call's link to the scheduler.
+/// What is known of a call from outside, even one that has to be cut off.
+#[derive(Default)]
+pub(super) struct Flags {
+    outlasted: AtomicBool,
+    pub denied: AtomicBool,
+}
+
+/// One call's link to its caller and to the scheduler.
 #[derive(Clone)]
 pub(super) struct Pace {
-    outlasted: Arc<AtomicBool>,
+    pub flags: Arc<Flags>,
     /// Shared by a plugin's calls; only a holder may wait for a thread.
     turns: Arc<Semaphore>,
 }
 
 impl Pace {
     pub fn new(turns: Arc<Semaphore>) -> Self {
-        Self { outlasted: Arc::default(), turns }
+        Self { flags: Arc::default(), turns }
     }
 
     /// Gives the thread up until this call's next turn, which will be in a lane.
     pub async fn pause(self) {
-        self.outlasted.store(true, Relaxed);
+        self.flags.outlasted.store(true, Relaxed);
         let _turn = self.turns.acquire().await;
         tokio::task::yield_now().await;
     }
@@ -100,7 +107,7 @@ impl Pace {
     /// Runs `call` on this thread until it ends or, giving `None`, first pauses.
     pub async fn first_slice<F: Future>(&self, mut call: Pin<&mut F>) -> Option<F::Output> {
         poll_fn(|context| match call.as_mut().poll(context) {
-            Poll::Pending if self.outlasted.load(Relaxed) => Poll::Ready(None),
+            Poll::Pending if self.flags.outlasted.load(Relaxed) => Poll::Ready(None),
             progress => progress.map(Some),
         })
         .await

@@ -28,7 +28,7 @@ pub(super) struct Logs {
 impl Logs {
     pub fn push(&mut self, level: Level, text: &[u8]) -> wasmtime::Result<()> {
         self.charge(text.len(), self.lines.len() == LOG_LINES)?;
-        self.lines.push(LogLine { level, text: String::from_utf8_lossy(text).into_owned() });
+        self.lines.push(LogLine { level, text: shorten(&String::from_utf8_lossy(text)) });
         Ok(())
     }
 
@@ -65,8 +65,10 @@ impl Logs {
         for (stream, level) in self.streams.iter().zip([Level::Info, Level::Warn]) {
             let text = String::from_utf8_lossy(stream);
             // What is past the limit on lines stays together in the last one.
-            let printed = text.splitn(LOG_LINES, '\n').filter(|line| !line.trim().is_empty());
-            lines.extend(printed.map(|line| LogLine { level, text: line.trim_end().to_owned() }));
+            let printed = text
+                .splitn(LOG_LINES.saturating_sub(lines.len()).max(1), '\n')
+                .filter(|line| !line.trim().is_empty());
+            lines.extend(printed.map(|line| LogLine { level, text: shorten(line.trim_end()) }));
         }
         lines
     }

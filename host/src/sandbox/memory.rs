@@ -1,35 +1,43 @@
 //! A guest's memory: how far it may grow, and checked access to it.
 
-use std::{
-    ops::Range,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+use std::{ops::Range, sync::Arc};
+
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, timeout_at},
 };
+use wasmtime::{Caller, Extern, ResourceLimiterAsync};
 
-use wasmtime::{Caller, Extern, ResourceLimiter};
+use super::{
+    Cause, Failure,
+    engine::TABLE_ELEMENTS,
+    state::{State, out_of_time},
+};
+use crate::limits::OWN_GROWTH_BYTES;
 
-use super::{Cause, Failure, engine::TABLE_ELEMENTS, state::State};
-use crate::limits::{OWN_GROWTH_BYTES, SHARED_GROWTH_FACTOR};
+/// Instances share their first pages until they write to them. No runtime starts with more than
+/// this unless it has a heap in there, so the rest counts as growth.
+const SHARED_START_BYTES: usize = 16 << 20;
 
 /// Traps a guest that grows too far, instead of refusing quietly, so that the cause is known.
 pub(super) struct Limiter {
     limit: usize,
-    /// What all of this plugin's calls have grown by, beyond what each may on its own.
-    shared: Arc<AtomicUsize>,
-    grown: usize,
-    charged: usize,
+    deadline: Instant,
+    /// The size up to which this call needs no place among its plugin's large ones.
+    own: usize,
+    large_calls: Arc<Semaphore>,
+    place: Option<OwnedSemaphorePermit>,
 }
 
 impl Limiter {
-    pub fn new(limit: usize, shared: Arc<AtomicUsize>) -> Self {
-        Self { limit, shared, grown: 0, charged: 0 }
+    pub fn new(limit: usize, large_calls: Arc<Semaphore>, deadline: Instant) -> Self {
+        Self { limit, deadline, own: OWN_GROWTH_BYTES, large_calls, place: None }
     }
 }
 
-impl ResourceLimiter for Limiter {
-    fn memory_growing(
+#[async_trait::async_trait]
+impl ResourceLimiterAsync for Limiter {
+    async fn memory_growing(
         &mut self,
         current: usize,
         desired: usize,
@@ -40,24 +48,23 @@ impl ResourceLimiter for Limiter {
             let detail = format!("asked for {desired} bytes of memory; limits.memory is {limit}");
             return Failure::stop(Cause::Memory, detail);
         }
-        // The first size is the snapshot's, whose pages all instances share.
-        if current > 0 {
-            self.grown += desired - current;
-            let more = self.grown.saturating_sub(OWN_GROWTH_BYTES) - self.charged;
-            self.charged += more;
-            if more > 0
-                && self.shared.fetch_add(more, Relaxed) + more > limit * SHARED_GROWTH_FACTOR
-            {
-                let detail = format!(
-                    "its calls in flight together asked for more than {SHARED_GROWTH_FACTOR} times limits.memory"
+        if current == 0 {
+            self.own += desired.min(SHARED_START_BYTES);
+        }
+        if desired > self.own && self.place.is_none() {
+            let waiting = timeout_at(self.deadline, self.large_calls.clone().acquire_owned());
+            let Ok(Ok(place)) = waiting.await else {
+                return Failure::stop(
+                    Cause::Overload,
+                    "still waiting for memory that its other calls hold",
                 );
-                return Failure::stop(Cause::Memory, detail);
-            }
+            };
+            self.place = Some(place);
         }
         Ok(true)
     }
 
-    fn table_growing(
+    async fn table_growing(
         &mut self,
         _: usize,
         desired: usize,
@@ -73,12 +80,6 @@ impl ResourceLimiter for Limiter {
     }
 }
 
-impl Drop for Limiter {
-    fn drop(&mut self) {
-        self.shared.fetch_sub(self.charged, Relaxed);
-    }
-}
-
 /// A guest's memory, in which any pointer or length may be a lie.
 pub(super) struct GuestMemory<'a>(&'a mut [u8]);
 
@@ -86,12 +87,28 @@ pub(super) struct GuestMemory<'a>(&'a mut [u8]);
 pub(super) fn split<'a>(
     caller: &'a mut Caller<'_, State>,
 ) -> wasmtime::Result<(GuestMemory<'a>, &'a mut State)> {
+    // The engine looks at the clock in loops and on entering functions, but not between host calls.
+    if Instant::now() >= caller.data().deadline {
+        return out_of_time();
+    }
     // A start function calls the host before the instance has been handed over.
     let memory =
         caller.data().memory.or_else(|| caller.get_export("memory").and_then(Extern::into_memory));
     let Some(memory) = memory else { return Failure::stop(Cause::Trap, "exports no memory") };
     let (bytes, state) = memory.data_and_store_mut(caller);
     Ok((GuestMemory(bytes), state))
+}
+
+/// A host function whose cost grows with its input. A run of them gives way as a loop does.
+pub(super) fn paced<'a, R: Send>(
+    mut caller: Caller<'a, State>,
+    work: impl FnOnce(GuestMemory<'_>, &mut State) -> wasmtime::Result<R> + Send + 'a,
+) -> Box<dyn Future<Output = wasmtime::Result<R>> + Send + 'a> {
+    Box::new(async move {
+        caller.data_mut().keep_pace().await;
+        let (memory, state) = split(&mut caller)?;
+        work(memory, state)
+    })
 }
 
 impl GuestMemory<'_> {

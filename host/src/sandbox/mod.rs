@@ -4,6 +4,7 @@
 
 mod abi;
 mod answer;
+mod denial;
 mod engine;
 mod failure;
 mod guest;

@@ -1,13 +1,16 @@
 //! The host's side of one instance.
 
-use std::sync::{Arc, atomic::AtomicUsize};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
-use tokio::time::Instant;
+use tokio::{sync::Semaphore, time::Instant};
 use wasmtime::{Memory, Store, UpdateDeadline};
 
 use super::{
-    Cause, Engine, Failure, Input, lane::Pace, logs::Logs, memory::Limiter, ticker::Ticking, v1,
-    wapc,
+    Cause, Engine, Failure, Input, denial::is_denial, lane::Pace, logs::Logs, memory::Limiter,
+    ticker::Ticking, v1, wapc,
 };
 use crate::{
     json::write_string,
@@ -19,7 +22,7 @@ pub(super) struct Setup {
     /// JSON text.
     pub settings: String,
     pub memory_limit: usize,
-    pub growth: Arc<AtomicUsize>,
+    pub large_calls: Arc<Semaphore>,
     pub unsupported: wapc::Unsupported,
 }
 
@@ -37,13 +40,16 @@ pub(super) struct State {
     lookups: usize,
     give_up: Option<Instant>,
     limiter: Limiter,
+    pace: Pace,
+    /// When a host function last gave way, or the call began.
+    paused: Instant,
     _ticking: Ticking,
 }
 
 impl State {
     pub fn store(engine: &Engine, setup: Arc<Setup>, deadline: Instant, pace: Pace) -> Store<Self> {
         let state = Self {
-            limiter: Limiter::new(setup.memory_limit, setup.growth.clone()),
+            limiter: Limiter::new(setup.memory_limit, setup.large_calls.clone(), deadline),
             setup,
             input: None,
             deadline,
@@ -54,10 +60,12 @@ impl State {
             wapc: wapc::Buffers::default(),
             lookups: 0,
             give_up: None,
+            pace: pace.clone(),
+            paused: Instant::now(),
             _ticking: engine.ticker.keep_ticking(),
         };
         let mut store = Store::new(engine.linker.engine(), state);
-        store.limiter(|state| &mut state.limiter);
+        store.limiter_async(|state| &mut state.limiter);
         // The next tick may be due at once; the one after it grants a whole slice.
         store.set_epoch_deadline(2);
         store.epoch_deadline_callback(move |_| {
@@ -72,9 +80,19 @@ impl State {
         store
     }
 
+    pub async fn keep_pace(&mut self) {
+        if self.paused.elapsed() > Duration::from_millis(2) {
+            self.pace.clone().pause().await;
+            self.paused = Instant::now();
+        }
+    }
+
     pub fn respond(&mut self, answer: &[u8]) -> wasmtime::Result<()> {
         if self.answer.is_some() {
             return Failure::stop(Cause::Answer, "answered twice");
+        }
+        if self.input.is_some() && is_denial(answer) {
+            self.pace.flags.denied.store(true, Relaxed);
         }
         if answer.len() > ANSWER_BYTES {
             return Failure::stop(

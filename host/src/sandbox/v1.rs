@@ -3,12 +3,18 @@
 use wasmtime::{Caller, Linker};
 
 use super::{
-    Answer, Cause, Failure, Input, Level, LoadError, Patch, Verdict, answer::malformed,
-    memory::split, state::State, wasi::unix_time,
+    Answer, Cause, Failure, Input, Level, LoadError, Patch, Verdict,
+    answer::malformed,
+    memory::{paced, split},
+    state::State,
+    wasi::unix_time,
 };
 use crate::json::{Document, Kind, Node, NodeId};
 
 pub(super) const MODULE: &str = "wadmit_v1";
+
+/// Kubernetes takes no object that could hold a longer one.
+const POINTER_BYTES: usize = 4 << 20;
 
 /// What `take` will copy. Most of it is never copied anywhere else.
 #[derive(Default)]
@@ -54,11 +60,14 @@ fn find(input: &Input, pointer: &str) -> Option<Selected> {
 }
 
 pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    linker.func_wrap(MODULE, "request", |mut caller: Caller<'_, State>, ptr: u32, len: u32| {
-        let (memory, state) = split(&mut caller)?;
-        let pointer = str::from_utf8(memory.read(ptr, len)?).ok();
-        let found = state.input.as_ref().zip(pointer).and_then(|(input, at)| find(input, at));
-        Ok(state.select(found.unwrap_or_default()))
+    linker.func_wrap_async(MODULE, "request", |caller, (ptr, len): (u32, u32)| {
+        paced(caller, move |memory, state| {
+            let pointer = memory.read(ptr, len)?;
+            let pointer =
+                (pointer.len() <= POINTER_BYTES).then(|| str::from_utf8(pointer).ok()).flatten();
+            let found = state.input.as_ref().zip(pointer).and_then(|(input, at)| find(input, at));
+            Ok(state.select(found.unwrap_or_default()))
+        })
     })?;
     linker.func_wrap(MODULE, "settings", |mut caller: Caller<'_, State>| {
         caller.data_mut().select(Selected::Settings)
@@ -75,13 +84,14 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
             })
         },
     )?;
-    linker.func_wrap(MODULE, "take", |mut caller: Caller<'_, State>, ptr: u32, cap: u32| {
-        let (mut memory, state) = split(&mut caller)?;
-        let text = state.selection().unwrap_or_default();
-        if text.len() > cap as usize {
-            return Failure::stop(Cause::Trap, "called take with too small a buffer");
-        }
-        memory.write(ptr, text.as_bytes())
+    linker.func_wrap_async(MODULE, "take", |caller, (ptr, cap): (u32, u32)| {
+        paced(caller, move |mut memory, state| {
+            let text = state.selection().unwrap_or_default();
+            if text.len() > cap as usize {
+                return Failure::stop(Cause::Trap, "called take with too small a buffer");
+            }
+            memory.write(ptr, text.as_bytes())
+        })
     })?;
     linker.func_wrap(MODULE, "now", || unix_time().as_millis() as i64)?;
     linker.func_wrap(MODULE, "respond", |mut caller: Caller<'_, State>, ptr: u32, len: u32| {

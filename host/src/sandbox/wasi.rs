@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use wasmtime::{Caller, ExternType, Linker, Module, Val, ValType};
 
 use super::{
-    memory::split,
+    memory::{paced, split},
     state::{State, out_of_time},
 };
 
@@ -83,12 +83,14 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         linker.func_wrap(module, "clock_res_get", |mut guest: Guest<'_>, id: u32, out: u32| {
             clock(id).map_or(Ok(EINVAL), |_| put(&mut guest, out, &1u64.to_le_bytes()))
         })?;
-        linker.func_wrap(module, "random_get", |mut guest: Guest<'_>, ptr: u32, len: u32| {
-            if len > MOST_RANDOM_BYTES {
-                return Ok(EINVAL);
-            }
-            let (mut memory, _) = split(&mut guest)?;
-            Ok(getrandom::fill(memory.slice_mut(ptr, len as usize)?).map_or(EIO, |()| OK))
+        linker.func_wrap_async(module, "random_get", |guest, (ptr, len): (u32, u32)| {
+            paced(guest, move |mut memory, _| {
+                if len > MOST_RANDOM_BYTES {
+                    return Ok(EINVAL);
+                }
+
+                Ok(getrandom::fill(memory.slice_mut(ptr, len as usize)?).map_or(EIO, |()| OK))
+            })
         })?;
         linker.func_wrap(module, "fd_write", fd_write)?;
         linker.func_wrap(module, "fd_fdstat_get", |mut guest: Guest<'_>, fd: u32, out: u32| {

@@ -10,13 +10,11 @@ use bytes::Bytes;
 use http::{HeaderValue, Method, StatusCode, header, request::Parts};
 use tokio::time::timeout_at;
 
-use super::{
-    State,
-    body::{self, Share},
-    connections::Connection,
-    refusal::Refusal,
-};
+use super::{State, body, budget::Share, connections::Connection, refusal::Refusal};
 use crate::{limits::LARGE_BYTES, review::Request};
+
+/// A reply up to this size takes about as much as the bookkeeping of its stream.
+const SMALL_REPLY_BYTES: usize = 1024;
 
 /// Paths come and go with the config, so they are looked up here and not in a router.
 pub(super) async fn handle(
@@ -66,13 +64,17 @@ async fn judge(
     } else {
         Request::parse(bytes)?
     };
-    share.grow(request.index_bytes())?;
+    share.judge(Arc::as_ptr(&webhook).addr(), request.index_bytes())?;
     connection.trust();
 
     let request = Arc::new(request);
     let reply = webhook.admit(request.clone(), deadline).await;
     let review = match reply.to_review(&request) {
-        Ok(review) if review.len() > LARGE_BYTES => Bytes::from_owner(Held(review, share)),
+        Ok(review) if review.len() > SMALL_REPLY_BYTES => {
+            drop(share);
+            let share = Share::for_reply(&state.budget, review.len(), connection.eviction());
+            Bytes::from_owner(Held(review, share))
+        }
         Ok(review) => review.into(),
         Err(cause) => {
             return Ok((StatusCode::INTERNAL_SERVER_ERROR, cause.to_owned()).into_response());
@@ -85,7 +87,7 @@ async fn judge(
     Ok(response)
 }
 
-/// A large reply keeps its request's share until it is sent, in case the client never reads it.
+/// A reply that is counted until it is sent, in case the client never reads it.
 struct Held(String, #[expect(dead_code, reason = "held to be dropped")] Share);
 
 impl AsRef<[u8]> for Held {
@@ -97,5 +99,5 @@ impl AsRef<[u8]> for Held {
 /// The `timeout=10s` that the API server puts in the query.
 fn timeout(query: &str) -> Option<Duration> {
     let value = query.split('&').find_map(|pair| pair.strip_prefix("timeout="))?;
-    humantime::parse_duration(value).ok().filter(|timeout| !timeout.is_zero())
+    crate::config::duration(value).ok().filter(|timeout| !timeout.is_zero())
 }

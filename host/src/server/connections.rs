@@ -33,7 +33,7 @@ struct Activity {
     trusted: AtomicBool,
     /// When it was last busy, in milliseconds after `opened`.
     used: AtomicU64,
-    evicted: Notify,
+    evicted: Arc<Notify>,
 }
 
 /// A place among the open connections, given up when it is dropped.
@@ -66,19 +66,22 @@ impl Connections {
             busy: AtomicUsize::new(0),
             trusted: AtomicBool::new(false),
             used: AtomicU64::new(0),
-            evicted: Notify::new(),
+            evicted: Arc::default(),
         });
         let id = self.next.fetch_add(1, Relaxed);
         self.open.lock().insert(id, activity.clone());
         Some(Connection { id, activity, table: self.clone() })
     }
 
-    /// Closes one connection that is not busy: one that never sent a good request if there is any.
+    /// Closes the longest idle connection: of those that never sent a good request, unless they
+    /// are few enough to be a burst of the API server's own, still in their handshakes.
     pub fn evict(&self) -> bool {
         let mut open = self.open.lock();
+        let unproven = open.values().filter(|activity| !activity.trusted.load(Relaxed)).count();
+        let flooded = unproven > self.limit / 4;
         let idle = open.iter().filter(|(_, activity)| activity.busy.load(Relaxed) == 0);
         let least = idle.min_by_key(|(id, activity)| {
-            (activity.trusted.load(Relaxed), activity.last_used(), **id)
+            (activity.trusted.load(Relaxed) == flooded, activity.last_used(), **id)
         });
         let id = least.map(|(id, _)| *id);
         id.and_then(|id| open.remove(&id))
@@ -99,6 +102,11 @@ impl Connection {
 
     pub fn trust(&self) {
         self.activity.trusted.store(true, Relaxed);
+    }
+
+    /// Notifying this closes the connection.
+    pub fn eviction(&self) -> Arc<Notify> {
+        self.activity.evicted.clone()
     }
 
     /// Resolves when this connection has to make way for another.
@@ -154,6 +162,18 @@ mod tests {
         let _judging = second.busy();
         assert!(table.admit().is_none());
         assert_eq!(table.count(), 3);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_burst_of_newcomers_displaces_the_idle_and_not_itself() {
+        let table = Connections::new(40);
+        let idle = [(); 40].map(|()| table.admit().unwrap());
+        idle.iter().for_each(Connection::trust);
+        let burst = [(); 10].map(|()| table.admit().unwrap());
+        let evicted = |all: &[Connection]| {
+            all.iter().filter(|it| it.evicted().now_or_never().is_some()).count()
+        };
+        assert_eq!((evicted(&idle), evicted(&burst)), (10, 0));
     }
 
     #[tokio::test(start_paused = true)]

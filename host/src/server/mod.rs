@@ -3,6 +3,7 @@
 mod admin;
 mod admission;
 mod body;
+mod budget;
 mod connections;
 mod listener;
 mod refusal;

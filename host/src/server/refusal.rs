@@ -7,10 +7,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::{
-    limits::{BODY_BYTES, BUFFERED_BYTES},
-    review::Malformed,
-};
+use crate::{json, limits::BODY_BYTES, review::Malformed};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -24,7 +21,7 @@ pub(super) enum Refusal {
     TooLarge,
     #[error("the body did not arrive whole before the deadline")]
     Incomplete,
-    #[error("overloaded: requests in flight may hold {BUFFERED_BYTES} bytes together")]
+    #[error("overloaded: requests in flight hold all the memory that they may")]
     Overloaded,
 }
 
@@ -55,6 +52,7 @@ impl Refusals {
         let index = match refusal {
             Refusal::UnknownPath(_) => 0,
             Refusal::Method => 1,
+            Refusal::Malformed(Malformed::Json(json::Error::TooManyValues(_))) => 3,
             Refusal::Malformed(_) => 2,
             Refusal::TooLarge => 3,
             Refusal::Incomplete => 4,

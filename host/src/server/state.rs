@@ -8,7 +8,7 @@ use prometheus_client::registry::Registry;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{body::Budget, refusal::Refusals, tls::Tls};
+use super::{budget::Budget, refusal::Refusals, tls::Tls};
 use crate::webhook::Webhooks;
 
 pub struct State {

@@ -5,15 +5,15 @@ use std::{sync::Arc, time::Duration};
 use tokio::{sync::Semaphore, time::Instant};
 
 use super::{
-    Outcome, Plugin, Problem, Step, StepResult, deadline, metrics::PathMetrics, plugin::Case,
-    report,
+    Outcome, Plugin, Problem, Step, StepResult, case::Case, deadline, heavy::Heavy,
+    metrics::PathMetrics, report,
 };
 use crate::{
     config::{self, OnFailure},
     guard,
-    json::Document,
+    limits::LARGE_BYTES,
     lookup::Schemas,
-    review::{Decision, Notes, Reply, Request},
+    review::{Decision, Notes, Operation, Reply, Request},
     sandbox::{Cause, Failure},
 };
 
@@ -24,17 +24,9 @@ pub struct Webhook {
     /// `None` without a cluster, and for a webhook that cannot patch.
     pub(super) schemas: Option<Schemas>,
     pub(super) metrics: PathMetrics,
+    pub(super) heavy: Heavy,
     /// Bytes of answered requests that shadow plugins may still hold, shared by all paths.
     pub(super) shadow_bytes: Arc<Semaphore>,
-}
-
-/// The changes that a chain has made so far.
-#[derive(Default)]
-struct Changes {
-    count: usize,
-    last_patch: String,
-    /// The latest object, until the next plugin needs it indexed.
-    unread: Option<String>,
 }
 
 impl Webhook {
@@ -55,18 +47,23 @@ impl Webhook {
 
     async fn judge(&self, request: Arc<Request>, deadline: Instant, explain: bool) -> Outcome {
         let started = Instant::now();
-        let exempt =
-            !self.config.check_finalizer_removal && guard::only_removes_finalizers(&request);
         let schema = self.schemas.as_ref().and_then(|schemas| {
             let [group, version, kind] = request.kind();
             schemas.get(&group, &version, &kind)
         });
-        let mut case = Case { request, changed: None, schema, deadline };
-        let (mut notes, mut steps, mut changes) =
-            (Notes::default(), Vec::new(), Changes::default());
-        let mut ended = None;
-        for plugin in self.plugins.iter().filter(|_| !exempt) {
-            changes.read(&mut case);
+        let mut case = Case {
+            request,
+            changed: None,
+            tainted: false,
+            goes_on: true,
+            heavy: self.heavy.clone(),
+            schema,
+            deadline,
+        };
+        let (mut notes, mut steps) = (Notes::default(), Vec::new());
+        let (mut ended, mut patch) = (None, None);
+        let plugins = if self.lets_deletion_finish(&case).await { &[] } else { &self.plugins[..] };
+        for (index, plugin) in plugins.iter().enumerate() {
             if plugin.is_shadow() {
                 let shadow = self.shadow(plugin, &case);
                 if explain {
@@ -76,26 +73,19 @@ impl Webhook {
                 }
                 continue;
             }
-            let mut step = plugin.judge(&case).await;
+            case.goes_on = explain || index + 1 < plugins.len();
+            let (step, progress) = plugin.judge(&case).await;
             ended = conclude(plugin, &step, &mut notes);
-            if let StepResult::Mutated { patch, object } = &mut step.result {
-                let keep =
-                    |text: &mut String| if explain { text.clone() } else { std::mem::take(text) };
-                changes = Changes {
-                    count: changes.count + 1,
-                    last_patch: keep(patch),
-                    unread: Some(keep(object)),
-                };
+            if let Some(progress) = progress {
+                (patch, case.changed) = (progress.patch, progress.object);
+                case.tainted |= plugin.reads_secrets();
             }
             steps.extend(explain.then_some(step));
             if ended.is_some() {
                 break;
             }
         }
-        if explain {
-            changes.read(&mut case);
-        }
-        let decision = ended.unwrap_or_else(|| Decision::Allow(changes.into_patch(&mut case)));
+        let decision = ended.unwrap_or(Decision::Allow(patch));
         let index = match &decision {
             Decision::Allow(patch) => usize::from(patch.is_some()),
             Decision::Deny { .. } => 2,
@@ -105,6 +95,19 @@ impl Webhook {
         self.metrics.duration.observe(started.elapsed().as_secs_f64());
         let object = case.changed.filter(|_| matches!(decision, Decision::Allow(Some(_))));
         Outcome { reply: Reply { decision, notes }, object, steps }
+    }
+
+    /// Whether the request only takes finalizers off, and so is no plugin's business.
+    async fn lets_deletion_finish(&self, case: &Case) -> bool {
+        if self.config.check_finalizer_removal || case.request.operation() != Operation::Update {
+            return false;
+        }
+        let request = case.request.clone();
+        let large = request.json().raw().len() > LARGE_BYTES;
+        self.heavy
+            .run(large, case.deadline, move || guard::only_removes_finalizers(&request))
+            .await
+            .unwrap_or(false)
     }
 
     /// A shadow plugin's call, which shares no thread, instance or buffer with enforcing ones.
@@ -124,11 +127,11 @@ impl Webhook {
                 );
                 return Some(report::step(
                     &plugin,
-                    &case.request,
+                    &case,
                     plugin.step(StepResult::Failed(failure)),
                 ));
             };
-            plugin.engine.clone().aside(true, async move { plugin.judge(&case).await }).await
+            plugin.engine.clone().aside(true, async move { plugin.judge(&case).await.0 }).await
         }
     }
 }
@@ -167,33 +170,6 @@ fn conclude(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Decision>
                 }
                 OnFailure::Deny => Some(Decision::deny(Some(500), text)),
                 OnFailure::Error => Some(Decision::Error(text)),
-            }
-        }
-    }
-}
-
-impl Changes {
-    /// Brings `case` up to date.
-    fn read(&mut self, case: &mut Case) {
-        if let Some(text) = self.unread.take() {
-            let object =
-                Document::parse(text).expect("the guard writes JSON within the nesting limit");
-            case.changed = Some(Arc::new(object));
-        }
-    }
-
-    fn into_patch(mut self, case: &mut Case) -> Option<String> {
-        match self.count {
-            0 => None,
-            1 => Some(self.last_patch),
-            // One plugin may have undone another's change.
-            _ => {
-                self.read(case);
-                guard::diff(
-                    case.request.object()?,
-                    case.changed.as_ref()?.root(),
-                    case.schema.as_deref(),
-                )
             }
         }
     }

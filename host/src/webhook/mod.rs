@@ -1,7 +1,9 @@
 //! Judges a request by one path's chain of plugins. The server and every offline command use this.
 
+mod case;
 mod chain;
 mod deadline;
+mod heavy;
 mod metrics;
 mod outcome;
 mod plugin;

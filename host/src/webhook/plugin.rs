@@ -6,22 +6,20 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::{
     Step, StepResult,
+    case::{Case, Progress},
     metrics::{LOOKUP_RESULTS, PluginMetrics},
     report,
 };
 use crate::{
     config::{self, Mode, OnRemove},
-    guard::{self, AllowRemove, BadPatch, Guarded, Proposal},
-    json::{Document, Node},
+    guard::{self, AllowRemove, Guarded, Proposal},
     limits::LARGE_BYTES,
     lookup::{Access, Answer},
-    review::Request,
     sandbox::{self, Cause, Engine, Failure, Guest, Input, Patch, Verdict},
-    schema::Schema,
 };
 
 pub struct Plugin {
@@ -44,15 +42,6 @@ pub(super) struct Loaded {
     pub lookups: Arc<Granted>,
 }
 
-/// A request as it reaches one plugin.
-#[derive(Clone)]
-pub(super) struct Case {
-    pub request: Arc<Request>,
-    pub changed: Option<Arc<Document>>,
-    pub schema: Option<Arc<Schema>>,
-    pub deadline: Instant,
-}
-
 impl Plugin {
     pub fn is_loaded(&self) -> bool {
         self.loaded.is_some()
@@ -60,6 +49,10 @@ impl Plugin {
 
     pub fn is_shadow(&self) -> bool {
         self.config.mode == Mode::Shadow
+    }
+
+    pub(super) fn reads_secrets(&self) -> bool {
+        self.config.lookups.iter().any(config::LookupGrant::is_secrets)
     }
 
     /// The digest of the module that is running.
@@ -74,7 +67,7 @@ impl Plugin {
         }
     }
 
-    /// For `/status`, which needs no credentials, so it holds no text of the guest's.
+    /// For `/status`, which needs no credentials, so it holds no text from the guest's calls.
     pub fn status(&self) -> Value {
         let last_failure = self.last_failure.lock().as_ref().map(|(time, failure)| {
             json!({"time": time, "cause": failure.cause.as_str(), "detail": failure.detail})
@@ -96,12 +89,15 @@ impl Plugin {
     }
 
     /// Runs the plugin and the guard, and logs and counts what came of it.
-    pub(super) async fn judge(self: &Arc<Self>, case: &Case) -> Step {
+    pub(super) async fn judge(self: &Arc<Self>, case: &Case) -> (Step, Option<Progress>) {
         let started = Instant::now();
         let mut step = self.step(StepResult::Allowed);
-        step.result = self.decide(case, &mut step).await.unwrap_or_else(StepResult::Failed);
+        let progress = self.decide(case, &mut step).await.unwrap_or_else(|failure| {
+            step.result = StepResult::Failed(failure);
+            None
+        });
         self.metrics.duration.observe(started.elapsed().as_secs_f64());
-        report::step(self, &case.request, step)
+        (report::step(self, case, step), progress)
     }
 
     pub(super) fn step(&self, result: StepResult) -> Step {
@@ -118,7 +114,11 @@ impl Plugin {
         }
     }
 
-    async fn decide(self: &Arc<Self>, case: &Case, step: &mut Step) -> Result<StepResult, Failure> {
+    async fn decide(
+        self: &Arc<Self>,
+        case: &Case,
+        step: &mut Step,
+    ) -> Result<Option<Progress>, Failure> {
         let Some(Loaded { guest, lookups }) = &self.loaded else {
             return Err(Failure::new(
                 Cause::NotLoaded,
@@ -131,17 +131,17 @@ impl Plugin {
             .await;
         (step.logs, step.fuel) = (called.logs, called.fuel);
         let answer = called.result?;
-        let result = match answer.verdict {
+        let mut progress = None;
+        step.result = match answer.verdict {
             Verdict::Deny { message, code } => StepResult::Denied { message, code },
             Verdict::Allow(None) => StepResult::Allowed,
             Verdict::Allow(Some(patch)) => {
-                let Guarded { change, dropped } = self.guard(case, patch).await?;
+                let (change, dropped);
+                (Guarded { change, dropped }, progress) = self.guard(case, patch).await?;
                 if self.config.on_remove == OnRemove::Fail && !dropped.is_empty() {
-                    let detail = format!(
-                        "onRemove is fail, and it would remove {}",
-                        report::paths(&dropped)
-                    );
-                    return Err(Failure::new(Cause::Removal, detail));
+                    let failure =
+                        Failure::new(Cause::Removal, "onRemove is fail, and it would remove");
+                    return Err(Failure { guest_text: Some(report::paths(&dropped)), ..failure });
                 }
                 step.dropped = dropped;
                 change.map_or(StepResult::Allowed, |change| StepResult::Mutated {
@@ -151,60 +151,49 @@ impl Plugin {
             }
         };
         (step.warnings, step.audit_annotations) = (answer.warnings, answer.audit_annotations);
-        Ok(result)
+        Ok(progress)
     }
 
-    async fn guard(self: &Arc<Self>, case: &Case, patch: Patch) -> Result<Guarded, Failure> {
-        // The plugin wrote the paths that the error names, and may have built them from a Secret.
-        let bad = |error: BadPatch| Failure {
-            guest_text: Some(error.to_string()),
-            ..Failure::new(Cause::BadPatch, "Kubernetes would refuse its patch")
-        };
-        let Some(object) = case.object() else {
-            return Err(Failure::new(
-                Cause::BadPatch,
-                "a patch for a request that has no object, as on DELETE",
-            ));
-        };
+    async fn guard(
+        self: &Arc<Self>,
+        case: &Case,
+        patch: Patch,
+    ) -> Result<(Guarded, Option<Progress>), Failure> {
         // A byte of patch can cost the guard far more than a byte of object.
-        if self.is_shadow() || object.raw().len() + 16 * patch.ops().raw().len() <= LARGE_BYTES {
-            return self.apply_guard(case, object, &patch).map_err(bad);
-        }
+        let size =
+            case.object().map_or(0, |object| object.raw().len()) + 16 * patch.ops().raw().len();
+        // And a few copies can multiply a small object.
+        let copies = || patch.ops().items().any(|op| op.text("op").as_deref() == Some("copy"));
         let (plugin, owned) = (self.clone(), case.clone());
-        let work =
-            async move { owned.object().map(|object| plugin.apply_guard(&owned, object, &patch)) };
-        match timeout_at(case.deadline, self.engine.aside(false, work)).await.map(Option::flatten) {
-            Ok(Some(guarded)) => guarded.map_err(bad),
-            Ok(None) => {
-                Err(Failure::new(Cause::BadPatch, "the host panicked while guarding the patch"))
-            }
-            Err(_) => Err(Failure::new(
-                Cause::Timeout,
-                "its patch was still being guarded at the deadline",
-            )),
-        }
+        // A shadow plugin is on its own thread already.
+        let large = (size > LARGE_BYTES || copies()) && !self.is_shadow();
+        case.heavy.run(large, case.deadline, move || plugin.apply_guard(&owned, &patch)).await?
     }
 
     fn apply_guard(
         &self,
         case: &Case,
-        object: Node<'_>,
         patch: &Patch,
-    ) -> Result<Guarded, BadPatch> {
-        guard::guard(Proposal {
+    ) -> Result<(Guarded, Option<Progress>), Failure> {
+        let no_object = || {
+            Failure::new(Cause::BadPatch, "a patch for a request that has no object, as on DELETE")
+        };
+        let guarded = guard::guard(Proposal {
             request: &case.request,
-            object,
+            object: case.object().ok_or_else(no_object)?,
             patch: patch.ops(),
             validating: self.validating,
             allow_remove: &self.allow_remove,
             schema: case.schema.as_deref(),
-        })
-    }
-}
-
-impl Case {
-    fn object(&self) -> Option<Node<'_>> {
-        self.changed.as_deref().map(Document::root).or(self.request.object())
+        });
+        // The plugin wrote the paths that the error names, and may have built them from a Secret.
+        let guarded = guarded.map_err(|error| Failure {
+            guest_text: Some(error.to_string()),
+            ..Failure::new(Cause::BadPatch, "Kubernetes would refuse its patch")
+        })?;
+        let counts = guarded.change.as_ref().filter(|_| !self.is_shadow());
+        let progress = counts.map(|change| case.after(change));
+        Ok((guarded, progress))
     }
 }
 

@@ -1,11 +1,7 @@
 //! Logs and counts what a plugin did. Object values never get here; a guest's own text may.
 
-use super::{Plugin, Step, StepResult};
-use crate::{
-    config::LookupGrant,
-    review::Request,
-    sandbox::{Level, LogLine},
-};
+use super::{Plugin, Step, StepResult, case::Case};
+use crate::sandbox::{Level, LogLine};
 
 /// Logs with the fields that say which plugin and which request.
 macro_rules! event {
@@ -40,11 +36,11 @@ pub(super) fn paths(paths: &[String]) -> String {
 }
 
 /// Reports `step`, and returns it without the text that had to be withheld.
-pub(super) fn step(plugin: &Plugin, request: &Request, mut step: Step) -> Step {
+pub(super) fn step(plugin: &Plugin, case: &Case, mut step: Step) -> Step {
+    let request = &case.request;
     let quiet = matches!(step.result, StepResult::Allowed | StepResult::Mutated { .. })
         && step.logs.is_empty();
-    step.withheld = !quiet
-        && (plugin.config.lookups.iter().any(LookupGrant::is_secrets) || request.is_secret());
+    step.withheld = !quiet && (plugin.reads_secrets() || case.tainted || request.is_secret());
     if step.withheld {
         step.logs.clear();
     }

@@ -7,6 +7,7 @@ use tokio::sync::Semaphore;
 
 use super::{
     Plugin, Webhook, Webhooks, deadline,
+    heavy::Heavy,
     metrics::{Metrics, PluginMetrics},
     plugin::{Granted, Loaded},
 };
@@ -150,6 +151,7 @@ impl Runtime {
                 problems,
                 schemas: self.schemas.clone().filter(|_| webhook.kind == WebhookType::Mutating),
                 metrics: self.metrics.path(&webhook.path),
+                heavy: Heavy::new(),
                 shadow_bytes: self.shadow_bytes.clone(),
             }));
         }

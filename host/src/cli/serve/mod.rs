@@ -52,7 +52,7 @@ pub struct Args {
     #[command(flatten)]
     source: source::Args,
     /// How long to keep serving after SIGTERM, while the Service stops sending here
-    #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = crate::config::duration)]
     shutdown_delay: Duration,
     /// Reset instances as on kernels before Linux 6.7, without asking which pages changed
     #[arg(long)]

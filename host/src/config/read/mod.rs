@@ -6,7 +6,7 @@ mod grants;
 mod matching;
 pub(super) mod names;
 mod plugin;
-mod units;
+pub(super) mod units;
 
 use std::{
     path::{Path, PathBuf},

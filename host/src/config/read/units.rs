@@ -10,16 +10,24 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// A module's memory comes in pages of this size.
 const PAGE_BYTES: usize = 64 << 10;
 
+/// Such as `250ms` or `1h30m`.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    // humantime panics on a sum that just overflows, and a client chooses `?timeout=`.
+    let modest = text.len() <= 32
+        && text.split(|c: char| !c.is_ascii_digit()).all(|digits| digits.len() <= 9);
+    let parsed = modest.then(|| humantime::parse_duration(text).ok()).flatten();
+    parsed.ok_or_else(|| format!("{text:?} is not a duration, such as 250ms or 1.5s"))
+}
+
 pub(super) fn timeout(text: &str) -> Result<Duration, String> {
     let text = text.trim();
     if text.parse::<f64>().is_ok() {
         return Err(format!("needs a unit: {text}s or {text}ms"));
     }
     let padded = if text.starts_with('.') { format!("0{text}") } else { text.to_owned() };
-    match humantime::parse_duration(&padded) {
-        Ok(time) if (Duration::from_millis(1)..=LONGEST_TIMEOUT).contains(&time) => Ok(time),
-        Ok(_) => Err("must be from 1ms to 30s, the longest that Kubernetes waits".to_owned()),
-        Err(_) => Err(format!("{text:?} is not a duration, such as 250ms or 1.5s")),
+    match duration(&padded)? {
+        time if (Duration::from_millis(1)..=LONGEST_TIMEOUT).contains(&time) => Ok(time),
+        _ => Err("must be from 1ms to 30s, the longest that Kubernetes waits".to_owned()),
     }
 }
 

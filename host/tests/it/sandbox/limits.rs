@@ -10,10 +10,10 @@ use serde_json::json;
 use tokio::{sync::Semaphore, task::JoinSet, time::Instant};
 use wadmit::{
     limits::*,
-    sandbox::{Cause, Guest, Input, Lookups},
+    sandbox::{Cause, Engine, Guest, Input, Lookups, Options},
 };
 
-use super::{input, load, load_with, logged, module, outcome, run, times};
+use super::{input, load, load_into, load_with, logged, module, outcome, run, times};
 use crate::support::eventually;
 
 const PAGE: usize = 64 << 10;
@@ -89,39 +89,110 @@ impl Lookups for Gate {
     }
 }
 
-/// Makes `calls` at once, of which `held` must reach their lookup and one must fail for `cause`.
-async fn crowd(guest: Arc<Guest>, calls: usize, held: usize, cause: Cause) {
-    let gate = Arc::new(Gate { reached: AtomicUsize::new(0), open: Semaphore::new(0) });
-    let mut running = JoinSet::new();
-    for _ in 0..calls {
-        let (guest, input) = (guest.clone(), Input { lookups: gate.clone(), ..input() });
-        running.spawn(async move { outcome(&guest.call(input).await) });
+impl Gate {
+    fn closed() -> Arc<Self> {
+        Arc::new(Self { reached: AtomicUsize::new(0), open: Semaphore::new(0) })
     }
-    assert_eq!(running.join_next().await.unwrap().unwrap(), Err(cause));
-    let reached =
-        async || Some(gate.reached.load(SeqCst)).filter(|count| *count >= held).ok_or("too few");
-    assert_eq!(eventually("the calls to start", reached).await, held);
-    gate.open.add_permits(1);
-    assert_eq!(running.join_all().await, vec![Ok(true); calls - 1]);
+
+    /// Calls each of `guests` at once.
+    fn send<'a>(
+        self: &Arc<Self>,
+        guests: impl Iterator<Item = &'a Arc<Guest>>,
+    ) -> JoinSet<Result<bool, Cause>> {
+        let calls = guests.map(|guest| {
+            let (guest, input) = (guest.clone(), Input { lookups: self.clone(), ..input() });
+            async move { outcome(&guest.call(input).await) }
+        });
+        calls.collect()
+    }
+
+    /// Waits for this many calls to reach it, and sees that no more have.
+    async fn holds(&self, calls: usize) {
+        let reached = async || {
+            Some(self.reached.load(SeqCst)).filter(|count| *count >= calls).ok_or("too few")
+        };
+        assert_eq!(eventually("the calls to start", reached).await, calls);
+    }
 }
 
 #[tokio::test]
 async fn calls_run_and_queue_up_to_their_limits() {
-    let guest = load("", &format!("{LOOK_UP} (call $allow)")).await;
-    crowd(guest, CALLS_IN_FLIGHT + CALLS_QUEUED + 1, CALLS_IN_FLIGHT, Cause::Overload).await;
+    let (guest, gate) = (load("", &format!("{LOOK_UP} (call $allow)")).await, Gate::closed());
+    let mut running = gate.send(std::iter::repeat_n(&guest, CALLS_IN_FLIGHT + CALLS_QUEUED + 1));
+    assert_eq!(running.join_next().await.unwrap().unwrap(), Err(Cause::Overload));
+    gate.holds(CALLS_IN_FLIGHT).await;
+    gate.open.add_permits(1);
+    assert_eq!(running.join_all().await, [Ok(true); CALLS_IN_FLIGHT + CALLS_QUEUED]);
 }
 
 #[tokio::test]
-async fn calls_in_flight_share_a_bound_on_their_growth() {
-    // Each grows by its own share and a further half of the limit.
-    let pages = (OWN_GROWTH_BYTES + (4 << 20)) / PAGE;
-    let wasm =
-        module("", &format!("(drop (memory.grow (i32.const {pages}))) {LOOK_UP} (call $allow)"));
-    let guest = load_with(&wasm, json!({"limits": {"memory": "8Mi"}})).await.unwrap();
-    let fit = 2 * SHARED_GROWTH_FACTOR;
-    for _ in 0..2 {
-        crowd(guest.clone(), fit + 1, fit, Cause::Memory).await;
+async fn calls_that_grow_far_take_turns() {
+    let own = OWN_GROWTH_BYTES / PAGE;
+    for (pages, at_once) in [(own, LARGE_CALLS + 1), (own + 1, LARGE_CALLS)] {
+        let guest =
+            load("", &format!("(drop (memory.grow (i32.const {pages}))) {LOOK_UP} (call $allow)"))
+                .await;
+        let gate = Gate::closed();
+        let running = gate.send(std::iter::repeat_n(&guest, LARGE_CALLS + 1));
+        gate.holds(at_once).await;
+        gate.open.add_permits(1);
+        assert_eq!(running.join_all().await, [Ok(true); LARGE_CALLS + 1]);
     }
+}
+
+#[tokio::test]
+async fn plugins_share_the_pool_and_shadow_ones_have_their_own_part() {
+    let engine = Engine::new(Options::default()).unwrap();
+    let wasm = module("", &format!("{LOOK_UP} (call $allow)"));
+    let (mut gates, mut running) = (Vec::new(), Vec::new());
+    for (mode, slots) in [("shadow", 64), ("enforce", 448)] {
+        let mut guests = Vec::new();
+        for _ in 0..=slots / CALLS_IN_FLIGHT {
+            guests.push(load_into(&engine, &wasm, json!({"mode": mode})).await.unwrap());
+        }
+        let gate = Gate::closed();
+        running.push(gate.send(guests.iter().cycle().take(slots + 1)));
+        gate.holds(slots).await;
+        gates.push(gate);
+    }
+    gates.iter().for_each(|gate| gate.open.add_permits(1));
+    for calls in running {
+        assert!(calls.join_all().await.iter().all(|outcome| *outcome == Ok(true)));
+    }
+}
+
+#[tokio::test]
+async fn a_run_of_host_calls_with_no_loop_still_times_out() {
+    let import = r#"(import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))"#;
+    let calls = "(drop (call $random (i32.const 4096) (i32.const 1048576)))".repeat(1000);
+    let wasm = module(import, &format!("(drop (memory.grow (i32.const 16))) {calls}"));
+    let guest = load_with(&wasm, json!({"limits": {"timeout": "20ms"}})).await.unwrap();
+    assert_eq!(outcome(&guest.call(input()).await), Err(Cause::Timeout));
+}
+
+#[tokio::test]
+async fn a_denial_stands_though_its_call_is_cut_off_or_its_answer_is_too_large() {
+    /// Holds a lookup past every deadline, as a starved thread would.
+    struct Never;
+    impl Lookups for Never {
+        fn answer<'a>(&'a self, _: &'a [u8], _: Instant) -> BoxFuture<'a, String> {
+            Box::pin(std::future::pending())
+        }
+    }
+    let outlast = "(local.set $n (i32.wrap_i64 (call $now)))
+        (loop $again (br_if $again (i32.lt_u (i32.sub (i32.wrap_i64 (call $now)) (local.get $n)) (i32.const 300))))";
+    let wasm = module("", &format!("(call $deny) {outlast} {LOOK_UP}"));
+    let guest = load_with(&wasm, json!({"limits": {"timeout": "2s"}})).await.unwrap();
+    assert_eq!(
+        outcome(&guest.call(Input { lookups: Arc::new(Never), ..input() }).await),
+        Ok(false)
+    );
+
+    let huge = format!(
+        "(drop (memory.grow (i32.const 200))) (call $respond (i32.const 32) (i32.const {}))",
+        ANSWER_BYTES + 1
+    );
+    assert_eq!(outcome(&run("", &huge).await), Ok(false));
 }
 
 #[tokio::test]

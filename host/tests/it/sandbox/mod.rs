@@ -59,10 +59,18 @@ fn times(count: usize, body: &str) -> String {
 }
 
 async fn load_with(wasm: &[u8], keys: Value) -> Result<Arc<Guest>, LoadError> {
+    load_into(&ENGINE, wasm, keys).await
+}
+
+async fn load_into(
+    engine: &Arc<Engine>,
+    wasm: &[u8],
+    keys: Value,
+) -> Result<Arc<Guest>, LoadError> {
     let plugin = merged(json!({"module": "m.wasm", "limits": {"timeout": "28s"}}), keys);
     let text = config([webhook("/p", [plugin])]).to_string();
     let config = Config::parse(text.as_bytes(), Path::new("config.yaml")).unwrap();
-    Guest::load(&ENGINE, ModuleFile::new(wasm)?, &config.webhooks[0].plugins[0]).await.map(Arc::new)
+    Guest::load(engine, ModuleFile::new(wasm)?, &config.webhooks[0].plugins[0]).await.map(Arc::new)
 }
 
 async fn load(more: &str, admit: &str) -> Arc<Guest> {

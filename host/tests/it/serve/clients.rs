@@ -10,7 +10,7 @@ use tokio::{
     net::TcpStream,
 };
 use tokio_rustls::{TlsConnector, client::TlsStream};
-use wadmit::limits::CONNECTIONS;
+use wadmit::limits::{BUFFERED_BYTES, CONNECTIONS, LARGE_BYTES};
 
 use super::plain_host;
 use crate::support::*;
@@ -52,6 +52,21 @@ async fn a_stalled_or_oversized_request_is_refused_without_waiting_for_the_rest(
     ] {
         assert_eq!(status_of(&mut connect(&host).await, &request).await, status);
     }
+}
+
+#[tokio::test]
+async fn bodies_that_stall_make_way_for_those_that_arrive() {
+    let host = plain_host().await;
+    let almost = post("?timeout=30s", LARGE_BYTES, &" ".repeat(LARGE_BYTES - 1));
+    let mut stalled = Vec::new();
+    for _ in 0..BUFFERED_BYTES / LARGE_BYTES + 8 {
+        let mut stream = connect(&host).await;
+        stream.write_all(almost.as_bytes()).await.unwrap();
+        stream.flush().await.unwrap();
+        stalled.push(stream);
+    }
+    assert_eq!(status_of(&mut stalled[0], "").await, "HTTP/1.1 503 Service Unavailable");
+    assert!(host.admit("/p", &Review::create(pod("web"))).await.allowed());
 }
 
 #[tokio::test]

@@ -122,6 +122,8 @@ async fn a_denial_stands_whatever_else_goes_wrong() {
     ] {
         assert_eq!(host.admit("/p", &following(script)).await.denial(), "no");
     }
+    let broken = following(json!({"answerText": "{\"allowed\":false,\"message\":\"two\nlines\"}"}));
+    assert_eq!(host.admit("/p", &broken).await.denial(), "denied by plugin scripted");
     assert_eq!(host.metrics().await.sum("wadmit_failures_total", &[]), 0.0);
 }
 

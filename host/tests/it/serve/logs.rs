@@ -84,3 +84,16 @@ async fn nothing_that_may_come_from_a_secret_is_logged_or_shown() {
     .await;
     assert!(!host.log_text().contains("hunter2"), "{}", host.log_text());
 }
+
+#[tokio::test]
+async fn a_plugin_that_follows_one_that_may_have_copied_a_secret_is_withheld_too() {
+    let grant = json!({"lookups": [{"resource": "secrets", "namespaces": ["a"]}]});
+    let chain = [
+        named("reader", super::setting("hostname"), grant),
+        scripted(json!({"answer": {"error": "hunter2"}})),
+    ];
+    let host = Host::with(config([webhook("/p", chain)])).start().await;
+    host.admit("/p", &Review::create(pod("web"))).await;
+    assert_eq!(host.wait_for_log("plugin failed").await["withheld"], true);
+    assert!(!host.log_text().contains("hunter2"));
+}

@@ -53,7 +53,10 @@ async fn what_is_not_a_review_gets_a_4xx_that_names_the_cause() {
     let metrics = host.metrics().await;
     let refused = |reason| metrics.sum("wadmit_refused_requests_total", &[("reason", reason)]);
     assert_eq!(["unknown_path", "malformed", "method"].map(refused), [1.0, 9.0, 1.0]);
-    assert!(host.admit("/p/", &good).await.allowed());
+    for odd in ["/p/", "/p?timeout=soon", "/p?timeout=0s", "/p?timeout=18446744073709551615s1000ms"]
+    {
+        assert_eq!(host.admit(odd, &good).await.warnings(), [""; 0], "{odd}");
+    }
 }
 
 #[tokio::test]

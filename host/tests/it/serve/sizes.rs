@@ -2,7 +2,7 @@
 
 use futures_util::{future::join_all, stream};
 use serde_json::json;
-use wadmit::limits::{BODY_BYTES, DENIAL_BYTES, NESTING};
+use wadmit::limits::{BODY_BYTES, BODY_VALUES, DENIAL_BYTES, NESTING, SHADOW_BUFFERED_BYTES};
 
 use super::{following, plain_host, setting};
 use crate::support::*;
@@ -50,6 +50,42 @@ async fn nesting_is_served_up_to_its_limit() {
         let reply = host.post("/p", nested(levels)).await;
         assert!(reply.status == 400 && reply.text.contains("1000 levels"), "{reply:?}");
     }
+}
+
+#[tokio::test]
+async fn values_are_indexed_up_to_their_limit() {
+    fn count(value: &serde_json::Value) -> usize {
+        let keyed = value
+            .as_object()
+            .into_iter()
+            .flat_map(|map| map.values())
+            .map(|value| 1 + count(value));
+        1 + keyed.chain(value.as_array().into_iter().flatten().map(count)).sum::<usize>()
+    }
+    let host = plain_host().await;
+    let others = count(&serde_json::from_str(&carrying("[0]")).unwrap());
+    let with = |values: usize| carrying(&format!("[0{}]", ",0".repeat(values - others)));
+    assert!(host.post("/p?timeout=30s", with(BODY_VALUES)).await.allowed());
+    let reply = host.post("/p?timeout=30s", with(BODY_VALUES + 1)).await;
+    assert!(reply.status == 413 && reply.text.contains("4000000 keys and values"), "{reply:?}");
+}
+
+#[tokio::test]
+async fn shadow_plugins_hold_answered_requests_up_to_their_limit() {
+    let keys = json!({"mode": "shadow", "limits": {"timeout": "28s"}});
+    let shadow = super::named("shadow", json!({"fault": "loop"}), keys);
+    let host = Host::with(config([webhook("/p", [shadow])])).start().await;
+    let overloads =
+        async || host.metrics().await.sum("wadmit_failures_total", &[("cause", "overload")]);
+    // The index takes about a kilobyte.
+    for _ in 0..2 {
+        assert!(
+            host.post("/p?timeout=30s", of_size(SHADOW_BUFFERED_BYTES / 2 - 4096)).await.allowed()
+        );
+    }
+    assert!(host.post("/p?timeout=30s", of_size(8192)).await.allowed());
+    host.wait_for_log("waiting for shadow plugins").await;
+    assert_eq!(overloads().await, 1.0);
 }
 
 #[tokio::test]

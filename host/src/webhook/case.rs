@@ -1,0 +1,56 @@
+//! A request on its way along a chain.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::heavy::Heavy;
+use crate::{
+    guard::{self, Change},
+    json::{Document, Node},
+    review::Request,
+    schema::Schema,
+};
+
+#[derive(Clone)]
+pub(super) struct Case {
+    pub request: Arc<Request>,
+    /// The object, once a plugin has changed it.
+    pub changed: Option<Arc<Document>>,
+    /// Whether a plugin that may read Secrets has changed the object, which may now hold one.
+    pub tainted: bool,
+    /// Whether anything will read the object after the plugin at hand.
+    pub goes_on: bool,
+    pub schema: Option<Arc<Schema>>,
+    pub deadline: Instant,
+    pub heavy: Heavy,
+}
+
+/// Where a chain stands after a plugin's change.
+pub(super) struct Progress {
+    /// From the request's own object. `None` if this change undid the earlier ones.
+    pub patch: Option<String>,
+    /// Indexed only if something will read it.
+    pub object: Option<Arc<Document>>,
+}
+
+impl Case {
+    pub fn object(&self) -> Option<Node<'_>> {
+        self.changed.as_deref().map(Document::root).or(self.request.object())
+    }
+
+    pub fn after(&self, change: &Change) -> Progress {
+        let needed = self.goes_on || self.changed.is_some();
+        let index = || {
+            Document::parse(&change.object).expect("the guard writes JSON within the nesting limit")
+        };
+        let object = needed.then(index).map(Arc::new);
+        let patch = match (&self.changed, self.request.object(), &object) {
+            (Some(_), Some(before), Some(after)) => {
+                guard::diff(before, after.root(), self.schema.as_deref())
+            }
+            _ => Some(change.patch.clone()),
+        };
+        Progress { patch, object }
+    }
+}
