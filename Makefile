@@ -4,12 +4,20 @@ HOST := --locked -p wadmit
 ALL := --locked --workspace --all-features
 LOCAL := deploy/local
 
-.PHONY: build plugins test lint demo bench bench-lookups soak fuzz
+.PHONY: build dist install-test plugins test lint demo bench bench-lookups soak fuzz
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm
 build: plugins
 	cargo build $(HOST) --release --target-dir target
+
+# An archive of both, the chart and shell completions, in target/dist.
+dist: build
+	deploy/dist.sh target/release/wadmit target/dist
+
+# Too slow for `make test`: it compiles the host once more, for release.
+install-test:
+	$(LOCAL)/install-test.sh
 
 plugins:
 	$(LOCAL)/modules.sh plugins
@@ -18,6 +26,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy $(ALL) --all-targets -- -D warnings
 	$(LOCAL)/modules.sh lint
+	PATH="$$($(LOCAL)/tools.sh licences):$$PATH" cargo-deny --locked check licenses
 
 # Tools come first, so that a missing one stops the run before the long compile.
 test:
@@ -35,7 +44,7 @@ demo:
 
 # Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.
 bench: bench-programs
-	$(LOCAL)/modules.sh kubewarden
+	$(LOCAL)/modules.sh policies-release
 	target/release/wadmit-bench compare $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)") $(BENCH_FLAGS)
 	target/release/wadmit-bench isolation
 

@@ -11,7 +11,7 @@ mkdir -p "$root/.tools/"
 tools=$(cd "$root/.tools" && pwd -P)
 
 # One function a set: where to install it, its conda-forge packages, and the programs it gives.
-sets=(wasm kube helm prometheus go registry)
+sets=(wasm kube helm prometheus go registry licences)
 
 set_kube() {
   local programs=(etcd kube-apiserver kube-controller-manager kubectl)
@@ -19,6 +19,8 @@ set_kube() {
     PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH \
       provide kube "kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd" "${programs[@]}"
 }
+
+set_licences() { provide cargo-deny cargo-deny cargo-deny; }
 
 set_helm() { provide helm kubernetes-helm helm; }
 

@@ -14,6 +14,7 @@ mod lookup;
 mod manifests;
 mod offline;
 mod operations;
+mod project;
 mod promise;
 mod sandbox;
 mod sdk;

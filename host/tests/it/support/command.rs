@@ -15,7 +15,12 @@ use super::Process;
 
 /// The `wadmit` binary, cut off from any cluster that the developer is using.
 pub fn wadmit(args: impl IntoIterator<Item: AsRef<OsStr>>) -> Cmd {
-    let mut wadmit = Cmd::new(env!("CARGO_BIN_EXE_wadmit")).args(args);
+    wadmit_at(env!("CARGO_BIN_EXE_wadmit")).args(args)
+}
+
+/// The same for a copy of the binary.
+pub(super) fn wadmit_at(binary: impl AsRef<OsStr>) -> Cmd {
+    let mut wadmit = Cmd::new(binary);
     wadmit.command.env_remove("KUBERNETES_SERVICE_HOST").env("KUBECONFIG", "/dev/null");
     wadmit
 }

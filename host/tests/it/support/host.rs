@@ -38,6 +38,7 @@ pub struct HostBuilder {
     args: Vec<OsString>,
     env: Vec<(String, OsString)>,
     own_tls: bool,
+    binary: OsString,
 }
 
 impl HostBuilder {
@@ -72,6 +73,11 @@ impl HostBuilder {
         Self { own_tls: true, ..self }
     }
 
+    /// Runs this copy of `wadmit`.
+    pub fn binary(self, binary: impl Into<OsString>) -> Self {
+        Self { binary: binary.into(), ..self }
+    }
+
     /// Waits until it is ready.
     pub async fn start(self) -> Host {
         let host = self.start_unready().await;
@@ -99,7 +105,11 @@ impl HostBuilder {
             self.args.iter().any(|arg| arg.to_string_lossy().split('=').next() == Some(flag))
         };
         defaults.retain(|[flag, _]| !given(*flag));
-        let serve = self.site.wadmit(["serve"]).args(defaults.concat()).args(&self.args);
+        let serve = super::command::wadmit_at(&self.binary)
+            .dir(self.site.root())
+            .arg("serve")
+            .args(defaults.concat())
+            .args(&self.args);
         let process =
             self.env.iter().fold(serve, |serve, (name, value)| serve.env(name, value)).spawn();
 
@@ -124,7 +134,13 @@ impl Host {
     }
 
     pub fn at(site: Site) -> HostBuilder {
-        HostBuilder { site, args: Vec::new(), env: Vec::new(), own_tls: false }
+        HostBuilder {
+            site,
+            args: Vec::new(),
+            env: Vec::new(),
+            own_tls: false,
+            binary: env!("CARGO_BIN_EXE_wadmit").into(),
+        }
     }
 
     pub async fn wait_until_ready(&self) {

@@ -1,0 +1,164 @@
+//! What users have written against a release, and every later release must accept.
+//!
+//! The files in `tests/data/frozen` and the values here may be added to, and never changed.
+
+use std::{fs, path::PathBuf, time::Duration};
+
+use serde_json::json;
+use wadmit::config::{self, Config, FailurePolicy, Mode, OnFailure, OnRemove, WebhookType};
+
+use crate::support::{Host, Review, Site, node, pod, repo, wadmit, wat};
+
+fn frozen(name: &str) -> PathBuf {
+    repo("host/tests/data/frozen").join(name)
+}
+
+fn site() -> Site {
+    let site = Site::empty();
+    for name in ["config-v1.yaml", "cases-v1.yaml"] {
+        site.write(name, fs::read(frozen(name)).unwrap());
+    }
+    site.write("modules/guest-v1.wasm", wat(&fs::read_to_string(frozen("guest-v1.wat")).unwrap()));
+    site
+}
+
+fn policies(plugin: &config::Plugin) -> (&str, OnRemove, Mode, OnFailure, Duration, usize) {
+    (
+        &plugin.name,
+        plugin.on_remove,
+        plugin.mode,
+        plugin.on_failure,
+        plugin.limits.timeout,
+        plugin.limits.memory,
+    )
+}
+
+#[test]
+fn a_version_1_config_keeps_its_meaning() {
+    let config = Config::load(&frozen("config-v1.yaml")).unwrap();
+    let (webhook, plugin) = (&config.webhooks[0], &config.webhooks[0].plugins[0]);
+    assert_eq!(
+        (webhook.failure_policy, webhook.timeout.as_secs(), webhook.check_finalizer_removal),
+        (FailurePolicy::Fail, 30, true)
+    );
+    let exempt = &webhook.exempt;
+    assert_eq!(
+        json!([exempt.namespaces, exempt.users, exempt.groups, exempt.system, exempt.label]),
+        json!([["monitoring", "ci"], ["on-call"], ["platform"], true, "example.com/no-admission"])
+    );
+    assert_eq!(
+        json!([
+            webhook.rules,
+            webhook.namespace_selector,
+            webhook.object_selector,
+            webhook.match_conditions,
+            webhook.match_policy,
+            webhook.reinvocation_policy
+        ]),
+        json!([
+            [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE", "UPDATE"], "scope": "Namespaced"}],
+            {"matchLabels": {"tier": "tenant"}}, {"matchExpressions": [{"key": "skip", "operator": "DoesNotExist"}]},
+            [{"name": "always", "expression": "true"}], "Exact", "IfNeeded",
+        ]),
+    );
+    assert_eq!(
+        policies(plugin),
+        (
+            "guest",
+            OnRemove::Drop,
+            Mode::Enforce,
+            OnFailure::Error,
+            Duration::from_secs(20),
+            1 << 20
+        )
+    );
+    let (lookup, registry) = (&plugin.lookups[1], &plugin.registries[1]);
+    assert_eq!(
+        json!([lookup.resource, lookup.group, lookup.namespaces, lookup.names]),
+        json!(["rayjobs", "ray.io", ["a"], ["b"]])
+    );
+    let secret = registry.auth_secret.as_ref().unwrap();
+    assert_eq!(
+        json!([registry.host, secret.namespace, secret.name, registry.auth_hosts]),
+        json!(["mirror.example.com:5000", "platform", "pull", ["auth.example.com"]])
+    );
+}
+
+#[test]
+fn a_version_1_config_keeps_its_defaults() {
+    let config = Config::load(&frozen("config-v1-defaults.yaml")).unwrap();
+    let [least, strict] = &config.webhooks[..] else { panic!("{config:?}") };
+    assert_eq!(
+        (
+            least.kind,
+            least.failure_policy,
+            least.timeout.as_secs(),
+            least.check_finalizer_removal,
+            least.exempt.system
+        ),
+        (WebhookType::Mutating, FailurePolicy::Ignore, 10, false, true),
+    );
+    let (second, memory) = (Duration::from_secs(1), 64 << 20);
+    assert_eq!(
+        policies(&least.plugins[0]),
+        ("least", OnRemove::Drop, Mode::Enforce, OnFailure::Allow, second, memory)
+    );
+    assert_eq!(least.plugins[0].module, frozen("least.wasm.gz"));
+    let plugin = &strict.plugins[0];
+    assert_eq!(
+        policies(plugin),
+        ("strict", OnRemove::Fail, Mode::Shadow, OnFailure::Deny, second, memory)
+    );
+    assert_eq!(
+        (strict.kind, &plugin.registries[0].ca_file),
+        (WebhookType::Validating, &Some(frozen("ca.pem")))
+    );
+    assert!(plugin.sha256.as_ref().unwrap().starts_with("9f86d081"));
+}
+
+#[test]
+fn a_version_1_case_file_passes() {
+    site().wadmit(["test", "cases-v1.yaml"]).run().ok().says("4 passed");
+}
+
+#[tokio::test]
+async fn a_version_1_guest_is_served_with_the_same_routes_and_metrics() {
+    let host = Host::at(site()).file("node.json", node("n1", "amd64").to_string());
+    let host = host.args(["--config", "config-v1.yaml", "--objects", "node.json"]).start().await;
+    let reply = host.admit("/mutate", &Review::create(pod("web"))).await;
+    assert_eq!(
+        reply.patch().unwrap(),
+        json!([{"op": "add", "path": "/spec/hostname", "value": "h"}])
+    );
+    assert_eq!(
+        (reply.warnings(), reply.response()["auditAnnotations"].take()),
+        (vec!["hello".into()], json!({"a": "b"}))
+    );
+    assert_eq!(host.wait_for_log("plugin log").await["text"], "\"nginx:1.27\"");
+
+    for route in ["/healthz", "/readyz", "/status"] {
+        assert_eq!(host.admin(route).await.status, 200);
+    }
+    let metrics = host.metrics().await;
+    for line in fs::read_to_string(frozen("metrics-v1.txt")).unwrap().lines() {
+        let mut words = line.split(' ');
+        let name = words.next().unwrap();
+        let sample = metrics.samples.iter().find(|sample| sample.name == name);
+        assert!(
+            sample.is_some_and(|sample| words.all(|label| sample.labels.contains_key(label))),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn the_released_flags_are_all_there() {
+    for line in fs::read_to_string(frozen("flags-v1.txt")).unwrap().lines() {
+        let (flags, command): (Vec<_>, Vec<_>) =
+            line.split(' ').partition(|word| word.starts_with("--"));
+        let help = wadmit(command).arg("--help").run().ok().stdout;
+        for flag in flags {
+            assert!(help.split_whitespace().any(|word| word == flag), "{line}: {flag}");
+        }
+    }
+}
