@@ -53,10 +53,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     ]);
     let floor = Server::floor(&site, &Call::review("/", &review)).await?;
     let probe = mirrored("/mirror", &review);
-    let scanning = Server::wadmit(&site, &all, &["--objects=nodes.json"], &probe).await?;
-    let copying =
-        Server::wadmit(&site, &all, &["--objects=nodes.json", "--no-pagemap-scan"], &probe).await?;
-    let hosts = [(report::SCAN, &scanning), (report::NO_SCAN, &copying)];
+    let plain = Server::wadmit(&site, &all, &["--objects=nodes.json"], &probe).await?;
+    let scanning =
+        Server::wadmit(&site, &all, &["--objects=nodes.json", "--pagemap-scan"], &probe).await?;
+    let hosts = [(report::WADMIT, &plain), (report::WITH_SCAN, &scanning)];
     let theirs = || mirrored("/validate/mirror", &review);
     let start_kubewarden = async || match &args.policy_server {
         Some(binary) => {
@@ -94,7 +94,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     cases.retain(|case| wanted(&case.row));
 
-    let mut footprints = [report::SCAN, report::NO_SCAN, report::KUBEWARDEN].map(Footprint::new);
+    let mut footprints =
+        [report::WADMIT, report::WITH_SCAN, report::KUBEWARDEN].map(Footprint::new);
     for round in 1..=args.rounds {
         eprintln!("round {round} of {}", args.rounds);
         for Case { server, call, row } in &mut cases {
@@ -108,7 +109,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
         let others = ["/queue", "/nodes", "/sidecar"].map(|path| Call::review(path, &review));
         let calls: Vec<_> = [&probe].into_iter().chain(&others).collect();
-        for (footprint, flags) in footprints.iter_mut().zip([&[][..], &["--no-pagemap-scan"]]) {
+        for (footprint, flags) in footprints.iter_mut().zip([&[][..], &["--pagemap-scan"]]) {
             weigh(
                 footprint,
                 Server::wadmit(&site, &work::bundled(), flags, &probe).await?,

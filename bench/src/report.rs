@@ -6,8 +6,8 @@ use crate::{
 };
 
 pub const FLOOR: &str = "axum and rustls";
-pub const SCAN: &str = "wadmit";
-pub const NO_SCAN: &str = "wadmit, no pagemap scan";
+pub const WADMIT: &str = "wadmit";
+pub const WITH_SCAN: &str = "wadmit --pagemap-scan";
 pub const KUBEWARDEN: &str = "Kubewarden";
 
 /// One kind of work on one server, with a measurement from each round.

@@ -1,6 +1,6 @@
 //! Reading values out of a document.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::borrow::Cow;
 
 use serde::Deserialize;
 
@@ -136,13 +136,29 @@ impl<'a> Node<'a> {
                     && self.items().zip(other.items()).all(|(a, b)| a.same_as(b))
             }
             (Kind::Map, Kind::Map) => {
-                let ours: HashMap<_, _> = self.entries().collect();
-                let theirs: HashMap<_, _> = other.entries().collect();
+                let (ours, theirs) = (self.sorted_entries(), other.sorted_entries());
+                let pairs = || ours.iter().zip(&theirs);
+                // Values of unlike length are the likeliest to differ, so they go first.
+                let compare = |alike| {
+                    pairs()
+                        .filter(|(a, b)| (a.1.raw().len() == b.1.raw().len()) == alike)
+                        .all(|(a, b)| a.1.same_as(b.1))
+                };
                 ours.len() == theirs.len()
-                    && ours.iter().all(|(key, a)| theirs.get(&**key).is_some_and(|b| a.same_as(*b)))
+                    && pairs().all(|(a, b)| a.0 == b.0)
+                    && compare(false)
+                    && compare(true)
             }
             _ => false,
         }
+    }
+
+    /// By key, and of a repeated key only the last.
+    fn sorted_entries(self) -> Vec<(Cow<'a, str>, Self)> {
+        let mut entries: Vec<_> = self.entries().collect();
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.index.cmp(&a.1.index)));
+        entries.dedup_by(|a, b| a.0 == b.0);
+        entries
     }
 
     /// Decodes this value. The error may quote it, so keep it out of logs for object values.

@@ -75,6 +75,16 @@ fn keys_and_strings_mean_what_they_do_to_kubernetes() {
 }
 
 #[test]
+fn maps_are_the_same_whatever_their_order_and_by_the_last_of_a_repeated_key() {
+    let same =
+        |a, b| Document::parse(a).unwrap().root().same_as(Document::parse(b).unwrap().root());
+    assert!(same(r#"{"a":0,"b":["x"],"a":1}"#, r#"{"b":["\u0078"],"a":1}"#));
+    for other in [r#"{"a":2,"b":[]}"#, r#"{"a":1,"b":[1]}"#, r#"{"a":1,"c":[]}"#, r#"{"a":1}"#] {
+        assert!(!same(r#"{"a":1,"b":[]}"#, other), "{other}");
+    }
+}
+
+#[test]
 fn loose_pointers_find_nothing() {
     let document = Document::parse(r#"{"a":[1,2],"~":3}"#).unwrap();
     assert_eq!(document.root().pointer("/a/1").unwrap().raw(), "2");

@@ -18,18 +18,13 @@ pub(super) const TABLE_ELEMENTS: usize = 100_000;
 /// Enough for a guest to recurse through an object at the nesting limit.
 const GUEST_STACK_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Let Linux 6.7 and later say which pages a call changed, so that only those are restored.
+    /// Asking costs more than restoring all of a small plugin's memory.
     pub pagemap_scan: bool,
     /// Count each call's instructions. Too slow to serve with; it makes cost testable.
     pub count_fuel: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { pagemap_scan: true, count_fuel: false }
-    }
 }
 
 pub struct Engine {

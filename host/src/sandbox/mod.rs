@@ -15,6 +15,7 @@ mod module;
 mod program;
 mod state;
 mod ticker;
+mod trim;
 mod v1;
 mod wapc;
 mod wasi;

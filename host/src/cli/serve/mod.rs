@@ -54,9 +54,9 @@ pub struct Args {
     /// How long to keep serving after SIGTERM, while the Service stops sending here
     #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = crate::config::duration)]
     shutdown_delay: Duration,
-    /// Reset instances as on kernels before Linux 6.7, without asking which pages changed
+    /// Restore only the pages that a call changed. Needs Linux 6.7; pays for modules with much memory
     #[arg(long)]
-    no_pagemap_scan: bool,
+    pagemap_scan: bool,
     #[command(flatten)]
     cluster: cluster::Args,
     #[command(flatten)]
@@ -96,7 +96,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let certificates =
         CertificateReloader::start(link.clone(), tls_trigger, source, args.tls_client_ca, overlap)
             .await?;
-    let options = Options { pagemap_scan: !args.no_pagemap_scan, ..Options::default() };
+    let options = Options { pagemap_scan: args.pagemap_scan, ..Options::default() };
     let runtime = Runtime::new(lookups, options)?.with_schemas(schemas);
     runtime.register_metrics(&mut state.registry.lock());
 

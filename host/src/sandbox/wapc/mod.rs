@@ -12,7 +12,10 @@ use memchr::memmem;
 use wasmtime::{Caller, Func, Linker, Store};
 
 use super::{
-    Answer, Cause, Failure, Level, LoadError, Verdict, logs::shorten, memory::split, program,
+    Answer, Cause, Failure, Level, LoadError, Verdict,
+    logs::shorten,
+    memory::{paced, split},
+    program,
     state::State,
 };
 use crate::json::{Document, Node};
@@ -52,13 +55,14 @@ impl Buffers {
 type Guest<'a> = Caller<'a, State>;
 
 pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    linker.func_wrap(
+    linker.func_wrap_async(
         MODULE,
         "__guest_request",
-        |mut guest: Guest<'_>, operation: u32, payload: u32| {
-            let (mut memory, state) = split(&mut guest)?;
-            memory.write(operation, state.wapc.operation.as_bytes())?;
-            memory.write(payload, state.wapc.payload.as_bytes())
+        |guest, (operation, payload): (u32, u32)| {
+            paced(guest, move |mut memory, state| {
+                memory.write(operation, state.wapc.operation.as_bytes())?;
+                memory.write(payload, state.wapc.payload.as_bytes())
+            })
         },
     )?;
     linker.func_wrap(MODULE, "__guest_response", |mut guest: Guest<'_>, ptr: u32, len: u32| {
@@ -88,9 +92,8 @@ fn link_held(
 ) -> wasmtime::Result<()> {
     let size = move |guest: Guest<'_>| held(&guest.data().wapc).len() as u32;
     linker.func_wrap(MODULE, &format!("{name}_len"), size)?;
-    linker.func_wrap(MODULE, name, move |mut guest: Guest<'_>, ptr: u32| {
-        let (mut memory, state) = split(&mut guest)?;
-        memory.write(ptr, held(&state.wapc).as_bytes())
+    linker.func_wrap_async(MODULE, name, move |guest, (ptr,): (u32,)| {
+        paced(guest, move |mut memory, state| memory.write(ptr, held(&state.wapc).as_bytes()))
     })?;
     Ok(())
 }
