@@ -1,12 +1,15 @@
 //! The wadmit host: an admission webhook server whose logic lives in WebAssembly plugins.
 //!
-//! This library exists for the `wadmit` binary and its tests. Plugin authors want `wadmit-sdk`.
+//! This library exists for the `wadmit` binary, its tests and its benchmarks, and only what those
+//! use is public. Plugin authors want `wadmit-sdk`. `docs/architecture.md` is the map.
 
-pub mod cluster;
+pub mod cli;
+mod cluster;
 mod condition;
 pub mod config;
+pub mod crypto;
 mod files;
-pub mod guard;
+mod guard;
 mod import;
 pub mod json;
 pub mod limits;
@@ -14,13 +17,10 @@ pub mod lookup;
 mod offline;
 mod project;
 pub mod review;
-pub mod schema;
-pub mod selector;
-mod shape;
-pub mod yaml;
-
-pub mod cli;
-pub mod crypto;
 pub mod sandbox;
-pub mod server;
+mod schema;
+mod selector;
+mod server;
+mod shape;
 pub mod webhook;
+pub mod yaml;

@@ -71,11 +71,6 @@ impl Selector {
         self.0.iter().all(|each| each.test.passes(label(&each.key).as_ref().map(V::as_ref)))
     }
 
-    /// Whether an object's `metadata.labels` match.
-    pub fn matches_labels(&self, labels: Option<Node<'_>>) -> bool {
-        self.matches(|key| labels?.text(key))
-    }
-
     pub(crate) fn requirements(&self) -> usize {
         self.0.len()
     }

@@ -42,7 +42,7 @@ fn every_form_matches_as_in_kubernetes_and_survives_printing() {
         (expression("a", "DoesNotExist", &[]), false),
     ] {
         let read = read(&selector).unwrap();
-        assert_eq!(read.matches_labels(Some(labels.root())), want, "{selector}");
+        assert_eq!(read.matches(|key| labels.root().text(key)), want, "{selector}");
         assert_eq!(Selector::parse(&read.to_string()).unwrap(), read);
     }
 }

@@ -14,7 +14,7 @@ mod vitals;
 
 use std::fmt;
 
-pub use inventory::{Error, Inventory};
+pub use inventory::Inventory;
 
 use self::hook::Hook;
 

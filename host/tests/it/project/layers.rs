@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 7] = [
     &["cluster"],
     &["webhook"],
     &["sandbox", "guard", "lookup"],
-    &["config", "review", "schema"],
+    &["config", "review", "schema", "condition"],
     &["shape", "selector"],
 ];
 
