@@ -4,6 +4,9 @@
 {{- $grants := list }}
 {{- range $config.webhooks }}
   {{- range .plugins }}
+    {{- if not (or $config.modules (contains "/" (toString .module))) }}
+      {{- fail (printf "the config needs `modules: /modules`, or the pods will not find %v" .module) }}
+    {{- end }}
     {{- range .lookups }}
       {{- $grant := ternary (dict "resource" .) . (kindIs "string" .) }}
       {{- $grants = append $grants (dict "resource" $grant.resource "namespaces" $grant.namespaces "names" $grant.names) }}

@@ -22,7 +22,7 @@ use crate::{
 Exits 2 if the config, a module or the certificate cannot be used. Warnings alone exit 0.")]
 pub struct Args {
     /// The config file
-    #[arg(long, short, value_name = "FILE")]
+    #[arg(long, short, value_name = "FILE", default_value = "wadmit.yaml")]
     config: PathBuf,
     /// Exit 1 if there is a warning
     #[arg(long)]

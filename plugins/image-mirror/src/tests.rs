@@ -205,7 +205,7 @@ fn bad_settings_name_the_key() {
         ),
         (
             json!({"matches": ["a"], "replace": "harbor/hub", "checkUpstream": null}),
-            "`harbor/hub` is not a registry",
+            "rules[0].replace: `harbor/hub` is not a registry",
         ),
         (json!({"matches": ["a"]}), "rules[0]: missing field `replace`"),
         (json!({"match": ["a"]}), "rules[0].match: unknown field"),

@@ -120,6 +120,10 @@ fn bad_values_are_refused_by_name() {
         (json!({"configFiles": {"big.wasm": "AGFzbQ"}}), "big.wasm"),
         (json!({"modules": {"image": "a", "configMaps": ["b"]}}), "set only one"),
         (json!({"configText": "a: ["}), "configText"),
+        (
+            json!({"configText": "webhooks: [{path: /p, plugins: [{module: m.wasm}]}]"}),
+            "needs `modules: /modules`",
+        ),
     ] {
         template(&values).run().refused(reason);
     }
@@ -133,6 +137,7 @@ fn the_roles_give_the_same_rights_as_wadmit_manifests() {
     });
     let plugin = || [merged(scripted(json!({"n": u64::MAX})), grants.clone())];
     let config = config([webhook("/a", plugin()), webhook("/b", plugin())]);
+    let config = merged(config, json!({"modules": "."}));
     let printed =
         Site::new(&config).wadmit(["manifests", "-c", "config.yaml", "-n", "default"]).run().ok();
     let expected = lookup_rights(&objects(&printed.stdout));
