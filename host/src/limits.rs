@@ -54,6 +54,9 @@ pub const LOOKUP_QUERY_BYTES: usize = 16 * KIB;
 pub const LOG_BYTES: usize = 64 * KIB;
 pub const LOG_LINES: usize = 256;
 
+/// A plugin's text in one line of the server's log, whose buffer is bounded in lines.
+pub const LOG_LINE_BYTES: usize = 4 * KIB;
+
 /// A module's file, and the module after decompression.
 pub const MODULE_BYTES: usize = 64 * MIB;
 

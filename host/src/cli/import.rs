@@ -13,8 +13,15 @@ use crate::{
     offline::input,
 };
 
+const HELP: &str = "Examples:
+  wadmit import kubewarden policies.yml > wadmit.yaml
+  kubectl get clusteradmissionpolicies -o yaml | wadmit import kubewarden - > wadmit.yaml
+
+What is not carried over goes to standard error. Exits 1 if a whole policy was left out.";
+
 /// Print a config that does what another webhook's does
 #[derive(clap::Args)]
+#[command(after_help = HELP)]
 pub struct Args {
     #[command(subcommand)]
     from: From,
@@ -23,11 +30,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum From {
     /// From a policy-server's policies.yml, or manifests of policies and policy groups
-    #[command(after_help = "Examples:
-  wadmit import kubewarden policies.yml > wadmit.yaml
-  kubectl get clusteradmissionpolicies -o yaml | wadmit import kubewarden - > wadmit.yaml
-
-What is not carried over goes to standard error. Exits 1 if a whole policy was left out.")]
+    #[command(after_help = HELP)]
     Kubewarden {
         /// Files or folders; - is standard input
         #[arg(required = true, value_name = "FILE")]

@@ -1,7 +1,7 @@
 //! What a guest logs during one call, kept by the host so that it survives a trap.
 
 use super::{Cause, Failure};
-use crate::limits::{LOG_BYTES, LOG_LINES};
+use crate::limits::{LOG_BYTES, LOG_LINE_BYTES, LOG_LINES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
@@ -28,7 +28,7 @@ pub(super) struct Logs {
 impl Logs {
     pub fn push(&mut self, level: Level, text: &[u8]) -> wasmtime::Result<()> {
         self.charge(text.len(), self.lines.len() == LOG_LINES)?;
-        self.lines.push(LogLine { level, text: shorten(&String::from_utf8_lossy(text)) });
+        self.lines.push(LogLine { level, text: String::from_utf8_lossy(text).into_owned() });
         Ok(())
     }
 
@@ -68,7 +68,7 @@ impl Logs {
             let printed = text
                 .splitn(LOG_LINES.saturating_sub(lines.len()).max(1), '\n')
                 .filter(|line| !line.trim().is_empty());
-            lines.extend(printed.map(|line| LogLine { level, text: shorten(line.trim_end()) }));
+            lines.extend(printed.map(|line| LogLine { level, text: line.trim_end().to_owned() }));
         }
         lines
     }
@@ -76,5 +76,5 @@ impl Logs {
 
 /// Guest text at a length that suits one log line.
 pub(super) fn shorten(text: &str) -> String {
-    text[..text.floor_char_boundary(4096)].to_owned()
+    text[..text.floor_char_boundary(LOG_LINE_BYTES)].to_owned()
 }

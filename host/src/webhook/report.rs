@@ -1,7 +1,10 @@
 //! Logs and counts what a plugin did. Object values never get here; a guest's own text may.
 
 use super::{Plugin, Step, StepResult, case::Case};
-use crate::sandbox::{Level, LogLine};
+use crate::{
+    limits::LOG_LINE_BYTES,
+    sandbox::{Level, LogLine},
+};
 
 /// Logs with the fields that say which plugin and which request.
 macro_rules! event {
@@ -45,6 +48,7 @@ pub(super) fn step(plugin: &Plugin, case: &Case, mut step: Step) -> Step {
         step.logs.clear();
     }
     for LogLine { level, text } in &step.logs {
+        let text = &text[..text.floor_char_boundary(LOG_LINE_BYTES)];
         match level {
             Level::Error => event!(error, plugin, request, text, "plugin log"),
             Level::Warn => event!(warn, plugin, request, text, "plugin log"),

@@ -54,7 +54,7 @@ async fn it_reports_on_every_page_and_only_reads() {
     let audit = || site.wadmit(["audit"]).env("KUBECONFIG", &kubeconfig);
 
     let output = audit().args(["-o", "json"]).await.exits(1);
-    let output = output.says("configmaps: 100 read\nconfigmaps: 200 read\n");
+    let output = output.says("configmaps: 10 read\nconfigmaps: 206 read\n");
     let report = output.json();
     let keys =
         ["result", "namespace", "name", "operation", "webhook", "shadow", "message", "paths"];

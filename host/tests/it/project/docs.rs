@@ -82,9 +82,10 @@ fn every_config_is_valid() {
 fn every_command_has_the_flags_that_it_is_shown_with() {
     let mut shown = BTreeSet::new();
     for (_, page) in pages() {
-        for block in blocks(&page, "sh") {
+        for block in blocks(&page, "sh").chain(blocks(&page, "console")) {
             for command in block.replace("\\\n", " ").split(['\n', '|']) {
-                let mut words = command.split(" #").next().unwrap().split_whitespace();
+                let mut words =
+                    command.trim_start_matches("$ ").split(" #").next().unwrap().split_whitespace();
                 if let (Some("wadmit"), Some(name)) = (words.next(), words.next()) {
                     let name = if name == "import" { "import kubewarden" } else { name };
                     let flags = words

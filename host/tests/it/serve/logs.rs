@@ -1,6 +1,7 @@
 //! What the log holds, and what it never does.
 
 use serde_json::{Value, json};
+use wadmit::limits::LOG_LINE_BYTES;
 
 use super::{SERVE, admit_unverified, following, named};
 use crate::support::*;
@@ -37,6 +38,17 @@ async fn a_log_line_names_the_request_even_under_generate_name() {
     let fields =
         ["level", "text", "kind", "namespace", "name"].map(|field| line[field].as_str().unwrap());
     assert_eq!(fields, ["WARN", FORGERY, "Pod", "default", "web-6878795fd4-"]);
+}
+
+#[tokio::test]
+async fn a_long_line_is_cut() {
+    let host = super::plain_host().await;
+    host.admit(
+        "/p",
+        &following(json!({"log": {"lines": 1, "text": "x".repeat(LOG_LINE_BYTES + 1)}})),
+    )
+    .await;
+    assert_eq!(host.wait_for_log("plugin log").await["text"], "x".repeat(LOG_LINE_BYTES));
 }
 
 #[tokio::test]
