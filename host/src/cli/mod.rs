@@ -86,6 +86,9 @@ impl Command {
 
 pub fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
+    if matches!(command, Command::Serve(_)) {
+        crate::server::reserve_files();
+    }
     // The main thread's stack is too small for objects at the nesting limit.
     let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(|| run(command));
     match thread

@@ -89,11 +89,6 @@ impl<'a> Node<'a> {
         })
     }
 
-    fn raw_entries(self) -> impl Iterator<Item = (&'a str, Self)> + Clone {
-        let mut children = self.children(Kind::Map);
-        std::iter::from_fn(move || Some((children.next()?.raw(), children.next()?)))
-    }
-
     /// A list's items; none for any other value.
     pub fn items(self) -> impl Iterator<Item = Self> + Clone {
         self.children(Kind::List)
@@ -101,13 +96,29 @@ impl<'a> Node<'a> {
 
     /// A map's entries as written, so a key may repeat; none for any other value.
     pub fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> + Clone {
-        self.raw_entries().map(|(key, value)| (string::unquote(key), value))
+        let mut children = self.children(Kind::Map);
+        std::iter::from_fn(move || {
+            Some((string::unquote(children.next()?.raw()), children.next()?))
+        })
     }
 
     /// The value under `key`. Of a repeated key the last counts, as it does for Kubernetes.
     pub fn get(self, key: &str) -> Option<Self> {
-        let named = self.raw_entries().filter(|(raw, _)| string::spells(raw, key));
-        named.last().map(|(_, value)| value)
+        let Document { text, spans } = self.document;
+        let end = if self.kind() == Kind::Map { self.span().next } else { 0 };
+        let (mut index, mut found) = (self.index + 1, None);
+        // Every read by a plugin comes through here, so most keys are passed over by their start.
+        while index < end {
+            let Span { start, end, .. } = spans[index as usize];
+            let first = text.as_bytes()[start as usize + 1];
+            let may_be =
+                key.as_bytes().first().is_none_or(|wanted| first == *wanted || first == b'\\');
+            if may_be && string::spells(&text[start as usize..end as usize], key) {
+                found = Some(Self { index: index + 1, ..self });
+            }
+            index = spans[index as usize + 1].next;
+        }
+        found
     }
 
     /// The string under `key`.

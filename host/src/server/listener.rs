@@ -1,6 +1,8 @@
 //! Accepting connections and speaking HTTP on them.
 
-use std::{convert::Infallible, io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible, io, net::SocketAddr, os::fd::AsFd, pin::pin, sync::Arc, time::Duration,
+};
 
 use axum::{body::Body, response::Response};
 use hyper::{body::Incoming, service::service_fn};
@@ -32,6 +34,26 @@ const ADMIN_CONNECTIONS: usize = 64;
 /// Longer than any request may take.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The rest of the process needs files too.
+fn most_connections() -> usize {
+    let files = rlimit::increase_nofile_limit(4 * CONNECTIONS as u64).unwrap_or(1024);
+    CONNECTIONS.min(files as usize / 2)
+}
+
+/// Grows the kernel's table of open files to its full size. Call it before any thread starts.
+///
+/// Once there are threads, each doubling has the one that accepts connections wait for every core
+/// to pass through the kernel, just when a burst of calls arrives.
+pub fn reserve_files() {
+    let spare = std::iter::repeat_with(|| io::stderr().as_fd().try_clone_to_owned());
+    drop(
+        spare
+            .take(most_connections() + 2 * ADMIN_CONNECTIONS)
+            .map_while(Result::ok)
+            .collect::<Vec<_>>(),
+    );
+}
+
 /// A bound port. Connections wait in its backlog until it is served.
 pub struct Listener {
     socket: TcpListener,
@@ -55,9 +77,7 @@ impl Listener {
     }
 
     pub fn serve_webhooks(self, state: Arc<State>) -> Serving {
-        // The rest of the process needs files too.
-        let files = rlimit::increase_nofile_limit(4 * CONNECTIONS as u64).unwrap_or(1024);
-        self.accept(CONNECTIONS.min(files as usize / 2), move |stream, connection, stop| {
+        self.accept(most_connections(), move |stream, connection, stop| {
             let state = state.clone();
             async move {
                 let Some(tls) = state.tls.load_full() else { return };

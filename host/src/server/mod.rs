@@ -11,5 +11,5 @@ pub mod reload;
 mod state;
 mod tls;
 
-pub use listener::{Listener, Serving};
+pub use listener::{Listener, Serving, reserve_files};
 pub use state::State;

@@ -115,3 +115,11 @@ async fn with_little_address_space_it_falls_back_loudly_and_serves_a_certificate
     let reply = admit_unverified(address.as_str().unwrap(), &Review::create(pod("web"))).await;
     assert_eq!(reply.patch().unwrap(), setting("hostname")["patch"]);
 }
+
+#[tokio::test]
+async fn the_table_of_open_files_is_grown_before_any_connection_comes() {
+    let host = Host::with(config([])).start().await;
+    let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
+    let size = status.lines().find_map(|line| line.strip_prefix("FDSize:")).unwrap();
+    assert!(size.trim().parse::<usize>().unwrap() > wadmit::limits::CONNECTIONS, "{size}");
+}
