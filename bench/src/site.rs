@@ -24,11 +24,12 @@ impl Site {
     pub fn new() -> anyhow::Result<Self> {
         let folder = repo("target/bench");
         fs::create_dir_all(&folder)?;
-        let made = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-        fs::write(folder.join("tls.crt"), made.cert.pem())?;
-        fs::write(folder.join("tls.key"), made.signing_key.serialize_pem())?;
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+        let cert = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&key)?;
+        fs::write(folder.join("tls.crt"), cert.pem())?;
+        fs::write(folder.join("tls.key"), key.serialize_pem())?;
         let mut roots = rustls::RootCertStore::empty();
-        roots.add(made.cert.der().clone())?;
+        roots.add(cert.der().clone())?;
         let config =
             rustls::ClientConfig::builder_with_provider(Arc::new(wadmit::crypto::provider()));
         let config = config.with_safe_default_protocol_versions()?.with_root_certificates(roots);

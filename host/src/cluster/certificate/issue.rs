@@ -14,6 +14,11 @@ use super::{Ca, Identity, Pem, PemError};
 /// How far behind the issuer's clock an API server's may be.
 const BACKDATE: SignedDuration = SignedDuration::from_hours(1);
 
+/// P-256. With rcgen's default, P-384, each handshake takes over 2 ms of a thread that serves I/O.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 /// A serving certificate and its key, as stored and as used.
 #[derive(Clone, PartialEq)]
 pub(super) struct Pair {
@@ -38,14 +43,14 @@ impl Pair {
         let mut ca = params(Vec::new(), format!("wadmit CA {:016x}", fastrand::u64(..)))?;
         ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+        let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
 
         let names = vec![host.to_owned(), format!("{host}.cluster.local")];
         let mut leaf = params(names, "wadmit".to_owned())?;
         leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         leaf.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = leaf.signed_by(&key, &ca)?.pem();
 
         let pem = |text: String| Pem::new("the new certificate", text);
@@ -88,4 +93,11 @@ pub(super) mod samples {
     pub fn pair() -> Pair {
         Pair::issue(HOST, day(0), VALIDITY).unwrap()
     }
+}
+
+#[test]
+fn the_serving_key_is_one_that_handshakes_are_quick_with() {
+    let pair = Pair::issue("a.b.svc", Timestamp::now(), Duration::from_secs(3600)).unwrap();
+    let key = KeyPair::from_pem(str::from_utf8(&pair.key).unwrap()).unwrap();
+    assert_eq!(key.algorithm(), &rcgen::PKCS_ECDSA_P256_SHA256);
 }
