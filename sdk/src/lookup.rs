@@ -248,7 +248,10 @@ impl<'r> Lookup<'r> {
             id
         });
         let answer = Field { tree, id };
-        let Some(error) = answer.get("error").str() else { return Ok(answer.get("found")) };
+        // Looking for an error in what was found would take a pass over all of it.
+        let found = answer.json().is_some_and(|json| json.starts_with("{\"found\":"));
+        let error = if found { None } else { answer.get("error").str() };
+        let Some(error) = error else { return Ok(answer.get("found")) };
         let miss = [Miss::NotFound, Miss::NotGranted, Miss::TooLarge]
             .into_iter()
             .find(|miss| miss.as_str() == error);

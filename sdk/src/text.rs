@@ -72,15 +72,50 @@ fn value_end(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// The position of the next value, key or closing bracket.
+#[inline]
+fn past_separators(bytes: &[u8], mut at: usize) -> Option<usize> {
+    while matches!(bytes.get(at)?, b',' | b':' | ..=b' ') {
+        at += 1;
+    }
+    Some(at)
+}
+
+/// The value under `keys`, each in the map that the one before holds. Nothing after it is read.
+pub(crate) fn under<'k>(json: &str, keys: impl Iterator<Item = &'k str>) -> Option<&str> {
+    let (bytes, mut at) = (json.as_bytes(), 0);
+    for key in keys {
+        at = (bytes.get(at) == Some(&b'{')).then_some(at + 1)?;
+        loop {
+            let start = past_separators(bytes, at).filter(|&start| bytes[start] == b'"')?;
+            let end = string_end(bytes, start);
+            at = past_separators(bytes, end)?;
+            if spells(&json[start..end], key) {
+                break;
+            }
+            at = value_end(bytes, at);
+        }
+    }
+    Some(&json[at..value_end(bytes, at)])
+}
+
+/// Whether a string literal stands for `text`. Up to its first escape, it must match as written.
+fn spells(quoted: &str, text: &str) -> bool {
+    let inner = &quoted.as_bytes()[1..quoted.len() - 1];
+    let same = |(byte, wanted): &(&u8, u8)| **byte == *wanted && *wanted != b'\\';
+    let alike = inner.iter().zip(text.bytes()).take_while(same).count();
+    match inner.get(alike) {
+        None => alike == text.len(),
+        Some(&byte) => byte == b'\\' && unquote(quoted) == text,
+    }
+}
+
 /// The values between a pair of brackets; for a map, keys and values in turn.
 fn parts(json: &str, of: Kind) -> impl Iterator<Item = &str> {
     let bytes = json.as_bytes();
     let mut at = if kind(json) == of { 1 } else { bytes.len() };
     std::iter::from_fn(move || {
-        while matches!(bytes.get(at)?, b',' | b':' | ..=b' ') {
-            at += 1;
-        }
-        let start = at;
+        let start = past_separators(bytes, at)?;
         at = value_end(bytes, start);
         (at > start).then(|| &json[start..at])
     })
@@ -193,4 +228,20 @@ pub(crate) fn without_nulls(json: String) -> String {
         at = end;
     }
     out
+}
+
+#[test]
+fn a_search_reads_escaped_keys_and_enters_only_maps() {
+    let json = r#"{"l":[{"a":0}],"s":"\"a\":", "a" : {"\u0062":{"c\\":[1, 2]},"":null}}"#;
+    for (path, found) in [
+        ("a.b.c\\", Some("[1, 2]")),
+        ("a.", Some("null")),
+        ("a.b.c", None),
+        ("a.b.c\\\\", None),
+        ("a.l", None),
+        ("l.a", None),
+        ("s.a", None),
+    ] {
+        assert_eq!(under(json, path.split('.')), found, "{path}");
+    }
 }

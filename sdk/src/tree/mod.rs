@@ -26,6 +26,9 @@ const SMALL: usize = 256;
 /// A list of up to this many items stays in the host while they are visited. The host finds an item
 /// by walking its list, so longer ones are better copied.
 const FEW: usize = 32;
+/// A value's text is searched this many times before it is split into parts, which costs more than
+/// a search but is done once.
+const SEARCHES: u8 = 4;
 
 /// How a place is reached from its parent.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,6 +62,8 @@ struct Place {
     children: Vec<Id>,
     /// `children` has every part of `content`.
     open: bool,
+    /// How often `content` was searched for a value beneath it.
+    searches: u8,
     /// There is an edit here or beneath.
     edited: bool,
 }
@@ -108,6 +113,7 @@ impl Tree {
             original,
             children,
             open: false,
+            searches: 0,
             edited: false,
         });
         self.places.len() - 1
@@ -186,12 +192,29 @@ impl Tree {
                 Some(len) => Content::Json(self.host.take(len).leak()),
             };
         } else {
-            let below: Vec<_> = self.lineage(id).take_while(unread).collect();
-            for id in below.into_iter().rev() {
-                self.open(self.places[id].parent);
+            let mut below = Vec::with_capacity(8);
+            below.extend(self.lineage(id).take_while(unread));
+            match self.search(&below) {
+                Some(content) => self.places[id].content = content,
+                None => below.into_iter().rev().for_each(|id| self.open(self.places[id].parent)),
             }
         }
         self.places[id].content
+    }
+
+    /// Finds the first of `below`, a place and its unread ancestors, in the text above them.
+    fn search(&mut self, below: &[Id]) -> Option<Content> {
+        let above = self.places[*below.last()?].parent;
+        let Place { content: Content::Json(json), searches: ..SEARCHES, .. } = self.places[above]
+        else {
+            return None;
+        };
+        if below.iter().any(|&id| self.key(id).is_none()) {
+            return None;
+        }
+        self.places[above].searches += 1;
+        let keys = below.iter().rev().filter_map(|&id| self.key(id));
+        Some(text::under(json, keys).map_or(Content::Absent, Content::Json))
     }
 
     /// A place's content, without the edits beneath it.
