@@ -119,8 +119,14 @@ impl World {
 
     /// Runs rounds until they must have come to rest, checks that they have, and shows the result.
     fn settle(&mut self) -> String {
+        let ids: Vec<_> = self.replicas.keys().copied().collect();
+        // Otherwise a replica would always write a whole round after it read, and lose every race.
+        for id in &ids {
+            while self.replicas[id].read.is_some() {
+                self.step(*id);
+            }
+        }
         let mut rounds = |count: usize| {
-            let ids: Vec<_> = self.replicas.keys().copied().collect();
             for id in ids.iter().cycle().take(count * ids.len()) {
                 (0..3).for_each(|_| self.step(*id));
             }
