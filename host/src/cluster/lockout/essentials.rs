@@ -33,11 +33,23 @@ pub const CNI_GROUPS: [&str; 7] = [
 
 pub const API_SERVER: &str = "system:apiserver";
 
-pub const SYSTEM_USERS: [&str; 4] = [
+pub const SYSTEM_USERS: [&str; 15] = [
     API_SERVER,
     "system:cloud-controller-manager",
     "system:kube-controller-manager",
     "system:kube-scheduler",
+    // What initialises nodes on AKS, EKS, k3s and RKE2.
+    "aksService",
+    "eks:certificate-controller",
+    "eks:cloud-controller-manager",
+    "eks:node-manager",
+    "eks:vpc-resource-controller",
+    "k3s-cloud-controller-manager",
+    "rke2-cloud-controller-manager",
+    "system:k3s-controller",
+    "system:k3s-supervisor",
+    "system:rke2-controller",
+    "system:rke2-supervisor",
 ];
 
 /// Kubelets, before and after they have a certificate.
