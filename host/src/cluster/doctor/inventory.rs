@@ -29,6 +29,10 @@ pub enum Error {
     Invalid(String),
     #[error("found no MutatingWebhookConfiguration or ValidatingWebhookConfiguration in the files")]
     NoConfigurations,
+    #[error(
+        "the configurations in the files hold no webhooks; for wadmit's own, use what `wadmit manifests` prints"
+    )]
+    NoWebhooks,
     #[error("cannot list {path}")]
     List { path: String, source: Box<dyn std::error::Error + Send + Sync> },
 }
@@ -51,7 +55,7 @@ impl Inventory {
             let origin = object.origin();
             inventory.add(object.value, Some(&origin))?;
         }
-        Ok(inventory)
+        if inventory.hooks.is_empty() { Err(Error::NoWebhooks) } else { Ok(inventory) }
     }
 
     /// Only lists, and never Secrets.

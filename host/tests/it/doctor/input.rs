@@ -10,6 +10,8 @@ fn input_that_cannot_be_judged_is_an_error_and_never_a_pass() {
     wadmit(["doctor"]).run().exits(2).says("--kubeconfig");
     wadmit(["doctor", "absent.yaml"]).run().exits(2).says("absent.yaml");
     wadmit(["doctor", "-"]).stdin("a: [").run().exits(2).says("standard input:");
+    let empty = merged(configuration(json!({})), json!({"webhooks": []}));
+    doctor([empty]).exits(2).says("hold no webhooks");
     doctor([pod("web")]).exits(2).says("found no MutatingWebhookConfiguration");
     doctor([configuration(json!({"rules": [{"resources": "pods"}]}))])
         .exits(2)
