@@ -60,6 +60,8 @@ logLevel: info
 logFormat: json
 # Further flags for `wadmit serve`.
 extraArgs: []
+# Further environment variables, such as HTTPS_PROXY for registry lookups.
+extraEnv: []
 
 resources:
   requests: {cpu: 100m, memory: 128Mi}

@@ -99,6 +99,9 @@ spec:
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - {name: webhook, containerPort: {{ int .Values.port }}}
             - {name: admin, containerPort: {{ int .Values.adminPort }}}
