@@ -3,6 +3,8 @@ HOST := --locked -p wadmit
 # same build as the host's alone, while no other crate turns on a feature that the host lacks.
 ALL := --locked --workspace --all-features
 LOCAL := deploy/local
+# So that a run can be repeated. Plain `cargo test` draws new cases each time.
+export PROPTEST_RNG_SEED ?= 1
 
 .PHONY: build dist install-test plugins test lint demo bench bench-lookups soak fuzz
 .NOTPARALLEL:
@@ -25,6 +27,8 @@ plugins:
 lint:
 	cargo fmt --all --check
 	cargo clippy $(ALL) --all-targets -- -D warnings
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
 	$(LOCAL)/modules.sh lint
 	PATH="$$($(LOCAL)/tools.sh licences):$$PATH" cargo-deny --locked check licenses
 
@@ -60,6 +64,6 @@ bench-programs:
 bench-lookups:
 	cargo bench $(HOST) --bench lookups --profile $(or $(PROFILE),release)
 
-# Every parser, for FUZZ_SECONDS each. Needs `cargo install cargo-fuzz`.
+# The parsers of what tenants, plugins and operators write, for FUZZ_SECONDS each. Needs `cargo install cargo-fuzz`.
 fuzz:
 	fuzz/run.sh

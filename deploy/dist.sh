@@ -10,13 +10,16 @@ name=$("$1" --version | tr ' ' -)-$(uname -s | tr '[:upper:]' '[:lower:]')-$(una
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
-mkdir -p "$2" "$stage/$name"/{completions,plugins}
+mkdir -p "$2" "$stage/$name"/{completions,deploy,plugins}
 cp "$1" "$root/LICENSE" "$root/README.md" "$stage/$name"
-cp -R "$root/docs" "$root/deploy/chart" "$stage/$name"
+# Laid out as the repository is, so that the docs' commands and links hold.
+cp -R "$root/docs" "$stage/$name"
+cp -R "$root/deploy/chart" "$stage/$name/deploy"
 for plugin in "$root"/plugins/*/; do
   plugin=$(basename "$plugin")
   cp "$root/target/plugins/$plugin.wasm" "$stage/$name/plugins"
-  cp "$root/plugins/$plugin/README.md" "$stage/$name/plugins/$plugin.md"
+  mkdir "$stage/$name/plugins/$plugin"
+  cp "$root/plugins/$plugin"/{README.md,*.yaml} "$stage/$name/plugins/$plugin"
 done
 for shell in bash fish zsh; do
   "$1" completions "$shell" >"$stage/$name/completions/wadmit.$shell"

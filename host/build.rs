@@ -6,6 +6,7 @@ fn main() -> io::Result<()> {
     let sdk = Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap()).with_file_name("sdk");
     let mut files = Vec::new();
     list(&sdk.join("src"), &mut files)?;
+    files.extend(["LICENSE", "README.md"].map(|name| sdk.join(name)));
     files.sort();
     let entry = |file: &std::path::PathBuf| {
         format!("({:?}, include_str!({file:?})),\n", file.strip_prefix(&sdk).unwrap())

@@ -57,6 +57,7 @@ pub fn schema(input: &[u8]) {
     for (_, schema) in OpenApi::new(document.root()).kinds("g", "v1") {
         assert!(schema.bytes() > 0);
         _ = guard::guard(Proposal {
+            write_object: true,
             request: &request,
             object: request.object().unwrap(),
             patch: document.root().get("patch").unwrap_or(document.root()),

@@ -13,6 +13,8 @@ mod guard;
 mod json;
 #[path = "../../host/src/limits.rs"]
 mod limits;
+#[path = "../../host/src/names.rs"]
+mod names;
 #[path = "../../host/src/guard/tests/oracle.rs"]
 mod oracle;
 #[path = "../../host/src/review/mod.rs"]
@@ -30,4 +32,5 @@ pub mod documents;
 pub mod lookup;
 pub mod patches;
 pub mod sandbox;
+pub mod sdk;
 pub mod texts;

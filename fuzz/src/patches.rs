@@ -24,6 +24,7 @@ pub(crate) fn guarded(request: &Request, patch: &Value, allow: &[String]) -> Opt
     let (object, patch) = (request.object().unwrap(), Document::parse(patch.to_string()).unwrap());
     let allow_remove = &AllowRemove::new(allow);
     let proposal = Proposal {
+        write_object: true,
         request,
         object,
         patch: patch.root(),

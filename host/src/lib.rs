@@ -14,6 +14,7 @@ mod import;
 pub mod json;
 pub mod limits;
 pub mod lookup;
+mod names;
 mod offline;
 mod project;
 pub mod review;

@@ -2,6 +2,8 @@
 //!
 //! `docs/limits.md` lists them for operators.
 
+use std::time::Duration;
+
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
@@ -34,6 +36,9 @@ pub const PATCH_COPY_BYTES: usize = 256 * KIB;
 
 /// The patch that is sent for a plugin, and also the paths of its dropped removals together.
 pub const SENT_PATCH_BYTES: usize = 16 * MIB;
+
+/// Kubernetes waits no longer for any webhook.
+pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The `limits.memory` that a config may ask for.
 pub const PLUGIN_MEMORY_BYTES: usize = 1024 * MIB;

@@ -72,5 +72,5 @@ pub use crate::{
 };
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/sdk.md")]
+#[doc = include_str!("manual.md")]
 struct Manual;

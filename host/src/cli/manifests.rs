@@ -9,7 +9,8 @@ use serde_json::json;
 use super::{Exit, terminal::emit};
 use crate::{
     cluster::manifests::{Target, configurations, roles},
-    config::{Config, is_dns_label},
+    config::Config,
+    names::is_dns_label,
     yaml,
 };
 

@@ -19,9 +19,5 @@ pub use member::{Local, Member, Registered, View};
 pub use options::{Options, Publish, Timings};
 pub use registration::{Broken, break_glass};
 pub use replicas::Route;
-use sha2::{Digest, Sha256};
 
-/// SHA-256, in hex.
-fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
-}
+use crate::crypto::sha256 as digest;

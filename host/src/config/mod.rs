@@ -15,7 +15,6 @@ use std::{
 
 pub use grant::{LookupGrant, RegistryGrant, SecretName};
 pub use plugin::{Limits, Mode, OnFailure, OnRemove, Plugin};
-pub(crate) use read::names::is_dns_label;
 pub use read::units::duration;
 pub use rules::Target;
 pub use webhook::{Exempt, FailurePolicy, Webhook, WebhookType};

@@ -44,6 +44,8 @@ pub struct Proposal<'a> {
     pub validating: bool,
     pub allow_remove: &'a AllowRemove,
     pub schema: Option<&'a Schema>,
+    /// Whether anything will read [`Change::object`].
+    pub write_object: bool,
 }
 
 /// What is left of a patch.
@@ -58,13 +60,14 @@ pub struct Guarded {
 pub struct Change {
     /// The JSON list of operations to send.
     pub patch: String,
-    /// The JSON of the object that they produce.
+    /// The JSON of the object that they produce; empty unless it was asked for.
     pub object: String,
 }
 
 /// Turns a plugin's patch into one that loses nothing and that Kubernetes will take.
 pub fn guard(proposal: Proposal<'_>) -> Result<Guarded, BadPatch> {
-    let Proposal { request, object, patch, validating, allow_remove, schema } = proposal;
+    let Proposal { request, object, patch, validating, allow_remove, schema, write_object } =
+        proposal;
     match patch.kind() {
         Kind::List if patch.items().next().is_some() => {}
         Kind::List | Kind::Null => return Ok(Guarded::default()),
@@ -85,8 +88,12 @@ pub fn guard(proposal: Proposal<'_>) -> Result<Guarded, BadPatch> {
     check::acceptable(request, object, merged.view(), schema)?;
 
     let patch = emit::patch(&merged)?;
-    let mut text = String::with_capacity(object.raw().len() + patch.len());
-    merged.view().write(&mut text);
+    // Whatever the object gains is in the patch.
+    let (mut text, most) = (String::new(), object.raw().len() + patch.len());
+    if write_object || most > limits::BODY_BYTES {
+        text.reserve(most);
+        merged.view().write(&mut text);
+    }
     if text.len() > limits::BODY_BYTES {
         return Err(BadPatch::over("the patched object", limits::BODY_BYTES, "bytes"));
     }

@@ -13,7 +13,7 @@ use super::{
 
 /// What policy-server gives a policy unless it is told otherwise.
 const DEFAULT_SECONDS: u64 = 2;
-const MOST_SECONDS: u64 = 30;
+const MOST_SECONDS: u64 = crate::limits::LONGEST_TIMEOUT.as_secs();
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]

@@ -41,8 +41,10 @@ struct Scanner<'a> {
     spans: Vec<Span>,
 }
 
+// All of it is inlined into one function, so that the position stays in a register.
 impl Scanner<'_> {
     /// Loops instead of recursing, so depth costs no stack.
+    #[inline(always)]
     fn document(&mut self, most: usize) -> Result<(), Error> {
         // Each open container's span and closing bracket.
         let mut open: Vec<(usize, u8)> = Vec::with_capacity(16);
@@ -77,7 +79,7 @@ impl Scanner<'_> {
     }
 
     /// Moves to the start of the next value; true if the document ends instead.
-    #[inline]
+    #[inline(always)]
     fn close_containers(&mut self, open: &mut Vec<(usize, u8)>) -> Result<bool, Error> {
         loop {
             let byte = self.token();
@@ -102,7 +104,7 @@ impl Scanner<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(&mut self) -> Result<(), Error> {
         if self.token() != b'"' {
             return self.fail("a key in double quotes");
@@ -117,7 +119,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self, first: u8) -> Result<(), Error> {
         let word: &[u8] = match first {
             b'"' => return self.string(),
@@ -133,16 +135,16 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<(), Error> {
         self.at += 1;
         loop {
             self.at += plain_run(&self.text[self.at..]);
+            if self.text.get(self.at) == Some(&b'"') {
+                self.at += 1;
+                return Ok(());
+            }
             match self.text[self.at..] {
-                [b'"', ..] => {
-                    self.at += 1;
-                    return Ok(());
-                }
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => self.at += 2,
                 [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
                     self.at += 6;
@@ -153,6 +155,7 @@ impl Scanner<'_> {
         }
     }
 
+    #[inline(always)]
     fn number(&mut self) -> Result<(), Error> {
         self.skip(b"-");
         if !self.skip(b"0") {
@@ -168,6 +171,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn digits(&mut self) -> Result<(), Error> {
         let rest = self.text[self.at..].iter();
         let count = rest.take_while(|byte| byte.is_ascii_digit()).count();
@@ -175,6 +179,7 @@ impl Scanner<'_> {
         if count == 0 { self.fail("a digit") } else { Ok(()) }
     }
 
+    #[inline(always)]
     fn skip(&mut self, any_of: &[u8]) -> bool {
         let found = self.text.get(self.at).is_some_and(|byte| any_of.contains(byte));
         self.at += usize::from(found);
@@ -182,7 +187,7 @@ impl Scanner<'_> {
     }
 
     /// The next byte that is not white space, left unconsumed; 0 at the end.
-    #[inline]
+    #[inline(always)]
     fn token(&mut self) -> u8 {
         loop {
             match self.text.get(self.at) {
@@ -193,33 +198,46 @@ impl Scanner<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, start: usize) {
         let next = self.spans.len() as u32 + 1;
         self.spans.push(Span { start: start as u32, end: self.at as u32, next });
     }
 
-    #[cold]
+    #[inline(always)]
     fn fail<T>(&self, expected: &'static str) -> Result<T, Error> {
         Err(Error::Syntax { expected, offset: self.at })
     }
 }
 
 /// The length of the prefix that holds no quote, backslash or control character.
-#[inline]
+#[inline(always)]
 fn plain_run(text: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     let (words, tail) = text.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
         let word = u64::from_le_bytes(*word);
         // `x - n` borrows into a byte's top bit exactly when that byte is below `n`.
-        let below = |x: u64, n: u64| x.wrapping_sub(ONES * n) & !x;
-        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        let hits = (below(word, 0x20) | equal(b'"') | equal(b'\\')) & (ONES << 7);
+        // Flipping bit 1 makes the quote 0x20, and so next to the control characters.
+        let quote_or_control = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
+        let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
+        let hits = (quote_or_control | backslash) & !word & (ONES << 7);
         if hits != 0 {
             return index * 8 + hits.trailing_zeros() as usize / 8;
         }
     }
     let plain = |byte: &&u8| !matches!(byte, b'"' | b'\\' | ..0x20);
     words.len() * 8 + tail.iter().take_while(plain).count()
+}
+
+#[test]
+fn a_plain_run_ends_at_the_first_special_byte_wherever_it_lies() {
+    for (byte, at) in (0..=u8::MAX).flat_map(|byte| (0..19).map(move |at| (byte, at))) {
+        for filler in [b' ', b'!', b'#', b']', 0xff] {
+            let mut text = [filler; 19];
+            text[at] = byte;
+            let special = byte < 0x20 || byte == b'"' || byte == b'\\';
+            assert_eq!(plain_run(&text), if special { at } else { 19 }, "{byte} at {at}");
+        }
+    }
 }

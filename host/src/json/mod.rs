@@ -12,6 +12,8 @@ mod string;
 mod tests;
 
 pub use index::Error;
+#[cfg(test)]
+pub(crate) use node::LOOKS;
 pub use node::{Kind, Node};
 pub use string::write_string;
 

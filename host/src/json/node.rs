@@ -16,6 +16,12 @@ pub enum Kind {
     Map,
 }
 
+#[cfg(test)]
+thread_local! {
+    /// How often this thread has looked at a value: a measure of work that ignores the machine's load.
+    pub static LOOKS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) };
+}
+
 /// A value inside a [`Document`].
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
@@ -33,6 +39,8 @@ impl<'a> Node<'a> {
     }
 
     fn span(self) -> Span {
+        #[cfg(test)]
+        LOOKS.set(LOOKS.get() + 1);
         self.document.spans[self.index as usize]
     }
 

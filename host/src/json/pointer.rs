@@ -5,8 +5,17 @@ use std::borrow::Cow;
 /// The unescaped segments of `pointer`, or `None` if it is malformed.
 pub fn segments(pointer: &str) -> Option<impl Iterator<Item = Cow<'_, str>> + Clone> {
     let rooted = pointer.is_empty() || pointer.starts_with('/');
-    let escaped = pointer.split('~').skip(1).all(|after| after.starts_with(['0', '1']));
-    (rooted && escaped).then(|| pointer.split('/').skip(1).map(unescape))
+    let plain = !pointer.contains('~');
+    let escaped = || pointer.split('~').skip(1).all(|after| after.starts_with(['0', '1']));
+    // Segments are too short for `split`'s search to pay.
+    let mut rest = pointer;
+    let next = move || {
+        let after = rest.strip_prefix('/')?;
+        let segment;
+        (segment, rest) = after.split_at(after.bytes().take_while(|byte| *byte != b'/').count());
+        Some(if plain { Cow::Borrowed(segment) } else { unescape(segment) })
+    };
+    (rooted && (plain || escaped())).then(|| std::iter::from_fn(next))
 }
 
 fn unescape(segment: &str) -> Cow<'_, str> {

@@ -95,10 +95,7 @@ where
     where
         F: Future<Output = Landed<V>> + Send + 'static,
     {
-        let expired = |missed| {
-            let value = self.0.lock().expired.get(&key).and_then(|old| old.borrow().clone());
-            value.ok_or(missed)
-        };
+        let expired = |missed| self.expired(&key).ok_or(missed);
         let mut flight = match self.join(key.clone(), call) {
             Ok(flight) => flight,
             Err(missed) => return expired(missed),
@@ -109,6 +106,11 @@ where
         let landed = tokio::time::timeout_at(until.into(), flight.wait_for(Option::is_some)).await;
         let value = landed.ok().and_then(|value| value.ok()?.clone());
         value.map_or_else(|| expired(Missed::Late), Ok)
+    }
+
+    /// The last result, during its grace.
+    pub fn expired(&self, key: &K) -> Option<V> {
+        self.0.lock().expired.get(key).and_then(|old| old.borrow().clone())
     }
 
     fn join<F>(

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::attempt::text;
 use crate::{
     lookup::names::{group_of, is_built_in},
-    selector::is_subdomain,
+    names::is_subdomain,
 };
 
 pub(super) fn check(object: &Value) -> Result<()> {

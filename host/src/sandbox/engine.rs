@@ -29,6 +29,8 @@ pub struct Options {
 
 pub struct Engine {
     pub(super) linker: Linker<State>,
+    /// The settings of the linker's engine, but for its pool.
+    pub(super) compiler: Config,
     pub(super) ticker: Ticker,
     pub(super) programs: Programs,
     pub(super) count_fuel: bool,
@@ -38,19 +40,21 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(options: Options) -> anyhow::Result<Arc<Self>> {
-        let engine = pooled(options).or_else(|error| {
+        let mut compiler = base(options);
+        let engine = pooled(compiler.clone(), options).or_else(|error| {
             tracing::warn!(
                 error = format!("{error:#}"),
                 "cannot reserve address space for the pooling allocator; falling back to \
                  on-demand instances, which are several times slower"
             );
-            on_demand(options)
+            wasmtime::Engine::new(on_demand(&mut compiler))
         });
         let engine = engine.map_err(|error| anyhow::anyhow!("cannot start wasmtime: {error:#}"))?;
         let linker = abi::linker(&engine).map_err(|error| anyhow::anyhow!("{error:#}"))?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         Ok(Arc::new(Self {
             linker,
+            compiler,
             ticker: Ticker::start(engine)?,
             programs: Programs::default(),
             count_fuel: options.count_fuel,
@@ -102,7 +106,7 @@ fn base(options: Options) -> Config {
     config
 }
 
-fn pooled(options: Options) -> wasmtime::Result<wasmtime::Engine> {
+fn pooled(mut config: Config, options: Options) -> wasmtime::Result<wasmtime::Engine> {
     let slots = (ENFORCING_SLOTS + SHADOW_SLOTS) as u32;
     let pagemap_scan = options.pagemap_scan && PoolingAllocationConfig::is_pagemap_scan_available();
     let mut pool = PoolingAllocationConfig::new();
@@ -120,14 +124,12 @@ fn pooled(options: Options) -> wasmtime::Result<wasmtime::Engine> {
         // Each idle slot that stays tied to its module holds up to the two amounts above.
         .max_unused_warm_slots(32)
         .pagemap_scan(if pagemap_scan { Enabled::Auto } else { Enabled::No });
-    let engine = wasmtime::Engine::new(base(options).allocation_strategy(pool))?;
+    let engine = wasmtime::Engine::new(config.allocation_strategy(pool))?;
     tracing::debug!(slots, pagemap_scan, "instance pool reserved");
     Ok(engine)
 }
 
 /// Address space is short, so memories get what they use and the code checks its bounds.
-fn on_demand(options: Options) -> wasmtime::Result<wasmtime::Engine> {
-    let mut config = base(options);
-    config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(8 << 20);
-    wasmtime::Engine::new(&config)
+fn on_demand(config: &mut Config) -> &Config {
+    config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(8 << 20)
 }

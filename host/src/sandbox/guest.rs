@@ -74,11 +74,7 @@ impl Guest {
         let loading = {
             let (engine, setup, home) =
                 (engine.clone(), setup.clone(), tokio::runtime::Handle::current());
-            tokio::task::spawn_blocking(move || {
-                let program = home.block_on(Program::load(&engine, file, &setup));
-                super::trim::trim();
-                program
-            })
+            tokio::task::spawn_blocking(move || home.block_on(Program::load(&engine, file, &setup)))
         };
         let shadow = plugin.mode == Mode::Shadow;
         Ok(Self {

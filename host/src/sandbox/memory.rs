@@ -88,7 +88,7 @@ pub(super) fn split<'a>(
     caller: &'a mut Caller<'_, State>,
 ) -> wasmtime::Result<(GuestMemory<'a>, &'a mut State)> {
     // The engine looks at the clock in loops and on entering functions, but not between host calls.
-    if Instant::now() >= caller.data().deadline {
+    if caller.data().is_late() {
         return out_of_time();
     }
     // A start function calls the host before the instance has been handed over.

@@ -4,6 +4,7 @@
 
 mod abi;
 mod answer;
+mod compile;
 mod denial;
 mod engine;
 mod failure;
@@ -15,7 +16,6 @@ mod module;
 mod program;
 mod state;
 mod ticker;
-mod trim;
 mod v1;
 mod wapc;
 mod wasi;

@@ -3,11 +3,10 @@
 use std::{fs::File, io::Read, path::Path};
 
 use flate2::read::MultiGzDecoder;
-use sha2::{Digest, Sha256};
 use wasmparser::{Parser, Payload};
 
 use super::{Failure, abi::Abi, wapc};
-use crate::limits::MODULE_BYTES;
+use crate::{crypto::sha256, limits::MODULE_BYTES};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -42,10 +41,6 @@ pub struct ModuleFile {
     /// Of the file as it is stored.
     pub sha256: String,
     pub(super) wasm: Vec<u8>,
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Reads up to one byte past the limit, which is enough to know that it was passed.

@@ -8,12 +8,13 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::{sync::Semaphore, time::Instant};
-use wasmtime::{Extern, Func, Instance, InstancePre, Module, ModuleExport, Store, Val};
+use wasmtime::{Extern, Func, Instance, InstancePre, ModuleExport, Store, Val};
 use wasmtime_wizer::{InstanceState, SnapshotVal, ValType, Wizer};
 
 use super::{
     Cause, Engine, Failure, LoadError, LogLine, ModuleFile,
     abi::Abi,
+    compile::compile,
     lane::Pace,
     module::Outline,
     state::{Setup, State},
@@ -157,9 +158,9 @@ struct Linked {
 
 impl Linked {
     async fn compile(engine: &Engine, abi: Abi, wasm: Vec<u8>) -> Result<Self, LoadError> {
-        let wasmtime = engine.linker.engine().clone();
+        let (wasmtime, config) = (engine.linker.engine().clone(), engine.compiler.clone());
         let compiling = tokio::task::spawn_blocking(move || {
-            let module = Module::from_binary(&wasmtime, &wasm)?;
+            let module = compile(&wasmtime, &config, &wasm)?;
             // Otherwise the first request would pay for this.
             module.initialize_copy_on_write_image().map(|()| module)
         });

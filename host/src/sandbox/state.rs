@@ -1,9 +1,6 @@
 //! The host's side of one instance.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use tokio::{sync::Semaphore, time::Instant};
 use wasmtime::{Memory, Store, UpdateDeadline};
@@ -41,13 +38,17 @@ pub(super) struct State {
     give_up: Option<Instant>,
     limiter: Limiter,
     pace: Pace,
-    /// When a host function last gave way, or the call began.
-    paused: Instant,
-    _ticking: Ticking,
+    ticking: Ticking,
+    /// The tick at which the call began.
+    began: u64,
+    /// The tick at which a host function last gave way, or the call began.
+    paused: u64,
 }
 
 impl State {
     pub fn store(engine: &Engine, setup: Arc<Setup>, deadline: Instant, pace: Pace) -> Store<Self> {
+        let ticking = engine.ticker.keep_ticking();
+        let began = ticking.ticks();
         let state = Self {
             limiter: Limiter::new(setup.memory_limit, setup.large_calls.clone(), deadline),
             setup,
@@ -61,8 +62,9 @@ impl State {
             lookups: 0,
             give_up: None,
             pace: pace.clone(),
-            paused: Instant::now(),
-            _ticking: engine.ticker.keep_ticking(),
+            ticking,
+            began,
+            paused: began,
         };
         let mut store = Store::new(engine.linker.engine(), state);
         store.limiter_async(|state| &mut state.limiter);
@@ -80,10 +82,14 @@ impl State {
         store
     }
 
+    pub fn is_late(&self) -> bool {
+        self.ticking.ticks() != self.began && Instant::now() >= self.deadline
+    }
+
     pub async fn keep_pace(&mut self) {
-        if self.paused.elapsed() > Duration::from_millis(2) {
+        if self.ticking.ticks() > self.paused + 2 {
             self.pace.clone().pause().await;
-            self.paused = Instant::now();
+            self.paused = self.ticking.ticks();
         }
     }
 

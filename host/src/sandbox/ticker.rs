@@ -3,7 +3,10 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        atomic::{
+            AtomicBool, AtomicU64, AtomicUsize,
+            Ordering::{Relaxed, SeqCst},
+        },
     },
     thread::{self, Thread},
     time::Duration,
@@ -20,6 +23,7 @@ pub(super) struct Ticker {
 
 #[derive(Default)]
 struct Shared {
+    ticks: AtomicU64,
     running: AtomicUsize,
     parked: AtomicBool,
     stopped: AtomicBool,
@@ -37,6 +41,7 @@ impl Ticker {
                 // Running on for a while spares a busy host a wake-up for each call.
                 for _ in 0..20 {
                     thread::sleep(TICK);
+                    seen.ticks.fetch_add(1, Relaxed);
                     engine.increment_epoch();
                 }
                 seen.parked.store(true, SeqCst);
@@ -55,6 +60,13 @@ impl Ticker {
             self.thread.unpark();
         }
         Ticking(self.shared.clone())
+    }
+}
+
+impl Ticking {
+    /// The slices so far. Far cheaper to read than the time.
+    pub fn ticks(&self) -> u64 {
+        self.0.ticks.load(Relaxed)
     }
 }
 

@@ -31,6 +31,8 @@ pub(crate) enum Expect {
     String,
     Base64,
     Time,
+    /// A time with exactly six digits after the point.
+    MicroTime,
     Quantity,
 }
 

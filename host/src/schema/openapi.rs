@@ -125,6 +125,7 @@ fn expect(Pending { node, name, custom }: Pending<'_, '_>) -> Expect {
     match name.strip_prefix("io.k8s.apimachinery.pkg.") {
         Some("api.resource.Quantity") => return Expect::Quantity,
         Some("util.intstr.IntOrString") => return Expect::Int32OrString,
+        Some("apis.meta.v1.MicroTime") => return Expect::MicroTime,
         Some("runtime.RawExtension" | "apis.meta.v1.FieldsV1") => return Expect::Any,
         _ => {}
     }

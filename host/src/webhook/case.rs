@@ -39,12 +39,16 @@ impl Case {
         self.changed.as_deref().map(Document::root).or(self.request.object())
     }
 
+    /// Whether the plugin at hand's result is read, by the next one or to join their patches.
+    pub fn needs_object(&self) -> bool {
+        self.goes_on || self.changed.is_some()
+    }
+
     pub fn after(&self, change: &Change) -> Progress {
-        let needed = self.goes_on || self.changed.is_some();
         let index = || {
             Document::parse(&change.object).expect("the guard writes JSON within the nesting limit")
         };
-        let object = needed.then(index).map(Arc::new);
+        let object = self.needs_object().then(index).map(Arc::new);
         let patch = match (&self.changed, self.request.object(), &object) {
             (Some(_), Some(before), Some(after)) => {
                 guard::diff(before, after.root(), self.schema.as_deref())

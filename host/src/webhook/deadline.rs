@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-/// The most that a registration's `timeoutSeconds` can be.
-const LONGEST: Duration = Duration::from_secs(30);
+use crate::limits::LONGEST_TIMEOUT;
 
 /// The part of the API server's `timeout` that plugins get.
 ///
 /// The API server rounds the time that it has left up to a whole second, and has been counting
 /// since before it connected. Short timeouts cannot spare that second, and give up a quarter.
 pub(super) fn budget(timeout: Duration) -> Duration {
-    let timeout = timeout.min(LONGEST);
+    let timeout = timeout.min(LONGEST_TIMEOUT);
     timeout - (timeout / 4).min(Duration::from_millis(1250))
 }
 

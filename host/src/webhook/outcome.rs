@@ -38,7 +38,7 @@ pub struct Step {
 #[derive(Debug)]
 pub enum StepResult {
     Allowed,
-    /// With the guarded patch, and the object that results.
+    /// With the guarded patch, and, in a step that is explained, the object that results.
     Mutated {
         patch: String,
         object: String,

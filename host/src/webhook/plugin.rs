@@ -185,6 +185,7 @@ impl Plugin {
             validating: self.validating,
             allow_remove: &self.allow_remove,
             schema: case.schema.as_deref(),
+            write_object: case.needs_object(),
         });
         // The plugin wrote the paths that the error names, and may have built them from a Secret.
         let guarded = guarded.map_err(|error| Failure {

@@ -42,20 +42,13 @@ pub struct Args {
 }
 
 fn label(text: &str) -> Result<String, String> {
-    let is_valid = text.len() <= 63 && !text.contains('.') && name(text).is_ok();
-    is_valid
-        .then(|| text.to_owned())
-        .ok_or("expected up to 63 lower-case letters, digits and `-`".into())
+    let expected = "expected up to 63 lower-case letters, digits and `-`";
+    crate::names::is_dns_label(text).then(|| text.to_owned()).ok_or(expected.into())
 }
 
 fn name(text: &str) -> Result<String, String> {
-    let is_label = |label: &str| {
-        let is_plain = label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-        is_plain && !label.is_empty() && label.trim_matches('-') == label
-    };
-    let is_valid = text.len() <= 253 && text.split('.').all(is_label);
     let expected = "expected a Kubernetes name: lower-case letters, digits, `-` and `.`";
-    is_valid.then(|| text.to_owned()).ok_or(expected.into())
+    crate::names::is_subdomain(text).then(|| text.to_owned()).ok_or(expected.into())
 }
 
 impl Args {

@@ -1,11 +1,7 @@
-//! The forms of name that Kubernetes accepts.
+//! Reading names, with errors that say which form was expected.
 
-pub(super) use crate::selector::is_subdomain;
-use crate::selector::{is_label_key, is_label_value};
-
-pub(crate) fn is_dns_label(text: &str) -> bool {
-    text.len() <= 63 && !text.contains('.') && is_subdomain(text)
-}
+pub(super) use crate::names::{is_dns_label, is_subdomain};
+use crate::names::{is_label_key, is_label_value};
 
 fn accept(text: &str, valid: bool, why: &str) -> Result<String, String> {
     if valid { Ok(text.to_owned()) } else { Err(format!("{text:?} {why}")) }

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use crate::limits::PLUGIN_MEMORY_BYTES;
-
-/// Kubernetes waits no longer for any webhook.
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
+use crate::limits::{LONGEST_TIMEOUT, PLUGIN_MEMORY_BYTES};
 
 /// A module's memory comes in pages of this size.
 const PAGE_BYTES: usize = 64 << 10;

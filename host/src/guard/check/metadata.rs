@@ -4,8 +4,8 @@ use super::{Checked, Place};
 use crate::{
     guard::{finalizers::finalizers, view::View},
     json::{Kind, Node},
+    names::{is_label_key, is_label_value},
     review::{Operation, Request},
-    selector::{is_label_key, is_label_value},
 };
 
 /// Of all keys and values together.
@@ -29,8 +29,12 @@ pub(super) fn of_object(request: &Request, object: Place<'_>) -> Checked {
     if namespace.before.is_some() || namespace.text() != Some(request.namespace()) {
         fixed(namespace)?;
     }
-    if request.operation() == Operation::Update {
+    let updating = request.operation() == Operation::Update;
+    // A Binding or an Eviction is created, but under the name that its URL has.
+    if updating || !request.subresource().is_empty() {
         fixed(metadata.get("name"))?;
+    }
+    if updating {
         fixed(metadata.get("deletionGracePeriodSeconds"))?;
     }
     labels_and_annotations(metadata)?;

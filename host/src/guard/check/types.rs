@@ -60,6 +60,7 @@ fn conforms(value: View<'_>, expect: Expect) -> Result<(), &'static str> {
         Expect::String => (is(Kind::String), "a string"),
         Expect::Base64 => (text(is_base64), "a string of padded base64"),
         Expect::Time => (text(is_time), "an RFC 3339 time"),
+        Expect::MicroTime => (text(is_micro_time), "an RFC 3339 time with six decimals"),
         Expect::Quantity => {
             (value.node().and_then(Quantity::of).is_some(), "a quantity, such as 500m or 1Gi")
         }
@@ -77,4 +78,9 @@ fn is_time(text: &str) -> bool {
         text.ends_with('Z') || matches!(text.as_bytes(), [.., b'+' | b'-', _, _, b':', _, _]);
     let spelled_out = text.get(10..11) == Some("T") && text.get(16..17) == Some(":");
     zoned && spelled_out && text.parse::<jiff::Timestamp>().is_ok()
+}
+
+fn is_micro_time(text: &str) -> bool {
+    let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
+    is_time(text) && fraction.bytes().take_while(u8::is_ascii_digit).count() == 6
 }

@@ -4,7 +4,7 @@ use super::{Merged, Merger, one_of};
 use crate::{
     guard::{
         path::{self, Step},
-        tree::{Body, Keyed, Tree},
+        tree::{Body, Entries, Tree},
         view::View,
     },
     json::Node,
@@ -20,35 +20,13 @@ impl<'a> Merger<'a, '_> {
     ) -> Merged<'a> {
         let emptied = wanted.view().is_empty();
         let mut entries = wanted.into_entries();
-        let mut before = Keyed::default();
-        before.reserve(entries.len());
-        before.extend(given.entries());
+        let (olds, order) = line_up(given, &mut entries);
 
-        // Kubernetes would turn a null there into an empty label, which nobody means by it.
-        let is_string_map = |parent: &str, key: &str| {
-            self.allow.is_some() && parent == "metadata" && matches!(key, "labels" | "annotations")
-        };
-        let field = path::key(&self.path, 0);
-        let null_removes = is_string_map(path::key(&self.path, 1), field);
-        let mut changed = false;
-        entries.retain(|key, value| match value {
-            _ if before.contains_key(&**key) => true,
-            Some(added) if !(null_removes && added.view().is_null()) => {
-                added.forget_origins();
-                if is_string_map(field, key)
-                    && let Body::Map(map) = added.open()
-                {
-                    map.retain(|_, value| value.as_ref().is_some_and(|v| !v.view().is_null()));
-                }
-                changed = true;
-                true
-            }
-            _ => false,
-        });
-
-        let (mut kept, reported) = (Vec::new(), self.dropped.len());
-        for (key, &old) in &before {
-            let slot = entries.entry(key.clone()).or_default();
+        let (mut changed, mut kept, reported) = (false, Vec::new(), self.dropped.len());
+        for at in order {
+            let (Some(old), Some((key, slot))) = (olds[at], entries.get_index_mut(at)) else {
+                continue;
+            };
             if slot.as_ref().is_some_and(|t| t.stands_for(old) && !t.view().is_changed()) {
                 continue;
             }
@@ -62,8 +40,30 @@ impl<'a> Merger<'a, '_> {
             *slot = merged.tree;
         }
 
+        // Kubernetes would turn a null there into an empty label, which nobody means by it.
+        let is_string_map = |parent: &str, key: &str| {
+            self.allow.is_some() && parent == "metadata" && matches!(key, "labels" | "annotations")
+        };
+        let field = path::key(&self.path, 0);
+        let null_removes = is_string_map(path::key(&self.path, 1), field);
+        let mut is_given = olds.iter().map(Option::is_some);
+        entries.retain(|key, value| match value {
+            _ if is_given.next() == Some(true) => true,
+            Some(added) if !(null_removes && added.view().is_null()) => {
+                added.forget_origins();
+                if is_string_map(field, key)
+                    && let Body::Map(map) = added.open()
+                {
+                    map.retain(|_, value| value.as_ref().is_some_and(|v| !v.view().is_null()));
+                }
+                changed = true;
+                true
+            }
+            _ => false,
+        });
+
         let tree = Tree::new(Some(given), Body::Map(entries));
-        let sides = one_of::Sides { path: &self.path, object: self.object, shape, given: &before };
+        let sides = one_of::Sides { path: &self.path, object: self.object, shape, given };
         let blends = changed
             && ((!kept.is_empty() && sides.clash(&kept, tree.view()))
                 || sides.strands_node_port(&self.dropped[reported..], tree.view()));
@@ -77,4 +77,23 @@ impl<'a> Merger<'a, '_> {
         let tree = if changed && !blends { tree } else { Tree::given(given) };
         Merged { tree: Some(tree), kept: emptied }
     }
+}
+
+/// Gives each key of `given` an entry. Returns each entry's given value, and the entries that have
+/// one, in the given order.
+fn line_up<'a>(given: Node<'a>, entries: &mut Entries<'a>) -> (Vec<Option<Node<'a>>>, Vec<usize>) {
+    let (mut olds, mut order) = (vec![None; entries.len()], Vec::with_capacity(entries.len()));
+    for (mut at, (key, old)) in given.entries().enumerate() {
+        // In a map that was edited in place, each key is still where it was.
+        if entries.get_index(at).is_none_or(|(there, _)| *there != key) {
+            let entry = entries.entry(key);
+            at = entry.index();
+            entry.or_default();
+            olds.resize(entries.len(), None);
+        }
+        if olds[at].replace(old).is_none() {
+            order.push(at);
+        }
+    }
+    (olds, order)
 }

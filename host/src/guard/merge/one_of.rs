@@ -77,7 +77,7 @@ pub(super) struct Sides<'s, 'a> {
     pub path: &'s Path<'a>,
     pub object: Node<'a>,
     pub shape: Option<Shape<'s>>,
-    pub given: &'s Keyed<'a, Node<'a>>,
+    pub given: Node<'a>,
 }
 
 impl Sides<'_, '_> {
@@ -92,7 +92,8 @@ impl Sides<'_, '_> {
         }
         let kept: Keyed<'_, Node<'_>> =
             kept.iter().map(|(key, old)| ((**key).into(), *old)).collect();
-        let is_new = |key: &str| self.given.get(key).is_none_or(|old| old.is_null());
+        let given: Keyed<'_, Node<'_>> = self.given.entries().collect();
+        let is_new = |key: &str| given.get(key).is_none_or(|old| old.is_null());
         let gained = |key: &str| is_new(key) && merged.get(key).is_some();
         let split = |group: &[&str]| {
             group.iter().any(|key| kept.contains_key(*key)) && group.iter().any(|key| gained(key))

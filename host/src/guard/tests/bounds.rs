@@ -1,5 +1,4 @@
-//! Each limit, just inside and just outside, and inputs that would never finish if the guard's time
-//! grew with the square of their size.
+//! Each limit, just inside and just outside, and the guard's work on large inputs.
 
 use super::*;
 use crate::limits::*;
@@ -167,4 +166,28 @@ fn a_hundred_thousand_keys_are_each_removed_and_kept() {
     let patch = list(100_000, |index| format!(r#"{{"op":"remove","path":"/k{index}"}}"#));
     let guarded = run(&object, &patch).unwrap();
     assert_eq!((guarded.change.is_some(), guarded.dropped.len()), (false, 100_000));
+}
+
+#[test]
+fn four_times_the_items_are_about_four_times_the_work() {
+    type Item = fn(usize) -> String;
+    let named: Item = |index| format!(r#"{{"name":"i{index}","x":1}}"#);
+    let unnamed: Item = |index| format!(r#"{{"odd":"i{index}","x":1}}"#);
+    let pairs: [(Item, Item); 6] = [
+        (named, |index| format!(r#"{{"name":"i{index}"}}"#)),
+        (named, |index| format!(r#"{{"name":"other{index}","x":1}}"#)),
+        (unnamed, |index| format!(r#"{{"odd":"i{index}","y":2}}"#)),
+        (unnamed, |index| format!(r#"{{"x":1,"y":{index}}}"#)),
+        (|_| r#"{"name":"a","x":1}"#.into(), |_| r#"{"name":"a","x":2}"#.into()),
+        (|index| index.to_string(), |index| format!("-{index}")),
+    ];
+    for (given, wanted) in pairs {
+        let [small, large] = [2_500, 10_000].map(|count| {
+            let patch = op("replace", "/l", &list(count, |index| wanted(count - 1 - index)));
+            crate::json::LOOKS.set(0);
+            run(&format!(r#"{{"l":{}}}"#, list(count, given)), &format!("[{patch}]")).unwrap();
+            crate::json::LOOKS.get()
+        });
+        assert!((3 * small..5 * small).contains(&large), "{}: {small}, then {large}", wanted(0));
+    }
 }

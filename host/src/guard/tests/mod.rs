@@ -125,6 +125,7 @@ impl Trial<'_> {
     /// For what `serde_json::Value` cannot hold, or only slowly.
     fn text(&self, object: &str, patch: &str) -> Result<Guarded, BadPatch> {
         guard(Proposal {
+            write_object: true,
             request: &self.request(),
             object: Document::parse(object).unwrap().root(),
             patch: Document::parse(patch).unwrap().root(),

@@ -32,6 +32,7 @@ fn an_objects_identity_is_fixed() {
     let rename = [replace("/metadata/name", json!("q"))];
     trial.has_own_effect(&rename);
     trial.has_own_effect(&[add("/metadata/namespace", json!("team"))]);
+    Trial { subresource: "binding", ..trial.clone() }.fails(&rename, "/metadata/name");
     trial.updating().fails(&rename, "/metadata/name");
 }
 
@@ -290,4 +291,17 @@ fn a_null_item_is_judged_like_any_new_item() {
     pod(spec()).fails(&[add("/metadata/finalizers", json!([null]))], "a finalizer");
     let gated = pod(json!({"schedulingGates": [{"name": "g"}]})).updating();
     gated.fails(&[add("/spec/schedulingGates/-", Value::Null)], "cannot be added");
+}
+
+#[test]
+fn a_micro_time_has_exactly_six_decimals() {
+    let schema = crate::schema::tests::gadget();
+    let trial = Trial { schema: Some(&schema), ..widget(json!({})) };
+    let at = |end: &str| [add("/spec/exactly", json!(format!("2026-01-02T03:04:05{end}")))];
+    for end in [".000000Z", ".123456+01:00"] {
+        trial.has_own_effect(&at(end));
+    }
+    for end in ["Z", ".123Z", ".123456789Z", ".123456"] {
+        trial.fails(&at(end), "six decimals");
+    }
 }

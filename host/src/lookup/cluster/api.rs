@@ -31,7 +31,12 @@ const MOST_PAGE_OBJECTS: usize = 500;
 #[derive(Clone, Debug, thiserror::Error)]
 pub(in crate::lookup) enum Fault {
     #[error("the API server answered {code}: {message}")]
-    Status { code: u16, message: String },
+    Status {
+        code: u16,
+        message: String,
+        /// Where a list whose version has expired may go on, at the newest version.
+        resume: Option<String>,
+    },
     #[error("the API server cannot be reached: {0}")]
     Unreachable(String),
     #[error("the API server's answer is over {} MiB", BODY_BYTES >> 20)]
@@ -61,6 +66,10 @@ impl Fault {
         Self::Status {
             code,
             message: status["message"].as_str().unwrap_or("no cause given").into(),
+            resume: status["metadata"]["continue"]
+                .as_str()
+                .filter(|token| !token.is_empty())
+                .map(Into::into),
         }
     }
 }
@@ -163,6 +172,10 @@ impl Default for Cursor {
 }
 
 impl Cursor {
+    pub fn resume(&mut self, token: String) {
+        self.last = Some(Position { r#continue: token, ..Position::default() });
+    }
+
     pub fn is_past_end(&self) -> bool {
         self.last.as_ref().is_some_and(|last| last.r#continue.is_empty())
     }

@@ -58,7 +58,7 @@ impl Inventory {
         let Listable { api_version, kind, plural, .. } = resource;
         let scope = Scope { namespace: namespace.map(Into::into), name: None };
         let collection = Collection { api: &self.0, plural, api_version, kind, scope: &scope };
-        let mut cursor = Cursor::default();
+        let (mut cursor, mut resumed) = (Cursor::default(), false);
         while !cursor.is_past_end() {
             let mut objects = Vec::new();
             let take = |item: &serde_json::value::RawValue| {
@@ -71,8 +71,18 @@ impl Inventory {
                 objects.push(object);
                 Ok::<_, Fault>(())
             };
-            collection.page(&Selector::default(), &mut cursor, take).await?;
-            each(objects).await;
+            match collection.page(&Selector::default(), &mut cursor, take).await {
+                Ok(()) => {
+                    resumed = false;
+                    each(objects).await;
+                }
+                // etcd forgets a version within ten minutes, and an audit needs no single one.
+                Err(Fault::Status { code: 410, resume: Some(token), .. }) if !resumed => {
+                    resumed = true;
+                    cursor.resume(token);
+                }
+                Err(fault) => return Err(fault.into()),
+            }
         }
         Ok(())
     }

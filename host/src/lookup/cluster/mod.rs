@@ -10,12 +10,16 @@ mod inventory;
 mod resource;
 mod watch;
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 pub use inventory::{Inventory, Listable, Unlisted};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::{
+    client::{ClientBuilder, retry::RetryPolicy},
+    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
+};
 pub(super) use resource::{Call, Resource, Wanted};
 use tokio::runtime::Handle;
+use tower::{buffer::BufferLayer, retry::RetryLayer};
 
 use self::{api::Api, budget::Budget};
 use super::{
@@ -63,9 +67,21 @@ async fn from_kubeconfig(
     client(config.map_err(|error| unusable(origin, &error))?, origin)
 }
 
-fn client(config: kube::Config, origin: &str) -> Result<kube::Client, Error> {
+fn client(mut config: kube::Config, origin: &str) -> Result<kube::Client, Error> {
     crate::crypto::install();
-    kube::Client::try_from(config).map_err(|error| unusable(origin, &error))
+    // kube would retry a 429, 503 or 504 for minutes, and the caller see only its own timeout.
+    config.default_retry = false;
+    let retries = RetryPolicy::new(Duration::from_millis(50), Duration::from_secs(1), 2, true);
+    let retries = RetryLayer::new(retries.expect("the shortest delay is below the longest"));
+    let builder = ClientBuilder::try_from(config).map_err(|error| match error {
+        // Its message holds the proxy's URL, password and all.
+        kube::Error::ProxyProtocolUnsupported { .. } => Error::Connect {
+            origin: origin.into(),
+            cause: "the proxy's URL must start with http://, https:// or socks5://".into(),
+        },
+        error => unusable(origin, &error),
+    })?;
+    Ok(builder.with_layer(&BufferLayer::new(1024)).with_layer(&retries).build())
 }
 
 fn unusable(origin: &str, cause: &dyn std::error::Error) -> Error {

@@ -11,6 +11,13 @@ use crate::{
 
 const DOCKER_HUB: &str = "docker.io";
 const DOCKER_HUB_API: &str = "registry-1.docker.io";
+/// Its token service, and the stores that it redirects to for an image's config.
+const DOCKER_HUB_OTHERS: [&str; 4] = [
+    "auth.docker.io",
+    "production.cloudflare.docker.com",
+    "production.cloudfront.docker.com",
+    "docker-images-prod.6aa30f8b08e16409b46e0173d6de2f56.r2.cloudflarestorage.com",
+];
 
 pub(super) struct Hosts {
     /// As images name it.
@@ -35,7 +42,11 @@ impl Hosts {
         let name = canonical(&grant.host);
         let api = if name == DOCKER_HUB { DOCKER_HUB_API.into() } else { name.clone() };
         let plain_http = grant.ca_file.is_none() && is_loopback(&api);
-        Self { name, api, others: grant.auth_hosts.clone(), plain_http }
+        let mut others = grant.auth_hosts.clone();
+        if name == DOCKER_HUB {
+            others.extend(DOCKER_HUB_OTHERS.map(String::from));
+        }
+        Self { name, api, others, plain_http }
     }
 
     pub fn is_local(&self) -> bool {
@@ -99,6 +110,9 @@ mod tests {
         for name in ["docker.io", "index.docker.io", "Docker.IO:443"] {
             assert_eq!(hosts(name, &[]).roots(), ["https://registry-1.docker.io/v2"]);
         }
+        let tokens = "https://auth.docker.io/token".parse().unwrap();
+        assert!(hosts("docker.io", &[]).check(&tokens).is_ok());
+        assert!(hosts("r.example", &[]).check(&tokens).is_err());
         assert_eq!(hosts("localhost.example", &[]).roots().len(), 1);
         assert_eq!(hosts("localhost:5000", &[]).roots()[1], "http://localhost:5000/v2");
     }

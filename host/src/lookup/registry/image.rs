@@ -9,13 +9,16 @@ use oci_client::manifest::{
 };
 use serde::Deserialize;
 use serde_json::json;
-use sha2::{Digest, Sha256, Sha384, Sha512};
+use sha2::{Digest, Sha384, Sha512};
 
 use super::{
     reference::Reference,
     session::{Session, unavailable},
 };
-use crate::lookup::answer::{Miss, Outcome, Refusal};
+use crate::{
+    crypto::{hex, sha256},
+    lookup::answer::{Miss, Outcome, Refusal},
+};
 
 const MANIFEST_TYPES: [&str; 4] = [
     OCI_IMAGE_INDEX_MEDIA_TYPE,
@@ -25,6 +28,7 @@ const MANIFEST_TYPES: [&str; 4] = [
 ];
 
 pub(super) struct Image {
+    digest: String,
     /// `{"digest":…,"platforms":[…]}`
     summary: Arc<str>,
     manifest: String,
@@ -43,15 +47,30 @@ struct Config {
 impl Image {
     /// Without a `digest`, it has that of its manifest.
     pub fn new(digest: Option<&str>, platforms: Vec<String>, manifest: String) -> Self {
-        let digest = digest
-            .map_or_else(|| format!("sha256:{}", hex(&Sha256::digest(&manifest))), Into::into);
+        let digest =
+            digest.map_or_else(|| format!("sha256:{}", sha256(manifest.as_bytes())), Into::into);
         let summary = json!({"digest": digest, "platforms": BTreeSet::from_iter(platforms)});
-        Self { summary: summary.to_string().into(), manifest, config: None }
+        Self { digest, summary: summary.to_string().into(), manifest, config: None }
     }
 
-    pub async fn fetch(session: &mut Session<'_>, reference: &Reference) -> Outcome<Self> {
-        let path = format!("manifests/{}", reference.version);
-        let body = session.get(&path, &MANIFEST_TYPES.join(", ")).await?.ok_or_else(not_found)?;
+    /// Gives `held` back if it is still current. Docker Hub counts a GET as a pull, and a HEAD not.
+    pub async fn fetch(
+        session: &mut Session<'_>,
+        reference: &Reference,
+        held: Option<Arc<Self>>,
+    ) -> Outcome<Arc<Self>> {
+        let (path, accept) =
+            (format!("manifests/{}", reference.version), MANIFEST_TYPES.join(", "));
+        // Whatever is wrong with a HEAD, the GET tells better.
+        if let Some(held) = held
+            && session
+                .digest(&path, &accept)
+                .await
+                .is_ok_and(|now| now.as_ref() == Some(&held.digest))
+        {
+            return Ok(held);
+        }
+        let body = session.get(&path, &accept).await?.ok_or_else(not_found)?;
         reference.digest().map_or(Ok(()), |digest| verify(&body, digest))?;
         let unreadable = || unavailable("the registry's answer is no Docker or OCI manifest");
         let manifest = String::from_utf8(body).map_err(|_| unreadable())?;
@@ -69,7 +88,7 @@ impl Image {
                 config.as_deref().map(own_platform).transpose()?.into_iter().flatten().collect()
             }
         };
-        Ok(Self { config, ..Self::new(reference.digest(), platforms, manifest) })
+        Ok(Arc::new(Self { config, ..Self::new(reference.digest(), platforms, manifest) }))
     }
 
     pub fn to_json(&self, with_manifest: bool) -> Arc<str> {
@@ -133,14 +152,10 @@ fn platform(os: &str, architecture: &str, variant: Option<String>) -> Option<Str
 
 fn verify(body: &[u8], digest: &str) -> Outcome<()> {
     let matches = match digest.split_once(':') {
-        Some(("sha256", sum)) => hex(&Sha256::digest(body)) == sum,
+        Some(("sha256", sum)) => sha256(body) == sum,
         Some(("sha384", sum)) => hex(&Sha384::digest(body)) == sum,
         Some(("sha512", sum)) => hex(&Sha512::digest(body)) == sum,
         _ => false,
     };
     matches.then_some(()).ok_or_else(|| unavailable("the registry's answer has another digest"))
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

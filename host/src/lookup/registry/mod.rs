@@ -146,11 +146,12 @@ impl Registry {
                 None => None,
             };
             let mut session = Session::new(client, &self.hosts, repository, login);
-            let image = Image::fetch(&mut session, &reference).await;
+            let held = self.images.expired(&reference).and_then(Result::ok);
+            let image = Image::fetch(&mut session, &reference, held).await;
             trouble = session.trouble;
             image
         };
-        let value = tokio::time::timeout_at(until.into(), fetch).await.unwrap_or_else(|_| {
+        let value = tokio::time::timeout(FETCH_TIME, fetch).await.unwrap_or_else(|_| {
             Err(Miss::Unavailable.because("the registry did not answer in time"))
         });
         let failure = value.as_ref().err().filter(|refusal| refusal.miss == Miss::Unavailable);
@@ -166,12 +167,7 @@ impl Registry {
             Err(_) => KEEP_NOT_FOUND,
         };
         let grace = if value.is_ok() { GRACE } else { Duration::ZERO };
-        Landed {
-            keep,
-            grace,
-            bytes: value.as_ref().map_or(0, Image::bytes),
-            value: value.map(Arc::new),
-        }
+        Landed { keep, grace, bytes: value.as_deref().map_or(0, Image::bytes), value }
     }
 
     /// Logs a change between failing and answering. A cause names no image, URL or credential.

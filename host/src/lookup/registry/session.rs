@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use http::{
-    HeaderValue, StatusCode,
+    HeaderValue, Method, StatusCode,
     header::{ACCEPT, AUTHORIZATION, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE},
 };
 use http_auth::ChallengeRef;
@@ -22,7 +22,8 @@ const BODY_BYTES: usize = 4 << 20;
 
 /// What a failed fetch says beyond its message.
 pub(super) enum Trouble {
-    /// The login worked, and this repository is closed to it or, on many registries, absent.
+    /// This repository is closed to the login, or to those with none. On many registries that
+    /// includes one that is absent.
     Repository,
     /// The registry asks for a pause.
     Throttled(Duration),
@@ -59,12 +60,31 @@ impl<'a> Session<'a> {
 
     /// The body at a path within the repository; `None` if the registry has no such thing.
     pub async fn get(&mut self, path: &str, accept: &str) -> Outcome<Option<Vec<u8>>> {
-        let (url, mut response) = self.reach(path, accept).await?;
+        match self.ask(&Method::GET, path, accept).await? {
+            Some(response) => read(response).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// The digest that the registry gives for what is at a path, without fetching that.
+    pub async fn digest(&mut self, path: &str, accept: &str) -> Outcome<Option<String>> {
+        let response = self.ask(&Method::HEAD, path, accept).await?;
+        let header = response.as_ref().and_then(|it| it.headers().get("docker-content-digest"));
+        Ok(header.and_then(|digest| digest.to_str().ok()).map(Into::into))
+    }
+
+    async fn ask(
+        &mut self,
+        method: &Method,
+        path: &str,
+        accept: &str,
+    ) -> Outcome<Option<Response>> {
+        let (url, mut response) = self.reach(method, path, accept).await?;
         // Only the registry itself may ask for credentials, not a host that it redirects to.
         if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin()
         {
             self.authorization = Some(self.meet_challenge(&response).await?);
-            response = self.send(url, accept, self.authorization.as_ref()).await?;
+            response = self.send(method, url, accept, self.authorization.as_ref()).await?;
         }
         let has_token = self.authorization.is_some() && self.authorization != self.login;
         self.trouble = match response.status().as_u16() {
@@ -73,18 +93,23 @@ impl<'a> Session<'a> {
             _ => None,
         };
         match response.status() {
-            StatusCode::OK => read(response).await.map(Some),
+            StatusCode::OK => Ok(Some(response)),
             StatusCode::NOT_FOUND => Ok(None),
             status => Err(unavailable(format!("the registry answered {status}"))),
         }
     }
 
     /// Tries each root in turn, and keeps to the one that answers.
-    async fn reach(&mut self, path: &str, accept: &str) -> Outcome<(Url, Response)> {
+    async fn reach(
+        &mut self,
+        method: &Method,
+        path: &str,
+        accept: &str,
+    ) -> Outcome<(Url, Response)> {
         let mut failure = None;
         for root in self.roots.clone() {
             let url = parse_url(Url::parse(&format!("{root}/{}/{path}", self.repository)).ok())?;
-            match self.send(url.clone(), accept, self.authorization.as_ref()).await {
+            match self.send(method, url.clone(), accept, self.authorization.as_ref()).await {
                 // This is how a TLS port answers plain HTTP, and the TLS error says more.
                 Ok(response)
                     if failure.is_some() && response.status() == StatusCode::BAD_REQUEST => {}
@@ -101,6 +126,7 @@ impl<'a> Session<'a> {
     /// Follows redirects among the granted hosts. Credentials stay with the origin they were for.
     async fn send(
         &self,
+        method: &Method,
         mut url: Url,
         accept: &str,
         auth: Option<&HeaderValue>,
@@ -110,7 +136,8 @@ impl<'a> Session<'a> {
         for _ in 0..=REDIRECTS {
             self.hosts.check(&url)?;
             auth = auth.filter(|_| url.origin() == origin);
-            let mut request = self.client.get(url.clone()).header(ACCEPT, accept);
+            let mut request =
+                self.client.request(method.clone(), url.clone()).header(ACCEPT, accept);
             if let Some(auth) = auth {
                 request = request.header(AUTHORIZATION, auth);
             }
@@ -123,7 +150,7 @@ impl<'a> Session<'a> {
         Err(unavailable(format!("the registry redirects more than {REDIRECTS} times")))
     }
 
-    async fn meet_challenge(&self, response: &Response) -> Outcome<HeaderValue> {
+    async fn meet_challenge(&mut self, response: &Response) -> Outcome<HeaderValue> {
         let headers = response.headers().get_all(WWW_AUTHENTICATE).iter();
         let parsed =
             headers.filter_map(|header| http_auth::parse_challenges(header.to_str().ok()?).ok());
@@ -140,7 +167,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    async fn token(&self, challenge: &ChallengeRef<'_>) -> Outcome<HeaderValue> {
+    async fn token(&mut self, challenge: &ChallengeRef<'_>) -> Outcome<HeaderValue> {
         let parameter = |name: &str| {
             let found = challenge.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
             found.map(|(_, value)| value.to_unescaped())
@@ -151,7 +178,15 @@ impl<'a> Session<'a> {
             .query_pairs_mut()
             .extend_pairs(parameter("service").map(|service| ("service", service)))
             .append_pair("scope", &format!("repository:{}:pull", self.repository));
-        let response = self.send(realm, "application/json", self.login.as_ref()).await?;
+        let response =
+            self.send(&Method::GET, realm, "application/json", self.login.as_ref()).await?;
+        self.trouble = match response.status().as_u16() {
+            // A 401 to a login may mean a wrong password, which is the whole grant's trouble.
+            401 if self.login.is_none() => Some(Trouble::Repository),
+            403 => Some(Trouble::Repository),
+            429 => Some(Trouble::Throttled(retry_after(&response))),
+            _ => None,
+        };
         if !response.status().is_success() {
             return Err(unavailable(format!("the token service answered {}", response.status())));
         }

@@ -11,8 +11,7 @@ const GZIPPED_BYTES: usize = 200_000;
 
 fn works_as_shipped(name: &str) {
     let folder = repo("plugins").join(name);
-    let readme = fs::read_to_string(folder.join("README.md")).unwrap();
-    let config = readme.split("```").find_map(|block| block.strip_prefix("yaml\n")).unwrap();
+    let config = crate::support::blocks(folder.join("README.md"), "yaml").remove(0);
     assert_eq!(config, fs::read_to_string(folder.join("wadmit.yaml")).unwrap());
 
     let site = Site::new(config);

@@ -14,6 +14,7 @@ fn harbor_config(mirror: &str, grants: &[String]) -> String {
 webhooks:
   - path: /p
     type: mutating
+    failurePolicy: Fail
     rules: [{{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}}]
     plugins:
       - module: image-mirror.wasm

@@ -1,5 +1,6 @@
 //! The Helm chart.
 
+mod guide;
 mod install;
 mod monitoring;
 mod render;

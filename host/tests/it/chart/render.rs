@@ -1,12 +1,12 @@
 //! What the values turn into.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use crate::{
     manifests::objects,
-    support::{Cluster, Cmd, Site, config, helm, merged, plugin, repo, scripted, webhook},
+    support::{Cluster, Cmd, Site, config, helm, merged, plugin, scripted, webhook},
 };
 
 fn template(values: &Value) -> Cmd {
@@ -49,7 +49,7 @@ fn every_option() -> Value {
         "priorityClassName": "system-cluster-critical", "tolerations": [{"operator": "Exists"}],
         "podLabels": {"team": "on"}, "podAnnotations": {"note": "a\n---\nb"},
         "networkPolicy": {"enabled": true, "webhookFrom": [{"ipBlock": {"cidr": "10.0.0.0/28"}}]},
-        "dashboard": {"enabled": true},
+        "dashboard": {"enabled": true}, "extraEnv": [{"name": "NO_PROXY", "value": "a: #b"}],
     })
 }
 
@@ -173,8 +173,7 @@ fn lookup_rights(objects: &[Value]) -> BTreeSet<String> {
 
 #[test]
 fn the_values_in_the_docs_give_a_config_that_loads() {
-    let page = fs::read_to_string(repo("docs/install.md")).unwrap();
-    let values = page.split("```").find_map(|block| block.strip_prefix("yaml\n")).unwrap();
+    let values = crate::support::blocks("docs/install.md", "yaml").remove(0);
     let all = objects(&template(&json!({})).stdin(values).run().ok().stdout);
     let config = all.iter().find_map(|object| object["data"]["config.yaml"].as_str()).unwrap();
 
@@ -202,4 +201,10 @@ fn aks_is_told_to_leave_the_configurations_alone() {
 fn a_lone_replica_is_never_stopped_before_its_successor_is_up() {
     let all = rendered(json!({"replicas": 1, "hostNetwork": true}));
     assert_eq!(only(&all, "Deployment")["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 0);
+}
+
+#[test]
+fn extra_variables_follow_the_charts_own() {
+    let env = &pod_spec(every_option())["containers"][0]["env"];
+    assert_eq!((&env[0]["name"], &env[1]), (&json!("POD_NAME"), &every_option()["extraEnv"][0]));
 }

@@ -2,15 +2,11 @@
 
 use super::*;
 
-/// The YAML blocks of the manual's page.
-fn documented() -> Vec<String> {
-    let page = fs::read_to_string(repo("docs/kubewarden.md")).unwrap();
-    page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
-}
-
 #[test]
 fn the_documented_policy_imports_as_shown_and_stays_fail_closed() {
-    let [manifest, shown] = &documented()[..] else { panic!("a manifest and its config") };
+    let [manifest, shown] = &crate::support::blocks("docs/kubewarden.md", "yaml")[..] else {
+        panic!("a manifest and its config")
+    };
     let site = Site::empty();
     let imported = site.wadmit(["import", "kubewarden", "-"]).stdin(manifest.clone()).run().ok();
     assert_eq!(imported.stdout, *shown);

@@ -6,8 +6,9 @@ use crate::support::{Site, repo};
 #[tokio::test]
 async fn each_documented_query_finds_something_with_the_documented_grants_and_objects() {
     let page = std::fs::read_to_string(repo("docs/lookups.md")).unwrap();
-    let blocks = page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    let [config, objects] = Vec::from_iter(blocks)[..] else { panic!("expected two examples") };
+    let [config, objects] = &crate::support::blocks("docs/lookups.md", "yaml")[..] else {
+        panic!("expected two examples")
+    };
     let config = Config::parse(config.as_bytes(), Path::new("config.yaml")).unwrap();
     let site = Site::empty();
     let lookups = Lookups::from_files(&site.write("objects.yaml", objects)).unwrap();

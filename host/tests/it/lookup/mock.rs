@@ -78,6 +78,10 @@ impl Mock {
         self.connections.load(SeqCst)
     }
 
+    pub fn methods(&self) -> Vec<String> {
+        self.seen.lock().iter().map(|request| request.method.to_string()).collect()
+    }
+
     /// Each request's `Authorization`; empty if it had none.
     pub fn authorizations(&self) -> Vec<String> {
         self.seen.lock().iter().map(|request| authorization(request).into()).collect()

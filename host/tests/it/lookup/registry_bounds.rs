@@ -1,5 +1,9 @@
 //! What a registry that misbehaves, or an image name that a tenant chose, cannot make the host do.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
 use super::{
     mock::{Mock, authorization, body, challenge, redirect},
     registry_server::{OCI, PASSWORD, basic_header, descriptor, pull_secret},
@@ -158,4 +162,51 @@ async fn a_slow_fetch_is_left_to_finish_and_one_that_hangs_is_ended() {
     registry.held.send_replace(true);
     assert_miss(&ask(&access, &image(&registry, "hangs")).await, "unavailable", "in time");
     assert_eq!(access.status().last().unwrap().state, State::Unavailable, "the fetch itself ended");
+}
+
+#[tokio::test]
+async fn an_expired_answer_is_renewed_without_a_pull_until_its_tag_moves() {
+    let ca = Authority::generate();
+    let digest = Arc::new(Mutex::new(String::from("sha256:0")));
+    let announced = digest.clone();
+    let registry = Mock::start(&ca, move |_| {
+        let mut reply = body(200, index());
+        reply.headers_mut().insert("docker-content-digest", announced.lock().parse().unwrap());
+        reply
+    })
+    .await;
+    let (access, app) = (access_to(&ca, &registry, &[]), image(&registry, "app"));
+    let found = ask(&access, &app).await;
+    let ask_later = async || {
+        tokio::time::pause();
+        tokio::time::sleep(Duration::from_secs(121)).await;
+        tokio::time::resume();
+        // The wait is by the real clock, which is now behind.
+        ask_within(&access, &app, Duration::from_secs(242) + PATIENCE).await
+    };
+
+    assert_eq!(ask_later().await, found);
+    assert_eq!(registry.methods(), ["GET", "HEAD", "GET"]);
+    *digest.lock() = found["found"]["digest"].as_str().unwrap().into();
+    assert_eq!(ask_later().await, found);
+    assert_eq!(registry.methods()[3..], ["HEAD"]);
+}
+
+#[tokio::test]
+async fn a_token_service_can_close_one_repository_or_ask_for_a_pause() {
+    let ca = Authority::generate();
+    let registry = Mock::start(&ca, |request| match request.uri.query() {
+        Some(query) => body(if query.contains("private") { 403 } else { 429 }, ""),
+        None => {
+            let host = request.headers["host"].to_str().unwrap();
+            challenge(&format!(r#"Bearer realm="https://{host}/token""#))
+        }
+    })
+    .await;
+    let access = access_to(&ca, &registry, &[]);
+    assert_miss(&ask(&access, &image(&registry, "private")).await, "unavailable", "403");
+    assert_eq!(access.status().last().unwrap().state, State::Ready);
+    for (name, cause) in [("busy", "429"), ("after-busy", "asked for a pause")] {
+        assert_miss(&ask(&access, &image(&registry, name)).await, "unavailable", cause);
+    }
 }

@@ -5,15 +5,10 @@ use std::{fs, path::Path};
 use serde_json::Value;
 use wadmit::config::Config;
 
-use crate::support::{repo, wadmit};
+use crate::support::{fenced, repo, wadmit};
 
 pub fn page(name: &str) -> String {
     fs::read_to_string(repo("docs").join(name)).unwrap()
-}
-
-/// Each fenced block's info string and text.
-pub fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
 }
 
 /// Every key that a JSON Schema names.
@@ -31,7 +26,7 @@ fn the_committed_schema_is_current() {
 #[test]
 fn the_example_configs_load() {
     let page = page("config.md");
-    let examples = blocks(&page).filter(|(info, _)| *info == "yaml");
+    let examples = fenced(&page).filter(|(info, _)| *info == "yaml");
     let loaded =
         examples.map(|(_, text)| Config::parse(text.as_bytes(), Path::new("config.md")).unwrap());
     assert_eq!(

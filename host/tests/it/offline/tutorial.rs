@@ -8,8 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::docs::{blocks, page};
-use crate::support::{Cmd, Output, Process, Site, eventually, repo, tool_path};
+use super::docs::page;
+use crate::support::{Cmd, Output, Process, Site, eventually, fenced, repo, tool_path};
 
 const ADDRESS: &str = "127.0.0.1:8443";
 
@@ -70,7 +70,7 @@ async fn the_tutorial_leads_from_nothing_to_a_served_module() {
     Cmd::new("cp").arg(env!("CARGO_BIN_EXE_wadmit")).arg(site.path(".bin")).await.ok();
     let path = format!("{}:{}", site.path(".bin").display(), tool_path("wasm"));
     let mut reader = Reader { folder: site.root().into(), path, server: None };
-    for (info, text) in blocks(&page("tutorial.md")) {
+    for (info, text) in fenced(&page("tutorial.md")) {
         if let Some((_, title)) = info.split_once("title=") {
             fs::write(reader.folder.join(title.trim_matches('"')), text).unwrap();
         } else if info == "console" {

@@ -17,7 +17,8 @@ async fn the_archive_checks_out_and_does_the_main_job_in_an_empty_folder() {
         .run()
         .ok()
         .says("plugins/sidecar-inject.wasm: OK");
-    Cmd::new(tool("helm", "helm")).args(["lint", "chart"]).dir(site.root()).run().ok();
+    Cmd::new(tool("helm", "helm")).args(["lint", "deploy/chart"]).dir(site.root()).run().ok();
+    assert_eq!(super::docs::broken_links(site.root()), [""; 0]);
 
     let rules = json!([{"name": "hub", "matches": ["^docker.io/"], "replace": "m.io/hub"}]);
     let mirror = json!({"module": "plugins/image-mirror.wasm", "settings": {"rules": rules}});

@@ -1,27 +1,27 @@
 //! The docs' links lead somewhere, and their configs, commands and metrics exist.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use wadmit::config::Config;
 
 use super::files;
-use crate::support::{repo, wadmit};
+use crate::support::{blocks, repo, wadmit};
 
-fn pages() -> Vec<(PathBuf, String)> {
-    let readme = (repo("README.md"), std::fs::read_to_string(repo("README.md")).unwrap());
-    ["docs", "plugins", "sdk", "deploy"]
-        .into_iter()
-        .flat_map(|folder| files(folder, "md"))
-        .chain([readme])
-        .collect()
+/// The pages beneath `root`, which is the repository or its archive.
+fn pages_in(root: &Path) -> Vec<(PathBuf, String)> {
+    let readme = root.join("README.md");
+    let text = std::fs::read_to_string(&readme).unwrap();
+    let folders = ["docs", "plugins", "sdk", "deploy"].map(|folder| root.join(folder));
+    let folders = folders.iter().filter(|folder| folder.exists());
+    let pages = folders.flat_map(|folder| files(folder.to_str().unwrap(), "md"));
+    pages.filter(|(path, _)| !path.is_symlink()).chain([(readme, text)]).collect()
 }
 
-/// The fenced blocks in this language.
-fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
-    page.split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+fn pages() -> impl Iterator<Item = PathBuf> {
+    pages_in(&repo("")).into_iter().map(|(path, _)| path)
 }
 
 fn anchor(heading: &str) -> String {
@@ -33,10 +33,9 @@ fn anchor(heading: &str) -> String {
     kept.collect::<String>().to_lowercase().replace(' ', "-")
 }
 
-#[test]
-fn every_link_leads_to_a_file_and_a_heading() {
+pub fn broken_links(root: &Path) -> Vec<String> {
     let mut broken = Vec::new();
-    for (path, page) in pages() {
+    for (path, page) in pages_in(root) {
         let prose: String = page.split("```").step_by(2).collect();
         let links = prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
         for link in links.filter(|link| !link.starts_with("http")) {
@@ -51,7 +50,17 @@ fn every_link_leads_to_a_file_and_a_heading() {
             }
         }
     }
-    assert_eq!(broken, [""; 0]);
+    broken
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    assert_eq!(broken_links(&repo("")), [""; 0]);
+}
+
+#[test]
+fn the_readmes_plugin_is_the_one_that_the_sdks_doctests_compile() {
+    assert_eq!(blocks("README.md", "rust"), blocks("docs/sdk.md", "rust")[..1]);
 }
 
 #[test]
@@ -66,10 +75,14 @@ fn the_readme_lists_every_page() {
 #[test]
 fn every_config_is_valid() {
     let mut checked = 0;
-    for (path, page) in pages() {
-        for block in blocks(&page, "yaml")
-            .filter(|block| block.lines().any(|line| line.starts_with("webhooks:")))
-        {
+    for path in pages() {
+        for mut block in blocks(&path, "yaml") {
+            let has = |key| block.lines().any(|line| line.starts_with(key));
+            match (has("webhooks:"), has("exempt:")) {
+                (true, _) => {}
+                (false, true) => block += "webhooks: []\n",
+                (false, false) => continue,
+            }
             Config::parse(block.as_bytes(), &path)
                 .unwrap_or_else(|problems| panic!("{problems}\n{block}"));
             checked += 1;
@@ -81,8 +94,8 @@ fn every_config_is_valid() {
 #[test]
 fn every_command_has_the_flags_that_it_is_shown_with() {
     let mut shown = BTreeSet::new();
-    for (_, page) in pages() {
-        for block in blocks(&page, "sh").chain(blocks(&page, "console")) {
+    for page in pages() {
+        for block in [blocks(&page, "sh"), blocks(&page, "console")].concat() {
             for command in block.replace("\\\n", " ").split(['\n', '|']) {
                 let mut words =
                     command.trim_start_matches("$ ").split(" #").next().unwrap().split_whitespace();

@@ -17,7 +17,7 @@ const LAYERS: [&[&str]; 7] = [
 ];
 
 /// The same for the leaves, each of which is a layer of its own.
-const LEAVES: [&str; 5] = ["yaml", "json", "files", "crypto", "limits"];
+const LEAVES: [&str; 6] = ["yaml", "json", "names", "files", "crypto", "limits"];
 
 /// Text that only these modules may hold.
 const CONFINED: [(&str, &[&str]); 4] = [

@@ -6,12 +6,11 @@ use serde_json::json;
 use wadmit::sandbox::Cause;
 
 use super::{input, load, load_with, logged, module, outcome, run};
-use crate::support::{repo, wat};
+use crate::support::wat;
 
 #[tokio::test]
 async fn the_smallest_plugin_in_the_docs_allows() {
-    let page = std::fs::read_to_string(repo("docs/abi.md")).unwrap();
-    let text = page.split("```wat").nth(1).unwrap().split("```").next().unwrap();
+    let text = &crate::support::blocks("docs/abi.md", "wat")[0];
     let guest = load_with(&wat(text), json!({})).await.unwrap();
     assert_eq!(outcome(&guest.call(input()).await), Ok(true));
 }

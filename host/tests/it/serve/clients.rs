@@ -136,3 +136,14 @@ async fn with_a_client_ca_only_its_clients_are_served() {
     );
     host.wait_for_log("TLS handshake failed").await;
 }
+
+#[tokio::test]
+async fn headers_just_under_the_limit_are_served() {
+    let (host, body) = (plain_host().await, Review::create(pod("web")).0.to_string());
+    let request = post("", body.len(), &body).replacen(
+        "Host: h",
+        &format!("Host: {}", "h".repeat(63 << 10)),
+        1,
+    );
+    assert_eq!(status_of(&mut connect(&host).await, &request).await, "HTTP/1.1 200 OK");
+}

@@ -81,5 +81,5 @@ pub use proxy::Proxy;
 pub use register::Registration;
 pub use review::{Reply, Review};
 pub use site::Site;
-pub use tools::{documented, guest, plugin, policy, repo, tool, tool_path, wat};
+pub use tools::{blocks, documented, fenced, guest, plugin, policy, repo, tool, tool_path, wat};
 pub use wait::{PATIENCE, eventually};

@@ -67,9 +67,18 @@ fn built(build: &Output, kind: &str, name: &str) -> Vec<u8> {
     fs::read(&file).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
 }
 
+/// Each fenced block's info string and text.
+pub fn fenced(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+}
+
+/// The fenced blocks in this language, of a page at a path in the repository.
+pub fn blocks(page: impl AsRef<Path>, language: &str) -> Vec<String> {
+    let page = fs::read_to_string(repo("").join(page)).unwrap();
+    fenced(&page).filter(|(info, _)| *info == language).map(|(_, text)| text.into()).collect()
+}
+
 /// The shell block of a page in `docs/` that has this text.
 pub fn documented(page: &str, text: &str) -> String {
-    let page = fs::read_to_string(repo(&format!("docs/{page}.md"))).unwrap();
-    let mut blocks = page.split("```").filter_map(|block| block.strip_prefix("sh\n"));
-    blocks.find(|block| block.contains(text)).unwrap().to_owned()
+    blocks(format!("docs/{page}.md"), "sh").into_iter().find(|block| block.contains(text)).unwrap()
 }

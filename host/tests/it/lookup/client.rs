@@ -1,0 +1,71 @@
+//! Reaching the API server: proxies, retries and long lists.
+
+use wadmit::lookup::{Inventory, Listable};
+
+use super::{
+    mock::{Mock, body},
+    *,
+};
+use crate::support::{Authority, Site, wadmit};
+
+#[tokio::test]
+async fn a_proxy_in_the_environment_is_used_unless_no_proxy_names_the_cluster() {
+    let cluster = Cluster::shared().await;
+    let proxy = Mock::start(&Authority::generate(), |_| body(200, "")).await;
+    let unregister = |scheme: &str, exempt: &str| {
+        let command = wadmit(["break-glass", "absent", "--kubeconfig"]);
+        let url = format!("{scheme}://user:hunter2@{}", proxy.host);
+        command.arg(cluster.kubeconfig()).env("HTTPS_PROXY", url).env("NO_PROXY", exempt)
+    };
+    unregister("http", "127.0.0.1").await.says("no webhook configuration is named absent");
+    assert_eq!(proxy.connections(), 0);
+    // The mock speaks only TLS, so it is no use as a proxy.
+    let proxied = unregister("http", "example.com").await.refused("no answer from the API server");
+    assert_ne!(proxy.connections(), 0);
+    let unusable = unregister("ftp", "example.com").await.refused("must start with http://");
+    assert!(![proxied, unusable].iter().any(|output| output.stderr.contains("hunter2")));
+}
+
+#[tokio::test]
+async fn a_busy_server_is_asked_three_times_and_then_quoted() {
+    let (ca, site) = (Authority::generate(), Site::empty());
+    let server = Mock::start(&ca, |_| body(503, json!({"message": "try later"}))).await;
+    let cluster = json!({"server": format!("https://{}", server.host), "certificate-authority": site.write("ca.crt", ca.pem())});
+    let kubeconfig = json!({
+        "clusters": [{"name": "c", "cluster": cluster}], "current-context": "c",
+        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+    });
+    let client = connect(&site.write("kubeconfig", kubeconfig.to_string())).await;
+    let error = Inventory::new(client).api_versions().await.unwrap_err();
+    assert_eq!(error.to_string(), "the API server answered 503: try later");
+    assert_eq!(server.methods(), ["GET"; 3]);
+}
+
+#[tokio::test]
+async fn an_audits_list_goes_on_after_its_version_is_compacted() {
+    let flags = "--etcd-compaction-interval=1s --watch-cache=false";
+    let cluster = Cluster::private().api_flags(flags).start().await;
+    let ns = cluster.namespace().await;
+    let names = Vec::from_iter((10..25).map(|index| format!("m{index}")));
+    ns.create(&list_of(names.iter().map(|name| config_map(name, json!({}))))).await.ok();
+    let [api_version, kind, plural] = ["v1", "ConfigMap", "configmaps"].map(String::from);
+    let maps = Listable { api_version, kind, plural, namespaced: true };
+
+    let mut seen = Vec::new();
+    let slowly = async |page: Vec<Value>| {
+        seen.extend(page.iter().map(|map| map["metadata"]["name"].as_str().unwrap().to_owned()));
+        let later = cluster.create(&crate::support::node(&format!("n{}", seen.len()), "amd64"));
+        let version = later.await.ok().json()["metadata"]["resourceVersion"].take();
+        let then = format!(
+            "/api/v1/nodes?resourceVersionMatch=Exact&resourceVersion={}",
+            version.as_str().unwrap()
+        );
+        eventually("the compaction", async || {
+            let read = cluster.kubectl(["get", "--raw", &then]).await;
+            if read.stderr.contains("too old") { Ok(()) } else { Err(read) }
+        })
+        .await;
+    };
+    Inventory::new(cluster.client().await).each_page(&maps, Some(&ns.name), slowly).await.unwrap();
+    assert_eq!(seen, names);
+}
