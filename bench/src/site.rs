@@ -30,8 +30,10 @@ impl Site {
         fs::write(folder.join("tls.key"), key.serialize_pem())?;
         let mut roots = rustls::RootCertStore::empty();
         roots.add(cert.der().clone())?;
-        let config =
-            rustls::ClientConfig::builder_with_provider(Arc::new(wadmit::crypto::provider()));
+        // As the API server does. rustls would offer P-384 first, which takes 1.6 ms at each end.
+        let mut provider = wadmit::crypto::provider();
+        provider.kx_groups.retain(|group| group.name() == rustls::NamedGroup::X25519);
+        let config = rustls::ClientConfig::builder_with_provider(Arc::new(provider));
         let config = config.with_safe_default_protocol_versions()?.with_root_certificates(roots);
         Ok(Self { folder, tls: Arc::new(config.with_no_client_auth()).into() })
     }
