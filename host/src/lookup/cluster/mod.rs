@@ -28,6 +28,7 @@ use super::{
     cache::Cache,
     feed::{Feed, Origin, Scope},
     names::ResourceName,
+    registry::is_loopback,
     shared::Shared,
     status::State,
 };
@@ -63,8 +64,16 @@ async fn from_kubeconfig(
     origin: &str,
 ) -> Result<kube::Client, Error> {
     let read = read.map_err(|error| unusable(origin, &error))?;
+    let named: Vec<http::Uri> = (read.clusters.iter())
+        .filter_map(|named| named.cluster.as_ref()?.proxy_url.as_ref()?.parse().ok())
+        .collect();
     let config = kube::Config::from_custom_kubeconfig(read, &KubeConfigOptions::default()).await;
-    client(config.map_err(|error| unusable(origin, &error))?, origin)
+    let mut config = config.map_err(|error| unusable(origin, &error))?;
+    // As for kubectl, the environment's proxy is not for a cluster on this very machine.
+    if config.cluster_url.host().is_some_and(is_loopback) {
+        config.proxy_url.take_if(|proxy| !named.contains(proxy));
+    }
+    client(config, origin)
 }
 
 fn client(mut config: kube::Config, origin: &str) -> Result<kube::Client, Error> {

@@ -84,7 +84,7 @@ impl Hosts {
     }
 }
 
-fn is_loopback(host: &str) -> bool {
+pub(in crate::lookup) fn is_loopback(host: &str) -> bool {
     let Ok(url) = Url::parse(&format!("https://{host}")) else { return false };
     let name = url.host_str().unwrap_or_default();
     let address = name.trim_matches(['[', ']']).parse::<IpAddr>();

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha384, Sha512};
 
 use super::{
     reference::Reference,
-    session::{Session, unavailable},
+    session::{Session, Trouble, unavailable},
 };
 use crate::{
     crypto::{hex, sha256},
@@ -61,14 +61,15 @@ impl Image {
     ) -> Outcome<Arc<Self>> {
         let (path, accept) =
             (format!("manifests/{}", reference.version), MANIFEST_TYPES.join(", "));
-        // Whatever is wrong with a HEAD, the GET tells better.
-        if let Some(held) = held
-            && session
-                .digest(&path, &accept)
-                .await
-                .is_ok_and(|now| now.as_ref() == Some(&held.digest))
-        {
-            return Ok(held);
+        if let Some(held) = held {
+            match session.digest(&path, &accept).await {
+                Ok(Some(now)) if now == held.digest => return Ok(held),
+                Err(refusal) if matches!(session.trouble, Some(Trouble::Throttled(_))) => {
+                    return Err(refusal);
+                }
+                // Whatever else is wrong with a HEAD, the GET tells better.
+                _ => {}
+            }
         }
         let body = session.get(&path, &accept).await?.ok_or_else(not_found)?;
         reference.digest().map_or(Ok(()), |digest| verify(&body, digest))?;

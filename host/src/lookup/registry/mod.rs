@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use reqwest::Certificate;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
+pub(super) use hosts::is_loopback;
 pub(super) use stand_ins::StandIns;
 
 use self::{

@@ -181,9 +181,8 @@ impl<'a> Session<'a> {
         let response =
             self.send(&Method::GET, realm, "application/json", self.login.as_ref()).await?;
         self.trouble = match response.status().as_u16() {
-            // A 401 to a login may mean a wrong password, which is the whole grant's trouble.
-            401 if self.login.is_none() => Some(Trouble::Repository),
-            403 => Some(Trouble::Repository),
+            // A login that is refused may be a wrong one, which is the whole grant's trouble.
+            401 | 403 if self.login.is_none() => Some(Trouble::Repository),
             429 => Some(Trouble::Throttled(retry_after(&response))),
             _ => None,
         };

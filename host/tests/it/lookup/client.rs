@@ -9,21 +9,29 @@ use super::{
 use crate::support::{Authority, Site, wadmit};
 
 #[tokio::test]
-async fn a_proxy_in_the_environment_is_used_unless_no_proxy_names_the_cluster() {
-    let cluster = Cluster::shared().await;
+async fn a_local_cluster_is_reached_through_the_kubeconfigs_proxy_but_not_the_environments() {
+    let (cluster, site) = (Cluster::shared().await, Site::empty());
     let proxy = Mock::start(&Authority::generate(), |_| body(200, "")).await;
-    let unregister = |scheme: &str, exempt: &str| {
-        let command = wadmit(["break-glass", "absent", "--kubeconfig"]);
-        let url = format!("{scheme}://user:hunter2@{}", proxy.host);
-        command.arg(cluster.kubeconfig()).env("HTTPS_PROXY", url).env("NO_PROXY", exempt)
+    let url = |scheme: &str| format!("{scheme}://user:hunter2@{}", proxy.host);
+    let unregister = |kubeconfig: &Path| {
+        let command = wadmit(["break-glass", "absent", "--kubeconfig"]).arg(kubeconfig);
+        command.env("HTTPS_PROXY", url("http")).env("NO_PROXY", "example.com")
     };
-    unregister("http", "127.0.0.1").await.says("no webhook configuration is named absent");
+    unregister(&cluster.kubeconfig()).await.says("no webhook configuration is named absent");
     assert_eq!(proxy.connections(), 0);
+
+    let mut kubeconfig =
+        cluster.kubectl(["config", "view", "--flatten", "-o=json"]).await.ok().json();
     // The mock speaks only TLS, so it is no use as a proxy.
-    let proxied = unregister("http", "example.com").await.refused("no answer from the API server");
+    for (scheme, error) in
+        [("http", "no answer from the API server"), ("ftp", "must start with http://")]
+    {
+        kubeconfig["clusters"][0]["cluster"]["proxy-url"] = url(scheme).into();
+        let output =
+            unregister(&site.write("kubeconfig", kubeconfig.to_string())).await.refused(error);
+        assert!(!output.stderr.contains("hunter2"), "{output:?}");
+    }
     assert_ne!(proxy.connections(), 0);
-    let unusable = unregister("ftp", "example.com").await.refused("must start with http://");
-    assert!(![proxied, unusable].iter().any(|output| output.stderr.contains("hunter2")));
 }
 
 #[tokio::test]

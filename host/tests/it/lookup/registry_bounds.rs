@@ -170,7 +170,7 @@ async fn an_expired_answer_is_renewed_without_a_pull_until_its_tag_moves() {
     let digest = Arc::new(Mutex::new(String::from("sha256:0")));
     let announced = digest.clone();
     let registry = Mock::start(&ca, move |_| {
-        let mut reply = body(200, index());
+        let mut reply = body(if announced.lock().is_empty() { 429 } else { 200 }, index());
         reply.headers_mut().insert("docker-content-digest", announced.lock().parse().unwrap());
         reply
     })
@@ -182,7 +182,7 @@ async fn an_expired_answer_is_renewed_without_a_pull_until_its_tag_moves() {
         tokio::time::sleep(Duration::from_secs(121)).await;
         tokio::time::resume();
         // The wait is by the real clock, which is now behind.
-        ask_within(&access, &app, Duration::from_secs(242) + PATIENCE).await
+        ask_within(&access, &app, Duration::from_secs(3 * 121) + PATIENCE).await
     };
 
     assert_eq!(ask_later().await, found);
@@ -190,6 +190,9 @@ async fn an_expired_answer_is_renewed_without_a_pull_until_its_tag_moves() {
     *digest.lock() = found["found"]["digest"].as_str().unwrap().into();
     assert_eq!(ask_later().await, found);
     assert_eq!(registry.methods()[3..], ["HEAD"]);
+    digest.lock().clear();
+    assert_miss(&ask_later().await, "unavailable", "429");
+    assert_eq!(registry.methods()[4..], ["HEAD"]);
 }
 
 #[tokio::test]
@@ -203,9 +206,19 @@ async fn a_token_service_can_close_one_repository_or_ask_for_a_pause() {
         }
     })
     .await;
-    let access = access_to(&ca, &registry, &[]);
-    assert_miss(&ask(&access, &image(&registry, "private")).await, "unavailable", "403");
-    assert_eq!(access.status().last().unwrap().state, State::Ready);
+    let site = Site::empty();
+    let grant = json!({"host": registry.host, "caFile": site.write("ca.crt", ca.pem())});
+    let objects = site.write("objects.json", config_map("a", json!({})).to_string());
+    let access = Lookups::from_files(&objects)
+        .unwrap()
+        .access(&plugin(json!({"registries": [grant]})))
+        .unwrap();
+    for (access, state) in
+        [(&access, State::Ready), (&access_to(&ca, &registry, &[]), State::Unavailable)]
+    {
+        assert_miss(&ask(access, &image(&registry, "private")).await, "unavailable", "403");
+        assert_eq!(access.status().last().unwrap().state, state);
+    }
     for (name, cause) in [("busy", "429"), ("after-busy", "asked for a pause")] {
         assert_miss(&ask(&access, &image(&registry, name)).await, "unavailable", cause);
     }

@@ -109,7 +109,7 @@ fn reading_one_field_costs_the_same_whatever_else_the_object_holds() {
 fn a_node_lookup_costs_the_same_among_many_nodes() {
     let plugin = json!({"module": "node-zone.wasm", "lookups": ["nodes"]});
     for nodes in [1, 1000] {
-        within(&costs(plugin.clone(), nodes, false, [pod_with(0)])[0], 46_000, 75);
+        within(&costs(plugin.clone(), nodes, false, [pod_with(0)])[0], 16_000, 58);
     }
 }
 
