@@ -43,7 +43,9 @@ impl Image {
             _ => (DOCKER_HUB, named),
         };
         let (repository, tag) = split(rest, b':');
+        let official = registry == DOCKER_HUB && split(repository, b'/').1.is_none();
         let valid = is_registry(registry)
+            && repository.len() + if official { "library/".len() } else { 0 } <= 255
             && is_repository(repository)
             && tag.is_none_or(is_tag)
             && digest.is_none_or(is_digest);
@@ -51,7 +53,6 @@ impl Image {
             return None;
         }
         let mut text = String::with_capacity(reference.len() + "docker.io/library/:latest".len());
-        let official = registry == DOCKER_HUB && split(repository, b'/').1.is_none();
         text.extend([registry, if official { "/library/" } else { "/" }, repository]);
         let repository_end = text.len();
         if let Some(tag) = tag.or(digest.is_none().then_some("latest")) {
@@ -163,8 +164,7 @@ fn is_repository(repository: &str) -> bool {
     let joins = |joint: &[u8]| {
         matches!(joint, b"/" | b"." | b"_" | b"__") || joint.iter().all(|&b| b == b'-')
     };
-    bytes.len() <= 255
-        && bytes.first().is_some_and(plain)
+    bytes.first().is_some_and(plain)
         && bytes.last().is_some_and(plain)
         && bytes.split(plain).all(joins)
 }
@@ -210,6 +210,15 @@ mod tests {
         ] {
             let image = Image::parse(&written.replace('D', &digest)).expect(written);
             assert_eq!(image.as_str(), normal.replace('D', &digest));
+        }
+    }
+
+    #[test]
+    fn a_repository_has_at_most_255_bytes_in_its_full_form() {
+        for (prefix, most) in [("", 247), ("m.io/", 255)] {
+            let parse = |length| Image::parse(&format!("{prefix}{}", "a".repeat(length)));
+            assert_eq!(parse(most).unwrap().repository().len(), 255);
+            assert_eq!(parse(most + 1), None);
         }
     }
 
