@@ -29,6 +29,17 @@ pub(super) enum Trouble {
     Throttled(Duration),
 }
 
+impl Trouble {
+    /// `login_is_sound` says that a refusal cannot be down to a wrong login.
+    fn of(response: &Response, login_is_sound: bool) -> Option<Self> {
+        match response.status().as_u16() {
+            401 | 403 if login_is_sound => Some(Self::Repository),
+            429 => Some(Self::Throttled(retry_after(response))),
+            _ => None,
+        }
+    }
+}
+
 pub(super) struct Session<'a> {
     pub trouble: Option<Trouble>,
     client: &'a Client,
@@ -87,11 +98,7 @@ impl<'a> Session<'a> {
             response = self.send(method, url, accept, self.authorization.as_ref()).await?;
         }
         let has_token = self.authorization.is_some() && self.authorization != self.login;
-        self.trouble = match response.status().as_u16() {
-            401 | 403 if has_token => Some(Trouble::Repository),
-            429 => Some(Trouble::Throttled(retry_after(&response))),
-            _ => None,
-        };
+        self.trouble = Trouble::of(&response, has_token);
         match response.status() {
             StatusCode::OK => Ok(Some(response)),
             StatusCode::NOT_FOUND => Ok(None),
@@ -180,12 +187,8 @@ impl<'a> Session<'a> {
             .append_pair("scope", &format!("repository:{}:pull", self.repository));
         let response =
             self.send(&Method::GET, realm, "application/json", self.login.as_ref()).await?;
-        self.trouble = match response.status().as_u16() {
-            // A login that is refused may be a wrong one, which is the whole grant's trouble.
-            401 | 403 if self.login.is_none() => Some(Trouble::Repository),
-            429 => Some(Trouble::Throttled(retry_after(&response))),
-            _ => None,
-        };
+        // A login that is refused may be a wrong one, which is the whole grant's trouble.
+        self.trouble = Trouble::of(&response, self.login.is_none());
         if !response.status().is_success() {
             return Err(unavailable(format!("the token service answered {}", response.status())));
         }
