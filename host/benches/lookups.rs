@@ -16,9 +16,10 @@ use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use wadmit::{
-    config::Config,
-    lookup::{self, Access, Answer, Lookups, State},
+    lookup,
+    lookup::{Access, Answer, Lookups, State},
 };
+use wadmit_core::config::Source;
 
 const NODES: usize = 5_000;
 const TARGET_MB: f64 = 25.0;
@@ -77,10 +78,10 @@ async fn create_nodes(kubeconfig: &Path) -> Result<()> {
 }
 
 async fn measure(kubeconfig: &Path) -> Result<()> {
-    let config = Config::parse(CONFIG.as_bytes(), Path::new("config.yaml"))?;
+    let config = Source::parse(CONFIG.as_bytes(), Path::new("config.yaml"))?;
     let lookups = Lookups::from_cluster(connect(kubeconfig).await?);
     let synced = async |plugin: usize| {
-        let access = lookups.access(&config.webhooks[0].plugins[plugin])?;
+        let access = lookups.access(&config.config.webhooks[0].plugins[plugin])?;
         while access.status()[0].state == State::Starting {
             access.settled().await;
         }

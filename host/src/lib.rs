@@ -4,24 +4,14 @@
 //! use is public. Plugin authors want `wadmit-sdk`. `docs/architecture.md` is the map.
 
 pub mod cli;
-mod cluster;
-mod condition;
-pub mod config;
+mod control;
 pub mod crypto;
 mod files;
-mod guard;
-mod import;
-pub mod json;
-pub mod limits;
 pub mod lookup;
-mod names;
+pub mod manifest_files;
+pub mod modules;
 mod offline;
 mod project;
-pub mod review;
-pub mod sandbox;
-mod schema;
-mod selector;
 mod server;
-mod shape;
+pub mod source;
 pub mod webhook;
-pub mod yaml;

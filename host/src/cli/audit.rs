@@ -5,19 +5,17 @@ use std::{collections::BTreeMap, path::PathBuf};
 use anstream::{eprintln, println};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
+use wadmit_sandbox::Options;
 
 use super::{
-    Exit, sender,
-    terminal::{self, HEADING, count, paint},
+    Exit, sender, terminal,
+    terminal::{HEADING, count, paint},
 };
 use crate::{
-    config::Config,
-    lookup::{self, Inventory, Lookups, Schemas},
-    offline::{
-        self,
-        audit::{Audit, Finding, Report},
-    },
-    sandbox::Options,
+    lookup,
+    lookup::{Inventory, Lookups, Schemas},
+    offline,
+    offline::audit::{Audit, Finding, Report},
     webhook::Runtime,
 };
 
@@ -56,19 +54,20 @@ enum Output {
 }
 
 pub async fn run(mut args: Args) -> Result<Exit> {
-    let config = Config::load(&args.config)?;
-    let only = args.path.as_deref().map(|path| offline::find(&config, path)).transpose()?;
+    let source = crate::source::read(&args.config)?;
+    let config = &source.config;
+    let only = args.path.as_deref().map(|path| offline::find(&source, path)).transpose()?;
     let is_chosen = |index: &usize| only.is_none_or(|only| only == *index);
     if (0..config.webhooks.len())
         .filter(is_chosen)
         .all(|index| config.webhooks[index].rules.is_empty())
     {
-        bail!("{}: an audit needs `rules` to say which objects to read", config.file.display());
+        bail!("{}: an audit needs `rules` to say which objects to read", source.file.display());
     }
     let client = lookup::connect_as_kubectl(args.kubeconfig.as_deref()).await?;
     let runtime = Runtime::new(Lookups::from_cluster(client.clone()), Options::default())?
-        .with_schemas(Some(Schemas::loaded(client.clone(), &config).await));
-    let webhooks = offline::load(&runtime, &config).await?;
+        .with_schemas(Some(Schemas::loaded(client.clone(), config).await));
+    let webhooks = offline::load(&runtime, &source).await?;
     webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
     let chosen = webhooks.iter().enumerate().filter(|(index, _)| is_chosen(index));
     args.namespace.sort();

@@ -5,10 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::Exit;
-use crate::{
-    cluster::{self, Broken},
-    lookup,
-};
+use crate::{control, control::Broken, lookup};
 
 /// Unregister every webhook, and keep it so until --undo
 #[derive(clap::Args)]
@@ -35,7 +32,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let mark = format!("{:.0}: {reason}", jiff::Timestamp::now());
     let (mut found, mut errors) = (false, Vec::new());
     for Broken { title, webhooks } in
-        cluster::break_glass(&client, &args.name, (!args.undo).then_some(&mark)).await
+        control::break_glass(&client, &args.name, (!args.undo).then_some(&mark)).await
     {
         found |= !matches!(webhooks, Ok(None));
         match webhooks {

@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::PathBuf};
 use anstream::println;
 
 use super::{Exit, terminal::size};
-use crate::project::{self, Build};
+use crate::{project, project::Build};
 
 /// Compile a Rust plugin to a module
 #[derive(clap::Args)]

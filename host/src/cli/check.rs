@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use wadmit_sandbox::Options;
+
 use super::{
     Exit, source,
     terminal::{count, printable},
 };
 use crate::{
-    config::Config,
-    sandbox::Options,
-    server::reload::CertificateSource,
+    control::reload::CertificateSource,
     webhook::{Runtime, Severity},
 };
 
@@ -49,7 +49,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         );
     }
     let source = args.source.open().await.map_err(|error| errors.push(format!("{error:#}")));
-    let config = Config::load(&args.config)
+    let config = crate::source::read(&args.config)
         .map_err(|problems| errors.extend(problems.to_string().lines().map(String::from)));
     if let (Ok(config), Ok((lookups, _))) = (&config, source) {
         let webhooks = Runtime::new(lookups, Options::default())?.load(config, None).await;
@@ -65,7 +65,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         }
     }
     errors.iter().for_each(|error| eprintln!("error: {error}"));
-    let Some(config) = config.ok().filter(|_| errors.is_empty()) else {
+    let Some(config) = config.map(|source| source.config).ok().filter(|_| errors.is_empty()) else {
         anyhow::bail!("{} found", count(errors.len(), "problem"));
     };
     let plugins = config.webhooks.iter().map(|webhook| webhook.plugins.len()).sum();

@@ -12,8 +12,8 @@ use super::{
     terminal::{count, emit},
 };
 use crate::{
-    cluster::doctor::{Inventory, Severity, diagnose},
-    lookup, yaml,
+    lookup, manifest_files,
+    offline::doctor::{Inventory, Severity, diagnose},
 };
 
 /// Find the lock-outs in anyone's webhook configurations, in files or in a cluster
@@ -56,11 +56,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(if dangers > 0 || args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
 }
 
-fn read(path: &Path) -> anyhow::Result<Vec<yaml::Object>> {
+fn read(path: &Path) -> anyhow::Result<Vec<manifest_files::Object>> {
     if path != "-" {
-        return Ok(yaml::objects(path)?);
+        return Ok(manifest_files::objects(path)?);
     }
     let mut bytes = Vec::new();
     stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-    Ok(yaml::objects_in(&bytes, Path::new("standard input"))?)
+    Ok(manifest_files::objects_in(&bytes, Path::new("standard input"))?)
 }

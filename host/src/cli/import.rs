@@ -5,13 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{
-    Exit,
-    terminal::{self, BAD, paint, printable},
+    Exit, terminal,
+    terminal::{BAD, paint, printable},
 };
-use crate::{
-    import::{self, Source},
-    offline::input,
-};
+use crate::offline::{import, import::Source, input};
 
 const HELP: &str = "Examples:
   wadmit import kubewarden policies.yml > wadmit.yaml

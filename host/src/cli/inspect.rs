@@ -6,15 +6,15 @@ use anstream::println;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use serde_json::json;
+use wadmit_core::yaml;
+use wadmit_sandbox as sandbox;
+use wadmit_sandbox::Inspection;
 
 use super::{
-    Exit,
-    terminal::{self, BAD, paint, printable, size},
+    Exit, terminal,
+    terminal::{BAD, paint, printable, size},
 };
-use crate::{
-    sandbox::{self, Inspection},
-    yaml,
-};
+use crate::manifest_files;
 
 /// Show a module's ABI, imports, size and sha256, without running it
 #[derive(clap::Args)]
@@ -38,13 +38,13 @@ enum Output {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let bytes = yaml::read_bytes(&args.module)?;
+    let bytes = manifest_files::read_bytes(&args.module)?;
     let found = sandbox::inspect(&bytes).with_context(|| args.module.display().to_string())?;
     match args.output {
         Output::Text => show(&found),
         Output::Json => {
             let all = json!({
-                "abi": found.abi.as_ref().ok(), "problem": found.abi.as_ref().err(),
+                "abi": found.abi.as_ref().ok(), "problem": found.abi.as_ref().err().map(ToString::to_string),
                 "sha256": found.sha256, "fileBytes": found.file_bytes, "moduleBytes": found.module_bytes,
                 "imports": found.imports, "exports": found.exports, "metadata": found.metadata,
             });

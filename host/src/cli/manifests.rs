@@ -5,14 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use rustls::pki_types::pem::{PemObject, SectionKind};
 use serde_json::json;
+use wadmit_core::{names::is_dns_label, yaml};
 
 use super::{Exit, terminal::emit};
-use crate::{
-    cluster::manifests::{Target, configurations, roles},
-    config::Config,
-    names::is_dns_label,
-    yaml,
-};
+use crate::control::manifests::{Target, configurations, roles};
 
 /// Print the webhook configurations, and the least RBAC for the granted lookups
 #[derive(clap::Args)]
@@ -53,7 +49,7 @@ enum Part {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let config = Config::load(&args.config)?;
+    let config = crate::source::read(&args.config)?.config;
     let read = |file: &PathBuf| {
         certificates(file).with_context(|| format!("--ca-bundle {}", file.display()))
     };

@@ -22,8 +22,7 @@ mod test;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-
-use crate::limits::THREAD_STACK_BYTES;
+use wadmit_core::limits::THREAD_STACK_BYTES;
 
 /// A Kubernetes admission webhook host for WebAssembly plugins.
 #[derive(Parser)]

@@ -1,9 +1,10 @@
 //! `wadmit schema`.
 
 use clap::ValueEnum;
+use wadmit_core::config;
 
 use super::{Exit, terminal};
-use crate::{config, offline::cases};
+use crate::offline::cases;
 
 /// Print a JSON Schema, for an editor to check and complete a file with
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::lookup::{self, Lookups};
+use crate::{lookup, lookup::Lookups};
 
 #[derive(clap::Args)]
 #[group(id = "source", multiple = false)]

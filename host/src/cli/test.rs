@@ -6,10 +6,13 @@ use anstream::{print, println};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Exit,
-    terminal::{self, ASIDE, BAD, DOUBTFUL, GOOD, HEADING, count, paint, with_diff_colours},
+    Exit, terminal,
+    terminal::{ASIDE, BAD, DOUBTFUL, GOOD, HEADING, count, paint, with_diff_colours},
 };
-use crate::offline::cases::{self, CaseFile, Runner, Suite};
+use crate::offline::{
+    cases,
+    cases::{CaseFile, Runner, Suite},
+};
 
 /// Run the cases in case files against built modules
 #[derive(clap::Args)]

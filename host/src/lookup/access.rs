@@ -6,15 +6,17 @@ use std::{
     time::{Duration, Instant},
 };
 
+use wadmit_core::selector::Selector;
+
 use super::{
     answer::{Answer, Miss, Outcome, Refusal, check_size},
     feed::{Feed, Origin},
     names::{KindInfo, ResourceName, group_of},
     query::{Filter, Query, Target, malformed},
-    registry::{self, Registry},
+    registry,
+    registry::Registry,
     status::GrantStatus,
 };
-use crate::selector::Selector;
 
 /// Long enough to list the largest cache from a busy API server.
 const SETTLE_TIME: Duration = Duration::from_secs(60);

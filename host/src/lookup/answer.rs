@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::limits::LOOKUP_ANSWER_BYTES;
+use wadmit_core::limits::LOOKUP_ANSWER_BYTES;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Answer {

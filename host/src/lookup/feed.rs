@@ -7,6 +7,7 @@ use std::{
 };
 
 use tokio::task::AbortHandle;
+use wadmit_core::{config::LookupGrant, selector::Selector};
 
 use super::{
     answer::{Miss, Outcome, Refusal, check_size},
@@ -19,7 +20,6 @@ use super::{
     status::{GrantStatus, State},
     store::Store,
 };
-use crate::{config::LookupGrant, selector::Selector};
 
 const SLICE_BYTES: usize = 1 << 20;
 /// Allowed even to a guest that has spent its waiting time on other lookups.

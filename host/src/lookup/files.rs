@@ -15,7 +15,7 @@ use super::{
     status::State,
     store::Store,
 };
-use crate::yaml;
+use crate::manifest_files;
 
 pub(super) struct Files {
     resources: HashMap<ResourceName, (Arc<KindInfo>, Vec<Arc<Object>>)>,
@@ -33,7 +33,8 @@ struct Written {
 
 impl Files {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let objects = yaml::objects(path).map_err(|error| Error::Objects(error.to_string()))?;
+        let objects =
+            manifest_files::objects(path).map_err(|error| Error::Objects(error.to_string()))?;
         let files = Self::new(objects.into_iter().map(|object| (object.origin(), object.value)))?;
         Ok(Self { images: files.images.filter(|images| !images.is_empty()), ..files })
     }

@@ -39,6 +39,10 @@ pub use needs::Unmet;
 pub use rbac::rbac_rules;
 pub use schemas::Schemas;
 pub use status::{GrantStatus, State};
+use wadmit_core::{
+    config::{LookupGrant, Plugin, RegistryGrant, SecretName},
+    limits,
+};
 
 use self::{
     access::Granted,
@@ -48,10 +52,6 @@ use self::{
     names::ResourceName,
     registry::Registry,
     shared::Shared,
-};
-use crate::{
-    config::{LookupGrant, Plugin, RegistryGrant, SecretName},
-    limits,
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::config::LookupGrant;
+use wadmit_core::config::LookupGrant;
 
 /// A resource as the config names it: `nodes`, `rayjobs.ray.io`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

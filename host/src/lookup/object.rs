@@ -7,8 +7,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
-
-use crate::selector::Selector;
+use wadmit_core::selector::Selector;
 
 /// One level of a JSON map.
 type Fields<'a> = BTreeMap<String, &'a RawValue>;

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use wadmit_core::{json::Document, selector::Selector};
 
 use super::{
     answer::{Miss, Outcome, Refusal},
     fields::FieldSelector,
     object::Object,
 };
-use crate::{json::Document, selector::Selector};
 
 /// Each is tried on every candidate.
 const MOST_REQUIREMENTS: usize = 64;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::rbac::v1::PolicyRule;
+use wadmit_core::config::{LookupGrant, Plugin};
 
 use super::{feed::Scope, names::ResourceName};
-use crate::config::{LookupGrant, Plugin};
 
 /// The rules for a ClusterRole under `None`, and for a Role under its namespace.
 ///

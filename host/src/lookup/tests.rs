@@ -4,9 +4,9 @@ use std::path::Path;
 
 use futures_util::FutureExt;
 use serde_json::{Value, json};
+use wadmit_core::{config::Source, json::Document, yaml};
 
 use super::*;
-use crate::{config::Config, json::Document, yaml};
 
 const OBJECTS: &str = include_str!("../../tests/data/lookup-objects.yaml");
 
@@ -15,7 +15,7 @@ fn plugin(grants: &str) -> Plugin {
     let webhook = format!("path: /p, type: mutating, rules: {rules}");
     let text =
         format!("version: 1\nwebhooks: [{{{webhook}, plugins: [{{module: p.wasm, {grants}}}]}}]");
-    let mut config = Config::parse(text.as_bytes(), Path::new("config.yaml")).unwrap();
+    let mut config = Source::parse(text.as_bytes(), Path::new("config.yaml")).unwrap().config;
     config.webhooks.remove(0).plugins.remove(0)
 }
 

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
+use wadmit_core::review::{Operation, Request};
 
-use super::{Catalog, manifest};
-use crate::review::{Operation, Request};
+use super::{catalog::Catalog, manifest};
 
 /// The same every time, so that output can be compared between runs.
 const UID: &str = "00000000-0000-0000-0000-000000000000";

@@ -4,22 +4,22 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
-
-use super::Attempt;
-use crate::{
-    config::{Config, FailurePolicy},
+use wadmit_core::{
+    config::{FailurePolicy, Source},
     review::{Decision, Request},
-    shape,
-    webhook::{Outcome, Runtime, Severity, Webhook, Webhooks},
+    validate,
 };
 
-/// Loads `config` and lets its lookups fill. Unlike a server, it will not go on without a plugin.
-pub async fn load(runtime: &Runtime, config: &Config) -> Result<Webhooks> {
-    let webhooks = runtime.load(config, None).await;
+use super::attempt::Attempt;
+use crate::webhook::{Outcome, Runtime, Severity, Webhook, Webhooks};
+
+/// Loads the config and lets its lookups fill. Unlike a server, it will not go on without a plugin.
+pub async fn load(runtime: &Runtime, source: &Source) -> Result<Webhooks> {
+    let webhooks = runtime.load(source, None).await;
     let errors = webhooks.problems().filter(|problem| problem.severity == Severity::Error);
     let errors: Vec<_> = errors.map(ToString::to_string).collect();
     if !errors.is_empty() {
-        let mut plugins = config.webhooks.iter().flat_map(|webhook| &webhook.plugins);
+        let mut plugins = source.config.webhooks.iter().flat_map(|webhook| &webhook.plugins);
         let unbuilt = plugins.any(|plugin| !plugin.module.exists());
         let hint =
             if unbuilt { "\nIf the module is your own, `wadmit build` makes it." } else { "" };
@@ -32,14 +32,14 @@ pub async fn load(runtime: &Runtime, config: &Config) -> Result<Webhooks> {
 }
 
 /// The index of the config's webhook on `path`.
-pub fn find(config: &Config, path: &str) -> Result<usize> {
-    let paths = || config.webhooks.iter().map(|webhook| &*webhook.path);
+pub fn find(source: &Source, path: &str) -> Result<usize> {
+    let paths = || source.config.webhooks.iter().map(|webhook| &*webhook.path);
     if let Some(index) = paths().position(|known| known.trim_matches('/') == path.trim_matches('/'))
     {
         return Ok(index);
     }
-    let file = config.file.display();
-    match shape::nearest(path, paths()) {
+    let file = source.file.display();
+    match validate::nearest(path, paths()) {
         Some(near) => bail!("{file} has no webhook on {path}; did you mean {near}?"),
         None => bail!(
             "{file} has no webhook on {path}; its paths are [{}]",

@@ -7,13 +7,11 @@ use std::{
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use wadmit_core::condition::Condition;
 
-use crate::{
-    condition::Condition,
-    lookup::{
-        Inventory, Listable, Unlisted,
-        names::{group_of, is_built_in, is_cluster_scoped, plural},
-    },
+use crate::lookup::{
+    Inventory, Listable, Unlisted,
+    names::{group_of, is_built_in, is_cluster_scoped, plural},
 };
 
 #[derive(Clone, Debug)]

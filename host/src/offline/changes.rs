@@ -1,8 +1,7 @@
 //! What changed between two objects, as a map from JSON pointers to new values.
 
 use serde_json::{Map, Value};
-
-use crate::json::pointer;
+use wadmit_core::json::pointer;
 
 /// The changes that [`apply`] needs to turn `before` into `after`. A removed key is null.
 pub fn between(before: &Value, after: &Value) -> Map<String, Value> {

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 use similar::TextDiff;
-
-use crate::yaml;
+use wadmit_core::yaml;
 
 const CONTEXT_LINES: usize = 3;
 

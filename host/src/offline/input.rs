@@ -1,7 +1,8 @@
 //! The files that a person names: manifests, recorded reviews, folders and standard input.
 
 use std::{
-    io::{self, Read},
+    io,
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -9,10 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::attempt::{review_of, text};
-use crate::{
-    lookup::names::group_of,
-    yaml::{self, Object},
-};
+use crate::{lookup::names::group_of, manifest_files, manifest_files::Object};
 
 /// The name and contents of a file, of each beneath a folder or, for `-`, of standard input.
 pub fn contents(path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
@@ -21,21 +19,21 @@ pub fn contents(path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
         return Ok(vec![("<stdin>".into(), bytes)]);
     }
-    let read = |file: PathBuf| Ok((file.clone(), yaml::read_bytes(&file)?));
-    yaml::files(path)?.into_iter().map(read).collect()
+    let read = |file: PathBuf| Ok((file.clone(), manifest_files::read_bytes(&file)?));
+    manifest_files::files(path)?.into_iter().map(read).collect()
 }
 
 /// The objects in those [`contents`].
 pub fn read(path: &Path) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
     for (file, bytes) in contents(path)? {
-        let documents = yaml::parse_from(&bytes, &file)?;
+        let documents = manifest_files::parse_from(&bytes, &file)?;
         for mut document in documents {
             // Other tools' test data is the AdmissionRequest alone.
             if document.value["operation"].is_string() && document.value["kind"].is_object() {
                 document.value = review_of(document.value);
             }
-            objects.extend(yaml::objects_of(document, &file)?);
+            objects.extend(manifest_files::objects_of(document, &file)?);
         }
     }
     Ok(objects)

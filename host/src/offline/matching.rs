@@ -5,14 +5,14 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::LabelSelector,
 };
 use serde_json::Value;
-
-use super::{Attempt, Catalog};
-use crate::{
-    cluster::lockout::{self, NAME_LABEL},
+use wadmit_core::{
     condition::Undecided,
     config::{Target, Webhook},
     selector::Selector,
 };
+
+use super::{attempt::Attempt, catalog::Catalog};
+use crate::control::{lockout, lockout::NAME_LABEL};
 
 /// The API server calls no webhook for these, so that a broken one can always be removed.
 const UNGUARDED_GROUP: &str = "admissionregistration.k8s.io";

@@ -7,6 +7,8 @@ pub mod cases;
 mod catalog;
 mod changes;
 pub mod diff;
+pub mod doctor;
+pub mod import;
 pub mod input;
 mod manifest;
 mod matching;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use wadmit_core::config::WebhookType;
 
-use super::{Attempt, Call, Catalog, matching};
-use crate::{config::WebhookType, webhook::Webhook};
+use super::{attempt::Attempt, call::Call, catalog::Catalog, matching};
+use crate::webhook::Webhook;
 
 pub enum Event {
     /// With what could not be evaluated in choosing the webhook, and was taken to hold.

@@ -11,8 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use flate2::{Compression, write::GzEncoder};
 use serde_json::Value;
-
-use crate::sandbox;
+use wadmit_sandbox as sandbox;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 

@@ -11,7 +11,7 @@ use prometheus_client::{
 };
 use serde_json::{Value, json};
 
-use super::State;
+use super::state::State;
 
 type Shared = extract::State<Arc<State>>;
 

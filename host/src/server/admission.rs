@@ -9,9 +9,9 @@ use axum::{
 use bytes::Bytes;
 use http::{HeaderValue, Method, StatusCode, header, request::Parts};
 use tokio::time::timeout_at;
+use wadmit_core::{limits::LARGE_BYTES, review::Request};
 
-use super::{State, body, budget::Share, connections::Connection, refusal::Refusal};
-use crate::{limits::LARGE_BYTES, review::Request};
+use super::{body, budget::Share, connections::Connection, refusal::Refusal, state::State};
 
 /// A reply up to this size takes about as much as the bookkeeping of its stream.
 const SMALL_REPLY_BYTES: usize = 1024;
@@ -99,5 +99,5 @@ impl AsRef<[u8]> for Held {
 /// The `timeout=10s` that the API server puts in the query.
 fn timeout(query: &str) -> Option<Duration> {
     let value = query.split('&').find_map(|pair| pair.strip_prefix("timeout="))?;
-    crate::config::duration(value).ok().filter(|timeout| !timeout.is_zero())
+    wadmit_core::config::duration(value).ok().filter(|timeout| !timeout.is_zero())
 }

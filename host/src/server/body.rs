@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use axum::body::{Body, HttpBody};
 use http_body_util::BodyExt;
 use tokio::sync::Notify;
+use wadmit_core::limits::BODY_BYTES;
 
 use super::{budget::Share, refusal::Refusal};
-use crate::limits::BODY_BYTES;
 
 /// Reads `body`, charging for it as it arrives: a client that only announces bytes holds none.
 pub(super) async fn read(body: &mut Body, share: &mut Share) -> Result<Vec<u8>, Refusal> {

@@ -11,9 +11,9 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
+use wadmit_core::limits::{BUFFERED_BYTES, LARGE_BYTES, PATH_BUFFERED_BYTES, RESERVED_BYTES};
 
 use super::refusal::Refusal;
-use crate::limits::{BUFFERED_BYTES, LARGE_BYTES, PATH_BUFFERED_BYTES, RESERVED_BYTES};
 
 /// Large bodies that arrive together would otherwise displace each other, and none get through.
 const STALLED: Duration = Duration::from_secs(2);

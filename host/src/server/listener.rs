@@ -11,6 +11,7 @@ use hyper_util::{
     server::conn::auto,
     service::TowerToHyperService,
 };
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpSocket, TcpStream},
@@ -19,12 +20,13 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
+use wadmit_core::limits::CONNECTIONS;
 
 use super::{
-    State, admin, admission,
+    admin, admission,
     connections::{Connection, Connections},
+    state::State,
 };
-use crate::limits::CONNECTIONS;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -36,7 +38,14 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The rest of the process needs files too.
 fn most_connections() -> usize {
-    let files = rlimit::increase_nofile_limit(4 * CONNECTIONS as u64).unwrap_or(1024);
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = (4 * CONNECTIONS as u64).min(limit.maximum.unwrap_or(u64::MAX));
+    let mut files = limit.current.unwrap_or(u64::MAX);
+    if files < wanted
+        && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).is_ok()
+    {
+        files = wanted;
+    }
     CONNECTIONS.min(files as usize / 2)
 }
 

@@ -7,9 +7,8 @@ mod budget;
 mod connections;
 mod listener;
 mod refusal;
-pub mod reload;
 mod state;
-mod tls;
+pub mod tls;
 
 pub use listener::{Listener, Serving, reserve_files};
 pub use state::State;

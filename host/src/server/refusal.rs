@@ -6,8 +6,7 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family},
     registry::Registry,
 };
-
-use crate::{json, limits::BODY_BYTES, review::Malformed};
+use wadmit_core::{json, limits::BODY_BYTES, review::Malformed};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {

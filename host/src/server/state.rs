@@ -14,7 +14,7 @@ use crate::webhook::Webhooks;
 pub struct State {
     pub webhooks: ArcSwap<Webhooks>,
     /// While there is none, handshakes are refused and the host is not ready.
-    pub(super) tls: ArcSwapOption<Tls>,
+    pub tls: ArcSwapOption<Tls>,
     /// Names registered here gain the prefix `wadmit_`.
     pub registry: Mutex<Registry>,
     /// Cancelled when the host is told to stop, which is some seconds before it does.

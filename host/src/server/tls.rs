@@ -10,7 +10,7 @@ use rustls::{
 };
 
 use crate::{
-    cluster::{Identity, Pem, PemError},
+    control::{Identity, Pem, PemError},
     crypto,
 };
 

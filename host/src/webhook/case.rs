@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use tokio::time::Instant;
-
-use super::heavy::Heavy;
-use crate::{
-    guard::{self, Change},
+use wadmit_core::{
+    guard,
+    guard::Change,
     json::{Document, Node},
     review::Request,
     schema::Schema,
 };
+
+use super::heavy::Heavy;
 
 #[derive(Clone)]
 pub(super) struct Case {

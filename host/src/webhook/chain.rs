@@ -3,19 +3,26 @@
 use std::{sync::Arc, time::Duration};
 
 use tokio::{sync::Semaphore, time::Instant};
-
-use super::{
-    Outcome, Plugin, Problem, Step, StepResult, case::Case, deadline, heavy::Heavy,
-    metrics::PathMetrics, report,
-};
-use crate::{
-    config::{self, OnFailure},
+use wadmit_core::{
+    config,
+    config::OnFailure,
+    failure::{Cause, Failure},
     guard,
     limits::LARGE_BYTES,
-    lookup::Schemas,
     review::{Decision, Notes, Operation, Reply, Request},
-    sandbox::{Cause, Failure},
 };
+
+use super::{
+    case::Case,
+    deadline,
+    heavy::Heavy,
+    metrics::PathMetrics,
+    outcome::{Outcome, Step, StepResult},
+    plugin::Plugin,
+    report,
+    runtime::Problem,
+};
+use crate::lookup::Schemas;
 
 pub struct Webhook {
     pub config: config::Webhook,
@@ -131,7 +138,11 @@ impl Webhook {
                     plugin.step(StepResult::Failed(failure)),
                 ));
             };
-            plugin.engine.clone().aside(true, async move { plugin.judge(&case).await.0 }).await
+            plugin
+                .engine
+                .clone()
+                .spawn_on_lane(true, async move { plugin.judge(&case).await.0 })
+                .await
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::limits::LONGEST_TIMEOUT;
+use wadmit_core::limits::LONGEST_TIMEOUT;
 
 /// The part of the API server's `timeout` that plugins get.
 ///

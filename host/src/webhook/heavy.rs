@@ -6,8 +6,7 @@ use tokio::{
     sync::Semaphore,
     time::{Instant, timeout_at},
 };
-
-use crate::sandbox::{Cause, Failure};
+use wadmit_core::failure::{Cause, Failure};
 
 /// Runs one path's large jobs, two at a time, on threads that serve neither I/O nor guests.
 #[derive(Clone)]

@@ -6,9 +6,9 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, histogram::Histogram},
     registry::Registry,
 };
+use wadmit_core::failure::Cause;
 
-use super::StepResult;
-use crate::sandbox::Cause;
+use super::outcome::StepResult;
 
 type Labels = Vec<(&'static str, String)>;
 type Counters = Family<Labels, Counter>;

@@ -15,7 +15,7 @@ use std::{collections::BTreeMap, sync::Arc};
 pub use chain::Webhook;
 pub use outcome::{Outcome, Step, StepResult};
 pub use plugin::Plugin;
-pub use runtime::{Problem, Runtime, Severity};
+pub use runtime::{Problem, Runtime, Severity, spec};
 
 /// A config's webhooks, loaded and ready to judge.
 #[derive(Clone, Default)]

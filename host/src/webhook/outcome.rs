@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::{
-    json::Document,
-    review::Reply,
-    sandbox::{Failure, LogLine},
-};
+use wadmit_core::{failure::Failure, json::Document, review::Reply};
+use wadmit_sandbox::LogLine;
 
 #[derive(Debug)]
 pub struct Outcome {

@@ -7,20 +7,25 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use serde_json::{Value, json};
 use tokio::time::Instant;
+use wadmit_core::{
+    config,
+    config::{Mode, OnRemove},
+    failure::{Cause, Failure},
+    guard,
+    guard::{AllowRemove, Guarded, Proposal},
+    limits::LARGE_BYTES,
+    verdict::{Patch, Verdict},
+};
+use wadmit_sandbox as sandbox;
+use wadmit_sandbox::{Engine, Guest, Input};
 
 use super::{
-    Step, StepResult,
     case::{Case, Progress},
     metrics::{LOOKUP_RESULTS, PluginMetrics},
+    outcome::{Step, StepResult},
     report,
 };
-use crate::{
-    config::{self, Mode, OnRemove},
-    guard::{self, AllowRemove, Guarded, Proposal},
-    limits::LARGE_BYTES,
-    lookup::{Access, Answer},
-    sandbox::{self, Cause, Engine, Failure, Guest, Input, Patch, Verdict},
-};
+use crate::lookup::{Access, Answer};
 
 pub struct Plugin {
     /// What is running, which after a failed reload is the last config that loaded.

@@ -1,9 +1,12 @@
 //! Logs and counts what a plugin did. Object values never get here; a guest's own text may.
 
-use super::{Plugin, Step, StepResult, case::Case};
-use crate::{
-    limits::LOG_LINE_BYTES,
-    sandbox::{Level, LogLine},
+use wadmit_core::limits::LOG_LINE_BYTES;
+use wadmit_sandbox::{Level, LogLine};
+
+use super::{
+    case::Case,
+    outcome::{Step, StepResult},
+    plugin::Plugin,
 };
 
 /// Logs with the fields that say which plugin and which request.

@@ -4,20 +4,23 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
-
-use super::{
-    Plugin, Webhook, Webhooks, deadline,
-    heavy::Heavy,
-    metrics::{Metrics, PluginMetrics},
-    plugin::{Granted, Loaded},
-};
-use crate::{
-    config::{self, Config, Mode, WebhookType},
+use wadmit_core::{
+    config,
+    config::{Mode, Source, WebhookType},
     guard::AllowRemove,
     limits::SHADOW_BUFFERED_BYTES,
-    lookup::{Lookups, Schemas},
-    sandbox::{Engine, Guest, LoadError, ModuleFile, Options},
 };
+use wadmit_sandbox::{Engine, Guest, LoadError, Options, Spec};
+
+use super::{
+    Webhooks,
+    chain::Webhook,
+    deadline,
+    heavy::Heavy,
+    metrics::{Metrics, PluginMetrics},
+    plugin::{Granted, Loaded, Plugin},
+};
+use crate::lookup::{Lookups, Schemas};
 
 /// What outlives any one config.
 pub struct Runtime {
@@ -93,18 +96,19 @@ impl Runtime {
     ///
     /// One that does not load carries on as it was in `previous`; if it is not there, each call
     /// of it is a failure. Either way it is among the [problems](Webhooks::problems).
-    pub async fn load(&self, config: &Config, previous: Option<&Webhooks>) -> Webhooks {
-        self.load_around(config, previous, &[]).await
+    pub async fn load(&self, source: &Source, previous: Option<&Webhooks>) -> Webhooks {
+        self.load_around(source, previous, &[]).await
     }
 
     /// The same, but a plugin whose module is still `being_written` stays as it is if it can: a
     /// module cut off between two sections may be valid.
     pub async fn load_around(
         &self,
-        config: &Config,
+        source: &Source,
         previous: Option<&Webhooks>,
         being_written: &[PathBuf],
     ) -> Webhooks {
+        let config = &source.config;
         if let Some(schemas) = &self.schemas {
             schemas.warm(config);
         }
@@ -115,7 +119,7 @@ impl Runtime {
             let mut note = |severity, at: String, message| {
                 problems.push(Problem {
                     severity,
-                    place: config.locate(&format!("/webhooks/{index}{at}")),
+                    place: source.locate(&format!("/webhooks/{index}{at}")),
                     message,
                 });
             };
@@ -179,7 +183,10 @@ impl Runtime {
             }
         };
         let validating = webhook.kind == WebhookType::Validating;
-        for text in loaded.iter().flat_map(|loaded| loaded.guest.cautions(&config, validating)) {
+        for text in loaded
+            .iter()
+            .flat_map(|loaded| loaded.guest.cautions(!config.registries.is_empty(), validating))
+        {
             note(Severity::Warning, "module", &text);
         }
         Plugin {
@@ -233,7 +240,8 @@ impl Runtime {
         earlier: Option<&Plugin>,
     ) -> Result<Arc<Guest>, LoadError> {
         let (path, sha256) = (config.module.clone(), config.sha256.clone());
-        let file = tokio::task::spawn_blocking(move || ModuleFile::read(&path, sha256.as_deref()));
+        let file =
+            tokio::task::spawn_blocking(move || crate::modules::read(&path, sha256.as_deref()));
         let file = file.await.map_err(std::io::Error::from)??;
         // The same guest keeps the same queue, so a reload does not let more calls in.
         let same = earlier
@@ -241,11 +249,22 @@ impl Runtime {
         if let Some(loaded) = same.and_then(|earlier| earlier.loaded.as_ref()) {
             return Ok(loaded.guest.clone());
         }
-        let guest = Guest::load(&self.engine, file, config).await?;
+        let guest = Guest::load(&self.engine, file, spec(config)).await?;
         for line in guest.load_logs() {
             tracing::info!(plugin = config.name, text = line.text, "plugin log");
         }
         Ok(Arc::new(guest))
+    }
+}
+
+/// What the sandbox needs to know of a plugin's config.
+pub fn spec(plugin: &config::Plugin) -> Spec {
+    Spec {
+        name: plugin.name.clone(),
+        settings: plugin.settings.to_string(),
+        timeout: plugin.limits.timeout,
+        memory_bytes: plugin.limits.memory,
+        shadow: plugin.mode == Mode::Shadow,
     }
 }
 

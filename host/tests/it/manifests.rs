@@ -11,7 +11,7 @@ fn manifests(site: &Site) -> Cmd {
 }
 
 pub fn objects(yaml: &str) -> Vec<Value> {
-    let objects = wadmit::yaml::objects_in(yaml.as_bytes(), Path::new("output")).unwrap();
+    let objects = wadmit::manifest_files::objects_in(yaml.as_bytes(), Path::new("output")).unwrap();
     objects.into_iter().map(|object| object.value).collect()
 }
 

@@ -4,13 +4,12 @@ use std::fmt;
 
 use anstyle::Style;
 use serde_json::{Value, json};
+use wadmit_core::{review::Decision, yaml};
 
 use crate::{
     cli::terminal::{ASIDE, BAD, DOUBTFUL, GOOD, HEADING, count, paint, with_diff_colours},
     offline::{Call, Event, Passage, diff},
-    review::Decision,
     webhook::{Step, StepResult},
-    yaml,
 };
 
 #[derive(Default)]

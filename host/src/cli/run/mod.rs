@@ -10,17 +10,21 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use futures_util::future::OptionFuture;
+use wadmit_core::{
+    review::{Decision, Operation},
+    yaml,
+};
+use wadmit_sandbox::Options;
 
 use self::account::Totals;
 use super::{Exit, sender, source, terminal};
 use crate::{
-    config::Config,
     lookup::{Inventory, Schemas},
-    offline::{self, Attempt, Catalog, Circumstances, Passage, input},
-    review::{Decision, Operation},
-    sandbox::Options,
+    manifest_files,
+    manifest_files::Object,
+    offline,
+    offline::{Attempt, Catalog, Circumstances, Passage, input},
     webhook::Runtime,
-    yaml::{self, Object},
 };
 
 /// Put manifests or recorded AdmissionReviews through a config, with no cluster
@@ -86,12 +90,13 @@ fn operations() -> impl TypedValueParser<Value = Operation> {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let config = Config::load(&args.config)?;
-    let only = args.path.as_deref().map(|path| offline::find(&config, path)).transpose()?;
+    let source = crate::source::read(&args.config)?;
+    let config = &source.config;
+    let only = args.path.as_deref().map(|path| offline::find(&source, path)).transpose()?;
     if only.is_none() && config.webhooks.iter().all(|webhook| webhook.rules.is_empty()) {
         bail!(
             "no webhook in {} has `rules` to be chosen by; name one with --path",
-            config.file.display()
+            source.file.display()
         );
     }
     let (lookups, client) = args.source.open().await?;
@@ -103,9 +108,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         terminal::warn(&format!("cannot read the cluster's namespaces: {why}"));
     }
     let attempts = args.attempts(&mut catalog)?;
-    let schemas = OptionFuture::from(client.map(|client| Schemas::loaded(client, &config))).await;
+    let schemas = OptionFuture::from(client.map(|client| Schemas::loaded(client, config))).await;
     let runtime = Runtime::new(lookups, Options::default())?.with_schemas(schemas);
-    let webhooks = offline::load(&runtime, &config).await?;
+    let webhooks = offline::load(&runtime, &source).await?;
     webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
     let webhooks: Vec<_> = webhooks.iter().cloned().collect();
 
@@ -141,7 +146,7 @@ impl Args {
             let names: Vec<_> = self.files.iter().map(|file| name(file)).collect();
             bail!("there is no object in {}", names.join(", "));
         }
-        let known = self.source.objects.as_deref().map(yaml::objects).transpose()?;
+        let known = self.source.objects.as_deref().map(manifest_files::objects).transpose()?;
         known.iter().flatten().chain(&objects).for_each(|object| catalog.learn(&object.value));
 
         let attempt = |(object, old_object): (Object, _)| {

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{bail, ensure};
 
-use crate::cluster::{Options, Publish, Timings};
+use crate::control::{Options, Publish, Timings};
 
 #[derive(clap::Args)]
 #[group(id = "cluster")]
@@ -43,12 +43,12 @@ pub struct Args {
 
 fn label(text: &str) -> Result<String, String> {
     let expected = "expected up to 63 lower-case letters, digits and `-`";
-    crate::names::is_dns_label(text).then(|| text.to_owned()).ok_or(expected.into())
+    wadmit_core::names::is_dns_label(text).then(|| text.to_owned()).ok_or(expected.into())
 }
 
 fn name(text: &str) -> Result<String, String> {
     let expected = "expected a Kubernetes name: lower-case letters, digits, `-` and `.`";
-    crate::names::is_subdomain(text).then(|| text.to_owned()).ok_or(expected.into())
+    wadmit_core::names::is_subdomain(text).then(|| text.to_owned()).ok_or(expected.into())
 }
 
 impl Args {

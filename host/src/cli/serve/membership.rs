@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::cluster::WRITERS;
 use crate::{
-    cluster::{LastGood, Member, Options, View},
-    server::{State, reload::Link},
+    control::{LastGood, Member, Options, View, reload::Link},
+    server::State,
 };
 
 /// A replica that has not joined its cluster yet.

@@ -5,23 +5,23 @@ mod membership;
 mod shutdown;
 mod start;
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use membership::Membership;
 use tokio::sync::watch;
+use wadmit_sandbox::Options;
 
 use super::{Exit, logging, source};
 use crate::{
-    cluster::Local,
-    lookup::Schemas,
-    sandbox::Options,
-    server::{
-        Listener, State,
+    control::{
+        Local,
         reload::{
             CertificateReloader, CertificateSource, Link, Outcomes, Trigger, WebhookReloader,
         },
     },
+    lookup::Schemas,
+    server::{Listener, State},
     webhook::Runtime,
 };
 
@@ -52,7 +52,7 @@ pub struct Args {
     #[command(flatten)]
     source: source::Args,
     /// How long to keep serving after SIGTERM, while the Service stops sending here
-    #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = crate::config::duration)]
+    #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = wadmit_core::config::duration)]
     shutdown_delay: Duration,
     /// Restore only the pages that a call changed. Needs Linux 6.7; pays for modules with much memory
     #[arg(long)]
@@ -87,8 +87,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 
     config_trigger.watch([args.config.clone()]).await;
     let kept = member.as_ref().and_then(Membership::last_good);
-    let config = start::config(&args.config, kept.as_ref(), &outcomes).await?;
-    let local = watch::Sender::new(Local::new(config.config.clone(), config.text.clone()));
+    let config = Arc::new(start::config(&args.config, kept.as_ref(), &outcomes).await?);
+    let local = watch::Sender::new(Local::new(config.clone()));
     let view = watch::Sender::new(member.as_ref().map(Membership::view).unwrap_or_default());
     let link = Link { state: state.clone(), outcomes, local, view: view.subscribe() };
     let source = certificate_source(&args, member.as_ref().map(Membership::host));
@@ -108,7 +108,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     tracing::info!(address = %port.address, admin_address = %admin.address, "listening");
     let _admin = admin.serve_admin(state.clone());
 
-    let last_good = async { start::last_good(&args.config, kept.as_ref()?).await.ok() };
+    let last_good =
+        async { start::last_good(&args.config, kept.as_ref()?).await.ok().map(Arc::new) };
     let grace = args.cluster.path_grace();
     let webhooks =
         WebhookReloader::start(link.clone(), config_trigger, runtime, config, last_good, grace)

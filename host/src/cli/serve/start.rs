@@ -3,12 +3,11 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::anyhow;
+use wadmit_core::config::Source;
 
-use crate::{
-    cluster::LastGood,
-    config::Problems,
-    server::reload::{ConfigText, Outcomes, What},
-    yaml,
+use crate::control::{
+    LastGood,
+    reload::{Outcomes, What},
 };
 
 /// The API server may be restarting too. Past these, the kubelet's restarts do the retrying.
@@ -20,9 +19,8 @@ pub async fn config(
     file: &Path,
     kept: Option<&LastGood>,
     outcomes: &Outcomes,
-) -> anyhow::Result<ConfigText> {
-    let text = yaml::read_bytes(file).map_err(Problems::from);
-    match (text.and_then(|text| ConfigText::parse(text.into(), file)), kept) {
+) -> anyhow::Result<Source> {
+    match (crate::source::read(file), kept) {
         (Err(problems), Some(kept)) => {
             let config = last_good(file, kept).await;
             let config = config
@@ -35,7 +33,7 @@ pub async fn config(
 }
 
 /// The config that the cluster has kept, read as if it were `file`.
-pub async fn last_good(file: &Path, kept: &LastGood) -> Result<ConfigText, String> {
+pub async fn last_good(file: &Path, kept: &LastGood) -> Result<Source, String> {
     let mut text = kept.read().await;
     for _ in 1..ATTEMPTS {
         if text.is_err() {
@@ -45,6 +43,6 @@ pub async fn last_good(file: &Path, kept: &LastGood) -> Result<ConfigText, Strin
     }
     let name = &kept.name;
     let text = text.map_err(|error| error.to_string())?;
-    ConfigText::parse(text.ok_or_else(|| format!("ConfigMap {name} holds no config"))?, file)
+    Source::parse(&text.ok_or_else(|| format!("ConfigMap {name} holds no config"))?, file)
         .map_err(|problems| format!("the one in ConfigMap {name} does not load: {problems}"))
 }

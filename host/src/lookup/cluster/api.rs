@@ -8,15 +8,13 @@ use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use wadmit_core::selector::Selector;
 
-use crate::{
-    lookup::{
-        answer::{Miss, Refusal, with_causes},
-        feed::Scope,
-        names::{KindInfo, ResourceName},
-        object::Object,
-    },
-    selector::Selector,
+use crate::lookup::{
+    answer::{Miss, Refusal, with_causes},
+    feed::Scope,
+    names::{KindInfo, ResourceName},
+    object::Object,
 };
 
 const REQUEST_TIME: Duration = Duration::from_secs(30);

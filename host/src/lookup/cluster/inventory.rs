@@ -2,9 +2,10 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList};
 use serde_json::{Value, json};
+use wadmit_core::{json::Document, selector::Selector};
 
 use super::api::{Api, Collection, Cursor, Fault, parse, root};
-use crate::{json::Document, lookup::feed::Scope, selector::Selector};
+use crate::lookup::feed::Scope;
 
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]

@@ -7,18 +7,16 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 use tokio::sync::Semaphore;
+use wadmit_core::selector::Selector;
 
 use super::api::{Api, Collection, Fault};
-use crate::{
-    lookup::{
-        answer::{Miss, Outcome, check_size},
-        feed::Scope,
-        flights::{Bounds, Flights, Landed, Missed},
-        names::{KindInfo, ResourceName},
-        object::Object,
-        query::Filter,
-    },
-    selector::Selector,
+use crate::lookup::{
+    answer::{Miss, Outcome, check_size},
+    feed::Scope,
+    flights::{Bounds, Flights, Landed, Missed},
+    names::{KindInfo, ResourceName},
+    object::Object,
+    query::Filter,
 };
 
 const BOUNDS: Bounds = Bounds { rate: 50.0, running: 32, remembered_bytes: 8 << 20 };

@@ -8,16 +8,14 @@ use std::{
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use wadmit_core::selector::Selector;
 
 use super::{
-    Resource,
     api::{BODY_BYTES, Collection, Fault, Position, parse},
     budget::{Budget, Share},
+    resource::Resource,
 };
-use crate::{
-    lookup::{cache::Cache, feed::Scope, names::KindInfo, status::State, store::Store},
-    selector::Selector,
-};
+use crate::lookup::{cache::Cache, feed::Scope, names::KindInfo, status::State, store::Store};
 
 /// The server ends each watch after this long. One that outlives it by [`GRACE`] is on a dead
 /// connection, so together they bound how long a cache can be stale unnoticed.

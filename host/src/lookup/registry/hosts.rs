@@ -3,11 +3,9 @@
 use std::net::IpAddr;
 
 use reqwest::Url;
+use wadmit_core::config::RegistryGrant;
 
-use crate::{
-    config::RegistryGrant,
-    lookup::answer::{Miss, Outcome},
-};
+use crate::lookup::answer::{Miss, Outcome};
 
 const DOCKER_HUB: &str = "docker.io";
 const DOCKER_HUB_API: &str = "registry-1.docker.io";

@@ -2,30 +2,41 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use oci_client::manifest::{
-    IMAGE_CONFIG_MEDIA_TYPE, IMAGE_DOCKER_CONFIG_MEDIA_TYPE, IMAGE_MANIFEST_LIST_MEDIA_TYPE,
-    IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor,
-    OciManifest,
-};
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha384, Sha512};
+use wadmit_core::digest::{hex, sha256};
 
 use super::{
     reference::Reference,
     session::{Session, Trouble, unavailable},
 };
-use crate::{
-    crypto::{hex, sha256},
-    lookup::answer::{Miss, Outcome, Refusal},
-};
+use crate::lookup::answer::{Miss, Outcome, Refusal};
 
 const MANIFEST_TYPES: [&str; 4] = [
-    OCI_IMAGE_INDEX_MEDIA_TYPE,
-    IMAGE_MANIFEST_LIST_MEDIA_TYPE,
-    OCI_IMAGE_MEDIA_TYPE,
-    IMAGE_MANIFEST_MEDIA_TYPE,
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
 ];
+
+const CONFIG_TYPES: [&str; 2] =
+    ["application/vnd.oci.image.config.v1+json", "application/vnd.docker.container.image.v1+json"];
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Manifest {
+    Image { config: Descriptor },
+    Index { manifests: Vec<Descriptor> },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Descriptor {
+    media_type: String,
+    digest: String,
+    platform: Option<Config>,
+}
 
 pub(super) struct Image {
     digest: String,
@@ -36,7 +47,7 @@ pub(super) struct Image {
     pub config: Option<String>,
 }
 
-/// The part of an image's config that says what it runs on.
+/// What an image runs on, as its config or an index's entry says it.
 #[derive(Deserialize)]
 struct Config {
     os: Option<String>,
@@ -77,15 +88,11 @@ impl Image {
         let manifest = String::from_utf8(body).map_err(|_| unreadable())?;
         let mut config = None;
         let platforms = match serde_json::from_str(&manifest).map_err(|_| unreadable())? {
-            OciManifest::ImageIndex(index) => {
-                let listed = index.manifests.into_iter().filter_map(|entry| entry.platform);
-                let named = listed.filter_map(|each| {
-                    platform(&each.os.to_string(), &each.architecture.to_string(), each.variant)
-                });
-                named.collect()
+            Manifest::Index { manifests } => {
+                manifests.into_iter().filter_map(|entry| entry.platform?.platform()).collect()
             }
-            OciManifest::Image(image) => {
-                config = own_config(session, &image.config).await?;
+            Manifest::Image { config: descriptor } => {
+                config = own_config(session, &descriptor).await?;
                 config.as_deref().map(own_platform).transpose()?.into_iter().flatten().collect()
             }
         };
@@ -113,8 +120,8 @@ pub(super) fn not_found() -> Refusal {
 }
 
 /// A single image's config. An artifact, such as a chart, has none.
-async fn own_config(session: &mut Session<'_>, config: &OciDescriptor) -> Outcome<Option<String>> {
-    if ![IMAGE_CONFIG_MEDIA_TYPE, IMAGE_DOCKER_CONFIG_MEDIA_TYPE].contains(&&*config.media_type) {
+async fn own_config(session: &mut Session<'_>, config: &Descriptor) -> Outcome<Option<String>> {
+    if !CONFIG_TYPES.contains(&&*config.media_type) {
         return Ok(None);
     }
     // Whoever pushed the image wrote this, and it is about to become part of a URL.
@@ -133,10 +140,13 @@ fn invalid_config() -> Refusal {
 
 fn own_platform(config: &str) -> Outcome<Option<String>> {
     let config: Config = serde_json::from_str(config).map_err(|_| invalid_config())?;
-    Ok(config
-        .os
-        .zip(config.architecture)
-        .and_then(|(os, arch)| platform(&os, &arch, config.variant)))
+    Ok(config.platform())
+}
+
+impl Config {
+    fn platform(self) -> Option<String> {
+        platform(&self.os?, &self.architecture?, self.variant)
+    }
 }
 
 /// `None` for the `unknown/unknown` under which builders list attestations. The baseline variants

@@ -13,12 +13,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub(super) use hosts::is_loopback;
 use parking_lot::Mutex;
 use reqwest::Certificate;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
-
-pub(super) use hosts::is_loopback;
 pub(super) use stand_ins::StandIns;
+use wadmit_core::config::RegistryGrant;
 
 use self::{
     hosts::Hosts,
@@ -34,7 +34,6 @@ use super::{
     query::malformed,
     status::{GrantStatus, State},
 };
-use crate::config::RegistryGrant;
 
 const BOUNDS: Bounds = Bounds { rate: 20.0, running: 16, remembered_bytes: 16 << 20 };
 /// For all the requests of one fetch together.

@@ -12,8 +12,7 @@ pub(super) struct Reference {
 
 impl Reference {
     pub fn parse(image: &str) -> Result<Self, String> {
-        // The crate's grammar would let any letter into a tag.
-        let parsed = image.parse::<oci_client::Reference>().ok().filter(|_| image.is_ascii());
+        let parsed = wadmit_sdk::Image::parse(image);
         let parsed = parsed.ok_or_else(|| format!("{image:?} is not an image reference"))?;
         Ok(Self {
             host: canonical(parsed.registry()),

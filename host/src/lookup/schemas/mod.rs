@@ -15,14 +15,14 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
-
-use self::shelf::{GroupVersion, Kinds, Shelf};
-use crate::{
+use wadmit_core::{
     config::{Config, WebhookType},
     json::{Document, Node},
     limits,
     schema::{OpenApi, Schema},
 };
+
+use self::shelf::{GroupVersion, Kinds, Shelf};
 
 const POLL: Duration = Duration::from_secs(10);
 /// However many requests name a group that does not exist, the list is read no more often.

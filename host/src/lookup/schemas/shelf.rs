@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use crate::schema::Schema;
+use wadmit_core::schema::Schema;
 
 /// Requests choose the names, so there is a limit to how many wait and how long each is.
 const WANTED: usize = 2048;
@@ -163,8 +163,18 @@ impl Shelf {
 
 #[cfg(test)]
 mod tests {
+    use wadmit_core::{json::Document, schema::OpenApi};
+
     use super::*;
-    use crate::schema::tests::widget;
+
+    fn widget() -> Schema {
+        let names = serde_json::json!([{"group": "a", "version": "v1", "kind": "Widget"}]);
+        let widget =
+            serde_json::json!({"type": "object", "x-kubernetes-group-version-kind": names});
+        let all = serde_json::json!({"components": {"schemas": {"Widget": widget}}});
+        let document = Document::parse(all.to_string()).unwrap();
+        OpenApi::new(document.root()).kinds("a", "v1").next().unwrap().1
+    }
 
     fn kinds() -> Kinds {
         [("Widget".into(), Arc::new(widget()))].into()

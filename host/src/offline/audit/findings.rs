@@ -8,10 +8,15 @@ use std::{
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
+use wadmit_core::json::Document;
 
 use crate::{
-    json::Document,
-    offline::{Attempt, Call, Event, Passage, changes},
+    offline::{
+        attempt::Attempt,
+        call::Call,
+        changes,
+        passage::{Event, Passage},
+    },
     webhook::{StepResult, Webhook},
 };
 

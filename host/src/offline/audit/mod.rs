@@ -8,11 +8,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 pub use findings::{Finding, Report};
 use serde_json::Value;
+use wadmit_core::review::Operation;
 
-use super::{Attempt, Catalog, Circumstances, Passage};
+use super::{
+    attempt::{Attempt, Circumstances},
+    catalog::Catalog,
+    passage::Passage,
+};
 use crate::{
     lookup::{Inventory, names::group_of},
-    review::Operation,
     webhook::Webhook,
 };
 

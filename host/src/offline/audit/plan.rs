@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use wadmit_core::config::Target;
+
 use crate::{
-    config::Target,
     lookup::{Inventory, Listable, Unlisted, names::group_of},
     webhook::Webhook,
 };

@@ -6,18 +6,23 @@ use std::{
 };
 
 use serde_json::{Value, json};
-
-use super::{Expect, Verdict};
-use crate::{
+use wadmit_core::{
     json::pointer,
-    offline::{Circumstances, input},
     review::Operation,
-    shape::{self, Field, Problems},
-    yaml::{self, Document},
+    validate,
+    validate::{Field, Problems},
+    yaml::Document,
+};
+
+use super::expect::{Expect, Verdict};
+use crate::{
+    manifest_files,
+    offline::{attempt::Circumstances, input},
 };
 
 /// A case file's JSON Schema.
-pub static SCHEMA: LazyLock<Value> = LazyLock::new(|| shape::schema(include_str!("schema.yaml")));
+pub static SCHEMA: LazyLock<Value> =
+    LazyLock::new(|| validate::schema(include_str!("schema.yaml")));
 
 pub struct CaseFile {
     pub file: PathBuf,
@@ -41,10 +46,10 @@ pub struct Case {
 
 impl CaseFile {
     pub fn load(file: &Path) -> Result<Self, Problems> {
-        let bytes = yaml::read_bytes(file)?;
-        let document = shape::only_document(&bytes, file, "cases:")?;
+        let bytes = manifest_files::read_bytes(file)?;
+        let document = validate::only_document(&bytes, file, "cases:")?;
         let folder = file.parent().unwrap_or(file);
-        let cases = shape::read(&document, file, &SCHEMA, |root| {
+        let cases = validate::read(&document, file, &SCHEMA, |root| {
             let fields = root.get("cases").items();
             let names = fields.iter().map(|case| case.get("name"));
             Field::check_unique(names.filter_map(|name| Some((name.text()?, name))), |_, line| {
@@ -59,12 +64,12 @@ impl CaseFile {
 }
 
 /// `path` itself, or if it is a folder the case files beneath it.
-pub fn find(path: &Path) -> Result<Vec<PathBuf>, yaml::FileError> {
+pub fn find(path: &Path) -> Result<Vec<PathBuf>, manifest_files::FileError> {
     let is_case_file = |file: &PathBuf| {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         file == path || stem == "cases" || stem.ends_with(".cases")
     };
-    Ok(yaml::files(path)?.into_iter().filter(is_case_file).collect())
+    Ok(manifest_files::files(path)?.into_iter().filter(is_case_file).collect())
 }
 
 fn case(field: &Field<'_>, shared: &[Value], folder: &Path) -> Case {

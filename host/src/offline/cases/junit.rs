@@ -3,7 +3,7 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::Suite;
+use super::runner::Suite;
 
 pub fn junit(suites: &[Suite]) -> Result<String> {
     let mut report = Report::new("wadmit");

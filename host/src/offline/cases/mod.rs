@@ -6,7 +6,6 @@ mod junit;
 mod runner;
 mod update;
 
-use expect::{Expect, Observed, Verdict};
-pub use file::{Case, CaseFile, SCHEMA, find};
+pub use file::{CaseFile, SCHEMA, find};
 pub use junit::junit;
 pub use runner::{Runner, Suite};

@@ -7,13 +7,17 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use wadmit_core::config::Source;
+use wadmit_sandbox::Options;
 
-use super::{Case, CaseFile, Observed, Verdict};
+use super::{
+    expect::{Observed, Verdict},
+    file::{Case, CaseFile},
+};
 use crate::{
-    config::Config,
     lookup::Lookups,
-    offline::{self, Attempt, Call, Catalog, diff},
-    sandbox::Options,
+    offline,
+    offline::{attempt::Attempt, call::Call, catalog::Catalog, diff},
     webhook::{Runtime, StepResult, Webhook, Webhooks},
 };
 
@@ -81,12 +85,13 @@ impl Runner {
         Ok(Suite { file: file.file.clone(), warnings, results: results.collect() })
     }
 
-    fn config(&self, file: &CaseFile) -> Result<Config> {
+    fn config(&self, file: &CaseFile) -> Result<Source> {
         if !file.config.exists() {
             let (cases, config) = (file.file.display(), file.config.display());
             bail!("{cases}: there is no {config}; name the config to test with `config:`");
         }
-        let mut config = Config::load(&file.config)?;
+        let mut source = crate::source::read(&file.config)?;
+        let config = &mut source.config;
         for plugin in config.webhooks.iter_mut().flat_map(|webhook| &mut webhook.plugins) {
             if let Some((modules, name)) =
                 self.modules.as_ref().zip(plugin.module.strip_prefix(&config.modules).ok())
@@ -94,25 +99,25 @@ impl Runner {
                 plugin.module = modules.join(name);
             }
         }
-        Ok(config)
+        Ok(source)
     }
 }
 
 /// The case's webhook, with the case's settings and lookups.
-async fn load(case: &Case, config: &Config, runtime: &Runtime) -> Result<(Arc<Webhook>, Webhooks)> {
-    let index = match (&case.path, config.webhooks.len()) {
-        (Some(path), _) => offline::find(config, path)?,
+async fn load(case: &Case, source: &Source, runtime: &Runtime) -> Result<(Arc<Webhook>, Webhooks)> {
+    let index = match (&case.path, source.config.webhooks.len()) {
+        (Some(path), _) => offline::find(source, path)?,
         (None, 1) => 0,
         (None, count) => bail!("the config has {count} webhooks; give this case a `path`"),
     };
-    let mut config = config.clone();
-    match (&case.settings, &mut config.webhooks[index].plugins[..]) {
+    let mut source = source.clone();
+    match (&case.settings, &mut source.config.webhooks[index].plugins[..]) {
         (None, _) => {}
         (Some(settings), [only]) => only.settings = settings.clone(),
         (Some(_), _) => bail!("`settings` needs a webhook with exactly one plugin"),
     }
     let runtime = runtime.with_lookups(Lookups::from_objects(case.objects.clone())?);
-    let webhooks = offline::load(&runtime, &config).await?;
+    let webhooks = offline::load(&runtime, &source).await?;
     let webhook =
         webhooks.iter().nth(index).expect("each of the config's webhooks is loaded").clone();
     Ok((webhook, webhooks))
@@ -156,7 +161,7 @@ impl Observed {
         });
         let (verdict, message) = match (failure, &call.outcome.reply.decision) {
             (Some(failure), _) => (Verdict::Failed, failure),
-            (None, crate::review::Decision::Deny { message, .. }) => {
+            (None, wadmit_core::review::Decision::Deny { message, .. }) => {
                 (Verdict::Denied, message.clone())
             }
             (None, _) => (Verdict::Allowed, String::new()),

@@ -4,9 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
+use wadmit_core::yaml;
 
-use super::{CaseFile, Observed, Verdict};
-use crate::{files, offline::changes, yaml};
+use super::{
+    expect::{Observed, Verdict},
+    file::CaseFile,
+};
+use crate::{files, offline::changes};
 
 impl CaseFile {
     /// Makes each of these cases, by index, expect what was seen. Returns those that it changed.

@@ -10,7 +10,8 @@ async fn a_trials_pod_gets_the_collector_once_when_reinvoked_and_one_that_opts_o
     let cluster = Cluster::shared().await;
     let ns = cluster.namespace().await;
     cluster.install_crd(&crd("kubeflow.org", "Trial")).await;
-    let shipped = wadmit::yaml::read(&repo("plugins/sidecar-inject/wadmit.yaml")).unwrap();
+    let shipped =
+        wadmit::manifest_files::read(&repo("plugins/sidecar-inject/wadmit.yaml")).unwrap();
     let shipped = &shipped[0].value["webhooks"][0];
     let policy = json!({"reinvocationPolicy": shipped["reinvocationPolicy"]});
     let config = strict(plugin("sidecar-inject", shipped["plugins"][0].clone()), policy);

@@ -12,7 +12,7 @@ use crate::support::{
 
 pub fn file(name: &str) -> Value {
     let bytes = fs::read(repo("deploy/chart/monitoring").join(name)).unwrap();
-    wadmit::yaml::parse(&bytes).unwrap().remove(0).value
+    wadmit_core::yaml::parse(&bytes).unwrap().remove(0).value
 }
 
 fn alerts() -> Vec<Value> {

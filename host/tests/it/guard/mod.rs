@@ -3,7 +3,7 @@
 mod agreement;
 mod differential;
 mod mischief;
-#[path = "../../../src/guard/tests/oracle.rs"]
+#[path = "../../../core/src/guard/tests/oracle.rs"]
 mod oracle;
 mod schemas;
 mod subjects;

@@ -9,7 +9,7 @@ async fn each_documented_query_finds_something_with_the_documented_grants_and_ob
     let [config, objects] = &crate::support::blocks("docs/lookups.md", "yaml")[..] else {
         panic!("expected two examples")
     };
-    let config = Config::parse(config.as_bytes(), Path::new("config.yaml")).unwrap();
+    let config = Source::parse(config.as_bytes(), Path::new("config.yaml")).unwrap().config;
     let site = Site::empty();
     let lookups = Lookups::from_files(&site.write("objects.yaml", objects)).unwrap();
     let access = lookups.access(&config.webhooks[0].plugins[0]).unwrap();

@@ -16,17 +16,15 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use wadmit::{
-    config::{Config, Plugin},
-    lookup::{Access, Lookups, State},
-};
+use wadmit::lookup::{Access, Lookups, State};
+use wadmit_core::config::{Plugin, Source};
 
 use crate::support::{Cluster, Metrics, Namespace, PATIENCE, config, eventually, merged, webhook};
 
 /// A plugin with these `lookups` and `registries`.
 fn plugin(grants: Value) -> Plugin {
     let text = config([webhook("/p", [merged(json!({"module": "p.wasm"}), grants)])]).to_string();
-    let mut config = Config::parse(text.as_bytes(), Path::new("config.yaml")).unwrap();
+    let mut config = Source::parse(text.as_bytes(), Path::new("config.yaml")).unwrap().config;
     config.webhooks.remove(0).plugins.remove(0)
 }
 
@@ -52,7 +50,7 @@ async fn ask(access: &Access, query: &Value) -> Value {
 async fn ask_within(access: &Access, query: &Value, wait: Duration) -> Value {
     let answer = access.answer_by(query.to_string().as_bytes(), Instant::now() + wait).await;
     let text = answer.to_json();
-    wadmit::json::Document::parse(text).unwrap().root().decode().unwrap()
+    wadmit_core::json::Document::parse(text).unwrap().root().decode().unwrap()
 }
 
 /// The error, or the names of the objects found.

@@ -7,7 +7,7 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::mock::{self, Mock};
+use super::{mock, mock::Mock};
 use crate::support::{Authority, Cmd, KeyAndCert, Process, Site, merged, tool};
 
 pub const USER: &str = "puller";

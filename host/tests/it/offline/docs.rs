@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use serde_json::Value;
-use wadmit::config::Config;
+use wadmit_core::config::Source;
 
 use crate::support::{fenced, repo, wadmit};
 
@@ -27,8 +27,8 @@ fn the_committed_schema_is_current() {
 fn the_example_configs_load() {
     let page = page("config.md");
     let examples = fenced(&page).filter(|(info, _)| *info == "yaml");
-    let loaded =
-        examples.map(|(_, text)| Config::parse(text.as_bytes(), Path::new("config.md")).unwrap());
+    let loaded = examples
+        .map(|(_, text)| Source::parse(text.as_bytes(), Path::new("config.md")).unwrap().config);
     assert_eq!(
         loaded.map(|config| config.webhooks[0].plugins[0].lookups.len()).collect::<Vec<_>>(),
         [0, 2]

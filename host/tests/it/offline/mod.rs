@@ -64,7 +64,7 @@ fn logging() -> Value {
 
 /// The objects that `wadmit run -o object` printed.
 fn objects(output: &Output) -> Vec<Value> {
-    let documents = wadmit::yaml::parse(output.stdout.as_bytes()).unwrap();
+    let documents = wadmit_core::yaml::parse(output.stdout.as_bytes()).unwrap();
     documents.into_iter().map(|document| document.value).collect()
 }
 

@@ -37,7 +37,7 @@ CREATE Pod default/web (pod.json:1)
 #[test]
 fn it_takes_files_as_people_have_them() {
     let site = labelling();
-    let yaml = |name| wadmit::yaml::to_string(&pod(name));
+    let yaml = |name| wadmit_core::yaml::to_string(&pod(name));
     let helm = format!(
         "---\n# Source: chart/empty.yaml\n\n---\n# Source: chart/a.yaml\n{}---\n",
         yaml("a")
@@ -81,7 +81,7 @@ async fn its_review_is_the_servers_reply_byte_for_byte() {
     let host = Host::at(labelling()).args(["--config", "wadmit.yaml"]).start().await;
     let folder = repo("host/tests/data/reviews");
     let mut expected = String::new();
-    for file in wadmit::yaml::files(&folder).unwrap() {
+    for file in wadmit::manifest_files::files(&folder).unwrap() {
         expected += &(host.post("/p", fs::read(file).unwrap()).await.text + "\n");
     }
     assert!(expected.contains("v1beta1") && expected.contains("JSONPatch"), "{expected}");
@@ -132,7 +132,7 @@ fn the_allow_remove_line_that_it_shows_permits_the_dropped_removal() {
 
     let line =
         dropped.stderr.lines().find_map(|line| line.split_once("give the plugin  ")).unwrap().1;
-    let line = wadmit::yaml::parse(line.as_bytes()).unwrap().remove(0).value;
+    let line = wadmit_core::yaml::parse(line.as_bytes()).unwrap().remove(0).value;
     assert_eq!(line["allowRemove"][0], "/x");
     assert_eq!(objects(&run(merged(plugin, line)))[0]["metadata"]["labels"], json!({"d": "2"}));
 }

@@ -1,7 +1,7 @@
 //! YAML means what it means to the real kubectl, in both directions.
 
 use serde_json::{Value, json};
-use wadmit::yaml;
+use wadmit_core::yaml;
 
 use crate::support::{Cmd, Output, tool};
 

@@ -4,11 +4,10 @@ use std::{fs, io::Write};
 
 use serde_json::json;
 use wadmit::{
-    config::Config,
     lookup::Lookups,
-    sandbox::Options,
     webhook::{Runtime, Webhooks},
 };
+use wadmit_sandbox::Options;
 
 use super::{fail_closed, metric_becomes, stamping, stamping_with, status_says};
 use crate::support::{Host, Review, Site, config, eventually, merged, pod};
@@ -87,7 +86,7 @@ async fn a_half_copied_module_keeps_the_last_good_one_until_the_copy_ends() {
 #[tokio::test]
 async fn a_module_that_is_valid_halfway_through_its_copy_is_not_loaded_with_the_others() {
     let site = site(&["/a", "/b"]);
-    let config = Config::load(&site.path("config.yaml")).unwrap();
+    let config = wadmit::source::read(&site.path("config.yaml")).unwrap();
     let runtime = Runtime::new(Lookups::none(), Options::default()).unwrap();
     let before = runtime.load(&config, None).await;
     let copy = site.write("a.wasm", stamping("labels", "half"));

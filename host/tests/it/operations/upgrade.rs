@@ -11,8 +11,8 @@ use super::{
     fleet::{Objects, TIMINGS},
     metric_becomes,
     reload_tls::handshake,
-    stamping, status_says,
-    traffic::{self, Traffic},
+    stamping, status_says, traffic,
+    traffic::Traffic,
 };
 use crate::support::{
     Cluster, Host, Proxy, Release, config, documented, eventually, merged, rule, unique,

@@ -5,13 +5,9 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use wadmit::{
-    config::Config,
-    lookup::Lookups,
-    review::{Decision, Request},
-    sandbox::Options,
-    webhook::Runtime,
-};
+use wadmit::{lookup::Lookups, webhook::Runtime};
+use wadmit_core::review::{Decision, Request};
+use wadmit_sandbox::Options;
 
 use crate::support::{Review, Site, config, merged, node, webhook};
 
@@ -63,8 +59,8 @@ fn costs<const N: usize>(
     let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let runtime =
         Runtime::new(lookups, Options { count_fuel: true, ..Options::default() }).unwrap();
-    let webhooks =
-        tokio.block_on(runtime.load(&Config::load(&site.path("config.yaml")).unwrap(), None));
+    let webhooks = tokio
+        .block_on(runtime.load(&wadmit::source::read(&site.path("config.yaml")).unwrap(), None));
     let webhook = webhooks.get("/p").unwrap();
     reviews.map(|review| {
         let body = review.0.to_string();

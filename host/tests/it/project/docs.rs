@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use wadmit::config::Config;
+use wadmit_core::config::Source;
 
 use super::files;
 use crate::support::{blocks, repo, wadmit};
@@ -83,7 +83,7 @@ fn every_config_is_valid() {
                 (false, true) => block += "webhooks: []\n",
                 (false, false) => continue,
             }
-            Config::parse(block.as_bytes(), &path)
+            Source::parse(block.as_bytes(), &path)
                 .unwrap_or_else(|problems| panic!("{problems}\n{block}"));
             checked += 1;
         }

@@ -5,7 +5,10 @@
 use std::{fs, path::PathBuf, time::Duration};
 
 use serde_json::json;
-use wadmit::config::{self, Config, FailurePolicy, Mode, OnFailure, OnRemove, WebhookType};
+use wadmit_core::{
+    config,
+    config::{FailurePolicy, Mode, OnFailure, OnRemove, WebhookType},
+};
 
 use crate::support::{Host, Review, Site, node, pod, repo, wadmit, wat};
 
@@ -35,7 +38,7 @@ fn policies(plugin: &config::Plugin) -> (&str, OnRemove, Mode, OnFailure, Durati
 
 #[test]
 fn a_version_1_config_keeps_its_meaning() {
-    let config = Config::load(&frozen("config-v1.yaml")).unwrap();
+    let config = wadmit::source::read(&frozen("config-v1.yaml")).unwrap().config;
     let (webhook, plugin) = (&config.webhooks[0], &config.webhooks[0].plugins[0]);
     assert_eq!(
         (webhook.failure_policy, webhook.timeout.as_secs(), webhook.check_finalizer_removal),
@@ -86,7 +89,7 @@ fn a_version_1_config_keeps_its_meaning() {
 
 #[test]
 fn a_version_1_config_keeps_its_defaults() {
-    let config = Config::load(&frozen("config-v1-defaults.yaml")).unwrap();
+    let config = wadmit::source::read(&frozen("config-v1-defaults.yaml")).unwrap().config;
     let [least, strict] = &config.webhooks[..] else { panic!("{config:?}") };
     assert_eq!(
         (

@@ -4,7 +4,6 @@ mod cost;
 mod dist;
 mod docs;
 mod frozen;
-mod layers;
 
 use std::path::PathBuf;
 

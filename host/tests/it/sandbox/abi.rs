@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use serde_json::json;
-use wadmit::sandbox::Cause;
+use wadmit_core::failure::Cause;
 
 use super::{input, load, load_with, logged, module, outcome, run};
 use crate::support::wat;

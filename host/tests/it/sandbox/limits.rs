@@ -8,10 +8,8 @@ use std::sync::{
 use futures_util::future::BoxFuture;
 use serde_json::json;
 use tokio::{sync::Semaphore, task::JoinSet, time::Instant};
-use wadmit::{
-    limits::*,
-    sandbox::{Cause, Engine, Guest, Input, Lookups, Options},
-};
+use wadmit_core::{failure::Cause, limits::*};
+use wadmit_sandbox::{Engine, Guest, Input, Lookups, Options};
 
 use super::{input, load, load_into, load_with, logged, module, outcome, run, times};
 use crate::support::eventually;

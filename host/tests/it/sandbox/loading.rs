@@ -4,10 +4,8 @@ use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
-use wadmit::{
-    limits::MODULE_BYTES,
-    sandbox::{LoadError, ModuleFile, inspect},
-};
+use wadmit_core::limits::MODULE_BYTES;
+use wadmit_sandbox::{LoadError, ModuleFile, inspect};
 
 use super::{input, load_with, module, outcome};
 use crate::support::{Site, wat};
@@ -66,7 +64,8 @@ async fn a_gzipped_module_runs_and_is_pinned_by_either_digest() {
     );
     let site = Site::empty();
     let file = site.write("m.wasm.gz", &packed);
-    let pinned_to = |bytes: &[u8]| ModuleFile::read(&file, Some(&inspect(bytes).unwrap().sha256));
+    let pinned_to =
+        |bytes: &[u8]| wadmit::modules::read(&file, Some(&inspect(bytes).unwrap().sha256));
     assert!(pinned_to(&plain).is_ok() && pinned_to(&packed).is_ok());
     assert!(matches!(pinned_to(&module("", "")), Err(LoadError::Digest { .. })));
 }

@@ -13,15 +13,13 @@ use std::{
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use wadmit::{
-    config::Config,
-    review::Request,
-    sandbox::{
-        Called, Cause, Engine, Guest, Input, LoadError, Lookups, ModuleFile, Options, Verdict,
-    },
-};
+use wadmit_core::{config::Source, failure::Cause, review::Request, verdict::Verdict};
+use wadmit_sandbox::{Called, Engine, Guest, Input, LoadError, Lookups, ModuleFile, Options};
 
-use crate::support::{self, PATIENCE, Review, config, merged, pod, webhook};
+use crate::{
+    support,
+    support::{PATIENCE, Review, config, merged, pod, webhook},
+};
 
 static ENGINE: LazyLock<Arc<Engine>> = LazyLock::new(|| Engine::new(Options::default()).unwrap());
 
@@ -69,8 +67,9 @@ async fn load_into(
 ) -> Result<Arc<Guest>, LoadError> {
     let plugin = merged(json!({"module": "m.wasm", "limits": {"timeout": "28s"}}), keys);
     let text = config([webhook("/p", [plugin])]).to_string();
-    let config = Config::parse(text.as_bytes(), Path::new("config.yaml")).unwrap();
-    Guest::load(engine, ModuleFile::new(wasm)?, &config.webhooks[0].plugins[0]).await.map(Arc::new)
+    let config = Source::parse(text.as_bytes(), Path::new("config.yaml")).unwrap().config;
+    let spec = wadmit::webhook::spec(&config.webhooks[0].plugins[0]);
+    Guest::load(engine, ModuleFile::new(wasm)?, spec).await.map(Arc::new)
 }
 
 async fn load(more: &str, admit: &str) -> Arc<Guest> {

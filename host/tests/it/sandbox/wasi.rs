@@ -1,6 +1,7 @@
 //! WASI gives a clock, randomness and a log, and nothing else.
 
-use wadmit::sandbox::{Called, Cause, Level};
+use wadmit_core::failure::Cause;
+use wadmit_sandbox::{Called, Level};
 
 use super::{logged, outcome, run};
 

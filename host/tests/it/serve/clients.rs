@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::json;
 use tokio::{
@@ -10,7 +11,7 @@ use tokio::{
     net::TcpStream,
 };
 use tokio_rustls::{TlsConnector, client::TlsStream};
-use wadmit::limits::{BUFFERED_BYTES, CONNECTIONS, LARGE_BYTES};
+use wadmit_core::limits::{BUFFERED_BYTES, CONNECTIONS, LARGE_BYTES};
 
 use super::plain_host;
 use crate::support::*;
@@ -80,7 +81,8 @@ async fn a_half_finished_handshake_is_closed() {
 
 #[tokio::test]
 async fn a_flood_of_connections_displaces_itself_and_not_the_api_server() {
-    rlimit::increase_nofile_limit(8 * CONNECTIONS as u64).unwrap();
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
     let host = plain_host().await;
     let review = Review::create(pod("web")).0.to_string();
     let request = post("", review.len(), &review);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use tokio::task::JoinSet;
-use wadmit::limits::CALLS_IN_FLIGHT;
+use wadmit_core::limits::CALLS_IN_FLIGHT;
 
 use super::{following, named};
 use crate::support::*;

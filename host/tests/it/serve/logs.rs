@@ -1,7 +1,7 @@
 //! What the log holds, and what it never does.
 
 use serde_json::{Value, json};
-use wadmit::limits::LOG_LINE_BYTES;
+use wadmit_core::limits::LOG_LINE_BYTES;
 
 use super::{SERVE, admit_unverified, following, named};
 use crate::support::*;

@@ -2,7 +2,7 @@
 
 use futures_util::{future::join_all, stream};
 use serde_json::json;
-use wadmit::limits::{BODY_BYTES, BODY_VALUES, DENIAL_BYTES, NESTING, SHADOW_BUFFERED_BYTES};
+use wadmit_core::limits::{BODY_BYTES, BODY_VALUES, DENIAL_BYTES, NESTING, SHADOW_BUFFERED_BYTES};
 
 use super::{following, plain_host, setting};
 use crate::support::*;

@@ -121,5 +121,5 @@ async fn the_table_of_open_files_is_grown_before_any_connection_comes() {
     let host = Host::with(config([])).start().await;
     let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
     let size = status.lines().find_map(|line| line.strip_prefix("FDSize:")).unwrap();
-    assert!(size.trim().parse::<usize>().unwrap() > wadmit::limits::CONNECTIONS, "{size}");
+    assert!(size.trim().parse::<usize>().unwrap() > wadmit_core::limits::CONNECTIONS, "{size}");
 }

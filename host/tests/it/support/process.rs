@@ -1,10 +1,12 @@
 //! A server that a test started: its output is kept, and it cannot outlive the test run.
 
 use std::{
-    io::{self, BufRead, BufReader},
+    io,
+    io::{BufRead, BufReader},
     process::{Child, Command, ExitStatus, Stdio},
     sync::{Arc, LazyLock, mpsc},
-    thread::{self, JoinHandle},
+    thread,
+    thread::JoinHandle,
 };
 
 use parking_lot::Mutex;

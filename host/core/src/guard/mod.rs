@@ -1,0 +1,111 @@
+//! What stands between a plugin's patch and the API server. Pure: no I/O, no async.
+//!
+//! The patch is [applied](apply) to a copy-on-write [tree](tree) to learn what the plugin meant.
+//! That is [merged](merge) with what it was given, so that nothing is lost, and [checked](check)
+//! for what Kubernetes would refuse. The patch to send is then [written afresh](emit).
+//! `docs/guard.md` has the rules.
+
+mod allow;
+mod apply;
+mod check;
+mod chunks;
+mod emit;
+mod error;
+mod finalizers;
+mod merge;
+mod op;
+mod pair;
+mod path;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod view;
+
+pub use allow::AllowRemove;
+pub use error::BadPatch;
+pub use finalizers::only_removes_finalizers;
+use tree::Tree;
+
+use crate::{
+    json::{Kind, Node},
+    limits,
+    review::{Operation, Request},
+    schema::Schema,
+};
+
+/// A plugin's patch, and all that it is judged by.
+#[derive(Clone, Copy)]
+pub struct Proposal<'a> {
+    pub request: &'a Request,
+    /// The object as this plugin was given it.
+    pub object: Node<'a>,
+    /// The list of RFC 6902 operations.
+    pub patch: Node<'a>,
+    pub validating: bool,
+    pub allow_remove: &'a AllowRemove,
+    pub schema: Option<&'a Schema>,
+    /// Whether anything will read [`Change::object`].
+    pub write_object: bool,
+}
+
+/// What is left of a patch.
+#[derive(Default)]
+pub struct Guarded {
+    /// `None` if the object stays as it was.
+    pub change: Option<Change>,
+    /// The removals that were not carried out: pointers into the object, fit for `allowRemove`.
+    pub dropped: Vec<String>,
+}
+
+pub struct Change {
+    /// The JSON list of operations to send.
+    pub patch: String,
+    /// The JSON of the object that they produce; empty unless it was asked for.
+    pub object: String,
+}
+
+/// Turns a plugin's patch into one that loses nothing and that Kubernetes will take.
+pub fn guard(proposal: Proposal<'_>) -> Result<Guarded, BadPatch> {
+    let Proposal { request, object, patch, validating, allow_remove, schema, write_object } =
+        proposal;
+    match patch.kind() {
+        Kind::List if patch.items().next().is_some() => {}
+        Kind::List | Kind::Null => return Ok(Guarded::default()),
+        _ => return Err(BadPatch::new("the patch must be a list of operations")),
+    }
+    if validating {
+        return Err(BadPatch::new("a validating webhook cannot patch"));
+    }
+    if let operation @ (Operation::Delete | Operation::Connect) = request.operation() {
+        return Err(BadPatch::new(format!("a {} cannot be patched", operation.as_str())));
+    }
+
+    let wanted = apply::patch(object, patch)?;
+    let (merged, dropped) = merge::keeping(object, wanted, allow_remove, schema)?;
+    if !merged.view().is_changed() {
+        return Ok(Guarded { change: None, dropped });
+    }
+    check::acceptable(request, object, merged.view(), schema)?;
+
+    let patch = emit::patch(&merged)?;
+    // Whatever the object gains is in the patch.
+    let (mut text, most) = (String::new(), object.raw().len() + patch.len());
+    if write_object || most > limits::BODY_BYTES {
+        text.reserve(most);
+        merged.view().write(&mut text);
+    }
+    if text.len() > limits::BODY_BYTES {
+        return Err(BadPatch::over("the patched object", limits::BODY_BYTES, "bytes"));
+    }
+    Ok(Guarded { change: Some(Change { patch, object: text }), dropped })
+}
+
+/// The one patch that turns `before` into `after`, or `None` if they are the same.
+///
+/// For a chain in which several plugins changed the object. It judges nothing: each step was
+/// guarded already.
+pub fn diff(before: Node<'_>, after: Node<'_>, schema: Option<&Schema>) -> Option<String> {
+    let merged = merge::exactly(before, Tree::fresh(after), schema);
+    let whole = |_| format!(r#"[{{"op":"replace","path":"","value":{}}}]"#, after.raw());
+    merged.view().is_changed().then(|| emit::patch(&merged).unwrap_or_else(whole))
+}

@@ -1,0 +1,19 @@
+//! What wadmit decides without I/O. Nothing here is async, or knows wasmtime or a Kubernetes client.
+//!
+//! This crate exists for the `wadmit` binary, and is no public interface. Plugin authors want
+//! `wadmit-sdk`. `docs/architecture.md` is the map.
+
+pub mod condition;
+pub mod config;
+pub mod digest;
+pub mod failure;
+pub mod guard;
+pub mod json;
+pub mod limits;
+pub mod names;
+pub mod review;
+pub mod schema;
+pub mod selector;
+pub mod validate;
+pub mod verdict;
+pub mod yaml;

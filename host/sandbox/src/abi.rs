@@ -1,0 +1,112 @@
+//! The ABIs that a module may speak, behind one set of steps.
+
+use wadmit_core::{failure::Failure, json::Document, verdict::Answer};
+use wasmtime::{Func, Instance, Linker, Store};
+
+use crate::{error::LoadError, state::CallState, v1, wapc, wasi};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Abi {
+    V1,
+    Wapc,
+}
+
+/// Every host function. [`Abi::offers`] says which of them a module may import.
+pub(crate) fn linker(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<CallState>> {
+    let mut linker = Linker::new(engine);
+    v1::link(&mut linker)?;
+    wapc::link(&mut linker)?;
+    wasi::link(&mut linker)?;
+    Ok(linker)
+}
+
+impl Abi {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V1 => "wadmit v1",
+            Self::Wapc => "waPC (Kubewarden)",
+        }
+    }
+
+    pub fn import_module(self) -> &'static str {
+        match self {
+            Self::V1 => v1::MODULE,
+            Self::Wapc => wapc::MODULE,
+        }
+    }
+
+    pub fn offers(self, import_module: &str) -> bool {
+        import_module == self.import_module() || wasi::MODULES.contains(&import_module)
+    }
+
+    /// The export that judges a request.
+    pub fn entry(self) -> &'static str {
+        match self {
+            Self::V1 => "wadmit_v1_admit",
+            Self::Wapc => "__guest_call",
+        }
+    }
+
+    /// How many parameters and results that export has.
+    pub fn arity(self) -> (usize, usize) {
+        match self {
+            Self::V1 => (0, 0),
+            Self::Wapc => (2, 1),
+        }
+    }
+
+    /// The exports that, in this order, bring an instance to the state that every call starts from.
+    pub fn initializers(self) -> &'static [&'static str] {
+        match self {
+            Self::V1 => &["_initialize", "wadmit_v1_configure"],
+            Self::Wapc => &["_initialize", "_start", "wapc_init"],
+        }
+    }
+
+    pub async fn initialize(
+        self,
+        store: &mut Store<CallState>,
+        instance: Instance,
+    ) -> wasmtime::Result<()> {
+        for name in self.initializers() {
+            let Some(function) = instance.get_func(&mut *store, name) else { continue };
+            let function = function.typed::<(), ()>(&*store);
+            let function = function
+                .map_err(|_| wasmtime::format_err!("`{name}` must take and return nothing"))?;
+            match function.call_async(&mut *store, ()).await {
+                // TinyGo's `main` exits once it has registered its operations.
+                Err(error)
+                    if self == Self::Wapc && error.downcast_ref() == Some(&wasi::Exit(0)) => {}
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an initialized guest accepts its settings; if so, which grants it says they need.
+    pub async fn check_settings(
+        self,
+        store: &mut Store<CallState>,
+        entry: Func,
+    ) -> Result<Option<Document>, LoadError> {
+        match self {
+            Self::V1 => v1::check_settings(store.data_mut()),
+            Self::Wapc => wapc::check_settings(store, entry).await.map(|()| None),
+        }
+    }
+
+    /// Has the guest judge the request, which leaves its answer in the state.
+    pub async fn admit(self, store: &mut Store<CallState>, entry: Func) -> wasmtime::Result<()> {
+        match self {
+            Self::V1 => entry.typed::<(), ()>(&*store)?.call_async(store, ()).await,
+            Self::Wapc => wapc::admit(store, entry).await,
+        }
+    }
+
+    pub fn read_answer(self, answer: Document, state: &CallState) -> Result<Answer, Failure> {
+        match self {
+            Self::V1 => v1::read_answer(answer),
+            Self::Wapc => wapc::read_answer(&answer, state),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The one wasmtime engine of a process, with its pool, clock and threads.
+
+use std::{num::NonZero, sync::Arc};
+
+use tokio::time::Instant;
+use wadmit_core::limits::PLUGIN_MEMORY_BYTES;
+use wasmtime::{Config, Enabled, Linker, PoolingAllocationConfig, Store, WasmFeatures};
+
+use crate::{
+    abi,
+    lane::{Lane, TimeSlice},
+    limiter::TABLE_ELEMENTS,
+    program::Programs,
+    state::{CallState, Setup},
+    ticker::Ticker,
+};
+
+/// Instances at once. Each slot reserves 4 GiB of address space, and no memory until it is used.
+const ENFORCING_SLOTS: usize = 448;
+const SHADOW_SLOTS: usize = 64;
+
+/// Enough for a guest to recurse through an object at the nesting limit.
+const GUEST_STACK_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Let Linux 6.7 and later say which pages a call changed, so that only those are restored.
+    /// Asking costs more than restoring all of a small plugin's memory.
+    pub pagemap_scan: bool,
+    /// Count each call's instructions. Too slow to serve with; it makes cost testable.
+    pub count_fuel: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot start wasmtime: {0:#}")]
+    Wasmtime(wasmtime::Error),
+    #[error("cannot start a thread: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
+pub struct Engine {
+    pub(crate) linker: Linker<CallState>,
+    /// The settings of the linker's engine, but for its pool.
+    pub(crate) compiler: Config,
+    ticker: Ticker,
+    pub(crate) programs: Programs,
+    pub(crate) count_fuel: bool,
+    enforcing: Lane,
+    shadow: Lane,
+}
+
+impl Engine {
+    pub fn new(options: Options) -> Result<Arc<Self>, StartError> {
+        let mut compiler = base(options);
+        let engine = pooled(compiler.clone(), options).or_else(|error| {
+            tracing::warn!(
+                error = format!("{error:#}"),
+                "cannot reserve address space for the pooling allocator; falling back to \
+                 on-demand instances, which are several times slower"
+            );
+            wasmtime::Engine::new(on_demand(&mut compiler))
+        });
+        let engine = engine.map_err(StartError::Wasmtime)?;
+        let linker = abi::linker(&engine).map_err(StartError::Wasmtime)?;
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        Ok(Arc::new(Self {
+            linker,
+            compiler,
+            ticker: Ticker::start(engine)?,
+            programs: Programs::default(),
+            count_fuel: options.count_fuel,
+            // Half the cores at most go to plugins that run long, so the rest can always serve.
+            enforcing: Lane::new("wadmit-slow", cores.div_ceil(2), ENFORCING_SLOTS, || ())?,
+            shadow: Lane::new("wadmit-shadow", 1, SHADOW_SLOTS, lower_priority)?,
+        }))
+    }
+
+    /// A store for one call, whose guest is stopped at `deadline`.
+    pub(crate) fn store(
+        &self,
+        setup: Arc<Setup>,
+        deadline: Instant,
+        slice: TimeSlice,
+    ) -> Store<CallState> {
+        let ticking = self.ticker.keep_ticking();
+        let mut store = CallState::store(self.linker.engine(), ticking, setup, deadline, slice);
+        if self.count_fuel {
+            store.set_fuel(u64::MAX).expect("the engine was built to count fuel");
+        }
+        store
+    }
+
+    pub(crate) fn lane(&self, shadow: bool) -> &Lane {
+        if shadow { &self.shadow } else { &self.enforcing }
+    }
+
+    /// Runs `work` on threads that serve no I/O: a shadow plugin's on its own, at a low priority.
+    /// Dropping the future stops it. `None` if it panicked.
+    pub async fn spawn_on_lane<T: Send + 'static>(
+        &self,
+        shadow: bool,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Option<T> {
+        self.lane(shadow).run(work).await
+    }
+}
+
+/// Makes this thread yield the processor to every other. Only Linux has a nice value for each thread.
+fn lower_priority() {
+    if cfg!(target_os = "linux")
+        && let Err(error) = rustix::process::setpriority_process(None, 10)
+    {
+        tracing::debug!(%error, "shadow plugins run at the host's own priority");
+    }
+}
+
+fn base(options: Options) -> Config {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .consume_fuel(options.count_fuel)
+        .max_wasm_stack(GUEST_STACK_BYTES)
+        // Host functions, lookups included, run on what the guest leaves of this.
+        .async_stack_size(8 * GUEST_STACK_BYTES)
+        // Plugins report their own panics; nothing here reads a backtrace or unwinds through one.
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
+        .native_unwind_info(false)
+        // Modules from Go 1.26 need function references.
+        .wasm_features(WasmFeatures::FUNCTION_REFERENCES, true)
+        // One 32-bit memory is what limits and the ABI are about.
+        .wasm_features(WasmFeatures::MULTI_MEMORY | WasmFeatures::MEMORY64, false);
+    config
+}
+
+fn pooled(mut config: Config, options: Options) -> wasmtime::Result<wasmtime::Engine> {
+    let slots = (ENFORCING_SLOTS + SHADOW_SLOTS) as u32;
+    let pagemap_scan = options.pagemap_scan && PoolingAllocationConfig::is_pagemap_scan_available();
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_core_instances(slots)
+        .total_memories(slots)
+        .total_tables(slots)
+        .total_stacks(slots)
+        .max_memory_size(PLUGIN_MEMORY_BYTES)
+        .table_elements(TABLE_ELEMENTS)
+        // Only a check. It grows with a module's functions, and Go has many.
+        .max_core_instance_size(8 << 20)
+        // Restoring pages by copying spares the next call its page faults.
+        .linear_memory_keep_resident(2 << 20)
+        .table_keep_resident(64 << 10)
+        // Each idle slot that stays tied to its module holds up to the two amounts above.
+        .max_unused_warm_slots(32)
+        .pagemap_scan(if pagemap_scan { Enabled::Auto } else { Enabled::No });
+    let engine = wasmtime::Engine::new(config.allocation_strategy(pool))?;
+    tracing::debug!(slots, pagemap_scan, "instance pool reserved");
+    Ok(engine)
+}
+
+/// Address space is short, so memories get what they use and the code checks its bounds.
+fn on_demand(config: &mut Config) -> &Config {
+    config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(8 << 20)
+}

@@ -1,0 +1,266 @@
+//! One configured plugin, and the life of a call to it.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use futures_util::FutureExt;
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::{Instant, timeout_at},
+};
+use wadmit_core::{
+    failure::{Cause, Failure},
+    json::{Document, Node},
+    limits::{CALLS_IN_FLIGHT, CALLS_QUEUED, LARGE_BYTES, LARGE_CALLS},
+    verdict::{Answer, Verdict},
+};
+
+use crate::{
+    engine::Engine, error::LoadError, input::Input, lane::TimeSlice, logs::LogLine,
+    module::ModuleFile, program::Program, state::Setup, wapc, wapc::capabilities::Unsupported,
+};
+
+/// How long past its deadline a call may take to say so itself, and so keep its logs.
+const GRACE: Duration = Duration::from_millis(50);
+
+/// What a module is run with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spec {
+    /// For the log.
+    pub name: String,
+    /// JSON text.
+    pub settings: String,
+    pub timeout: Duration,
+    pub memory_bytes: usize,
+    /// Whether its calls run at a low priority, apart from those that requests wait for.
+    pub shadow: bool,
+}
+
+pub struct Guest {
+    engine: Arc<Engine>,
+    program: Arc<Program>,
+    setup: Arc<Setup>,
+    sha256: String,
+    timeout: Duration,
+    shadow: bool,
+    in_flight: Semaphore,
+    queue: Semaphore,
+    turns: Arc<Semaphore>,
+    /// Calls that have outlasted their first slice.
+    running_long: AtomicUsize,
+}
+
+/// How a call ended.
+#[derive(Debug)]
+pub struct Called {
+    pub result: Result<Answer, Failure>,
+    pub logs: Vec<LogLine>,
+    /// Instructions run, if the engine counts them.
+    pub fuel: Option<u64>,
+}
+
+impl From<Failure> for Called {
+    fn from(failure: Failure) -> Self {
+        Self { result: Err(failure), logs: Vec::new(), fuel: None }
+    }
+}
+
+impl Guest {
+    /// Compiles and configures `file`, off the threads that serve requests.
+    pub async fn load(
+        engine: &Arc<Engine>,
+        file: ModuleFile,
+        spec: Spec,
+    ) -> Result<Self, LoadError> {
+        let setup = Arc::new(Setup {
+            settings: spec.settings,
+            memory_limit: spec.memory_bytes,
+            large_calls: Arc::new(Semaphore::new(LARGE_CALLS)),
+            unsupported: Unsupported::new(&spec.name),
+        });
+        let sha256 = file.sha256.clone();
+        let loading = {
+            let (engine, setup, home) =
+                (engine.clone(), setup.clone(), tokio::runtime::Handle::current());
+            tokio::task::spawn_blocking(move || home.block_on(Program::load(&engine, file, &setup)))
+        };
+        let shadow = spec.shadow;
+        Ok(Self {
+            program: loading.await.map_err(LoadError::invalid)??,
+            setup,
+            sha256,
+            timeout: spec.timeout,
+            shadow,
+            in_flight: Semaphore::new(CALLS_IN_FLIGHT),
+            queue: Semaphore::new(CALLS_QUEUED),
+            turns: Arc::new(Semaphore::new(engine.lane(shadow).threads)),
+            running_long: AtomicUsize::new(0),
+            engine: engine.clone(),
+        })
+    }
+
+    pub fn sha256(&self) -> &str {
+        &self.sha256
+    }
+
+    /// The grants that the plugin says its settings need.
+    pub fn needs(&self) -> Option<Node<'_>> {
+        self.program.needs.as_ref().map(Document::root)
+    }
+
+    /// What else the module says it wants, and will not get.
+    pub fn cautions(&self, has_registries: bool, validating: bool) -> Vec<String> {
+        let metadata = self.program.metadata.iter();
+        metadata.flat_map(|it| wapc::metadata::cautions(it, has_registries, validating)).collect()
+    }
+
+    /// What it logged while it was configured.
+    pub fn load_logs(&self) -> &[LogLine] {
+        &self.program.logs
+    }
+
+    /// False if each call has to run the module's initialization again.
+    pub fn starts_initialized(&self) -> bool {
+        self.program.initialized
+    }
+
+    /// Has a fresh instance judge `input`. Dropping the future stops the guest.
+    pub async fn call(self: &Arc<Self>, input: Input) -> Called {
+        let slice = TimeSlice::new(self.turns.clone());
+        let flags = slice.flags.clone();
+        let mut called = self.schedule(input, slice).await;
+        if called.result.is_err() && flags.denied.load(Relaxed) {
+            let verdict = Verdict::Deny { message: None, code: None };
+            called.result =
+                Ok(Answer { verdict, warnings: Vec::new(), audit_annotations: Vec::new() });
+        }
+        called
+    }
+
+    async fn schedule(self: &Arc<Self>, input: Input, slice: TimeSlice) -> Called {
+        let deadline = input.deadline.min(Instant::now() + self.timeout);
+        let mut call = Box::pin(self.clone().run_caught(input, deadline, slice.clone()));
+        // A shadow plugin's caller is already in its lane.
+        if self.shadow {
+            return call.await;
+        }
+        // While some calls run long, a crowd of new ones must not each take a slice from I/O.
+        let mut _counted = None;
+        if self.running_long.load(Relaxed) == 0 {
+            match slice.first_slice(call.as_mut()).await {
+                Some(called) => return called,
+                None => _counted = Some(Counted::new(&self.running_long)),
+            }
+        }
+        let watched = self.clone();
+        let call = async move {
+            if let Some(called) = slice.first_slice(call.as_mut()).await {
+                return called;
+            }
+            let _counted = Counted::new(&watched.running_long);
+            call.await
+        };
+        match timeout_at(deadline + GRACE, self.engine.spawn_on_lane(false, call)).await {
+            Ok(called) => called.unwrap_or_else(panicked),
+            Err(_) => {
+                Failure::new(Cause::Timeout, "still waiting for a thread at its deadline").into()
+            }
+        }
+    }
+
+    /// Takes one of this plugin's places and one of the pool's, queueing for them if need be.
+    async fn enter(&self, deadline: Instant) -> Result<[SemaphorePermit<'_>; 2], Failure> {
+        let slots = &self.engine.lane(self.shadow).slots;
+        if let Ok(place) = self.in_flight.try_acquire()
+            && let Ok(slot) = slots.try_acquire()
+        {
+            return Ok([place, slot]);
+        }
+        let Ok(_queued) = self.queue.try_acquire() else {
+            let detail = format!("{CALLS_QUEUED} calls are already waiting");
+            return Err(Failure::new(Cause::Overload, detail));
+        };
+        let both =
+            async { Some([self.in_flight.acquire().await.ok()?, slots.acquire().await.ok()?]) };
+        let both = timeout_at(deadline, both).await.ok().flatten();
+        both.ok_or_else(|| {
+            Failure::new(Cause::Overload, "still queued behind its other calls at the deadline")
+        })
+    }
+
+    /// A panic is this call's failure on whichever thread it runs. All that it can leave half done
+    /// is in the call's own store, which goes with it.
+    async fn run_caught(
+        self: Arc<Self>,
+        input: Input,
+        deadline: Instant,
+        slice: TimeSlice,
+    ) -> Called {
+        let ran = AssertUnwindSafe(self.run(input, deadline, slice)).catch_unwind().await;
+        ran.unwrap_or_else(|_| panicked())
+    }
+
+    async fn run(&self, input: Input, deadline: Instant, slice: TimeSlice) -> Called {
+        let _places = match self.enter(deadline).await {
+            Ok(places) => places,
+            Err(failure) => return failure.into(),
+        };
+        if Instant::now() >= deadline {
+            return Failure::new(Cause::Timeout, "no time was left to start it").into();
+        }
+        let abi = self.program.abi;
+        let mut store = self.engine.store(self.setup.clone(), deadline, slice.clone());
+        let ran = async {
+            let entry = self.program.instantiate(&mut store).await?;
+            store.data_mut().input = Some(input);
+            abi.admit(&mut store, entry).await
+        };
+        let stopped = ran.await.err().map(|error| store.data().failure(&error));
+
+        let answer = store.data_mut().answer.take().filter(|_| store.data().input.is_some());
+        if answer.as_ref().is_some_and(|answer| answer.len() > LARGE_BYTES) {
+            slice.pause().await;
+        }
+        let answer =
+            answer.ok_or_else(|| Failure::new(Cause::Answer, "returned without answering"));
+        let answer =
+            answer.and_then(Answer::parse).and_then(|answer| abi.read_answer(answer, store.data()));
+        let result = match (answer, stopped) {
+            // What a guest does after it has denied cannot take the denial back.
+            (Ok(denial), _) if denial.is_denial() => Ok(denial),
+            (_, Some(failure)) => Err(failure),
+            (answer, None) => answer,
+        };
+        let fuel = self.engine.count_fuel.then(|| store.get_fuel().ok()).flatten();
+        Called {
+            result,
+            logs: store.data_mut().logs.finish(),
+            fuel: fuel.map(|left| u64::MAX - left),
+        }
+    }
+}
+
+fn panicked() -> Called {
+    Failure::new(Cause::Trap, "the host panicked while running it").into()
+}
+
+struct Counted<'a>(&'a AtomicUsize);
+
+impl<'a> Counted<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}

@@ -1,0 +1,49 @@
+//! What a call is given: the request, and a way to look things up.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use tokio::time::Instant;
+use wadmit_core::{
+    json::{Document, Node, write_string},
+    review::Request,
+};
+
+/// What one call of a plugin can see.
+#[derive(Clone)]
+pub struct Input {
+    pub request: Arc<Request>,
+    /// The object, once an earlier plugin has changed it.
+    pub changed: Option<Arc<Document>>,
+    pub lookups: Arc<dyn Lookups>,
+    /// The request's deadline. The plugin's own timeout may end the call sooner.
+    pub deadline: Instant,
+}
+
+impl Input {
+    /// The object as this plugin is to see it.
+    pub fn object(&self) -> Option<Node<'_>> {
+        self.changed.as_deref().map(Document::root).or(self.request.object())
+    }
+
+    /// Writes the whole AdmissionRequest, with the object as this plugin is to see it.
+    pub(crate) fn write_request(&self, out: &mut String, with_nulls: bool) {
+        out.reserve(self.request.json().raw().len());
+        let mut separator = '{';
+        for (key, value) in self.request.json().entries() {
+            let value = if key == "object" { self.object().unwrap_or(value) } else { value };
+            if with_nulls || !value.is_null() {
+                out.push(std::mem::replace(&mut separator, ','));
+                write_string(out, &key);
+                out.extend([":", value.raw()]);
+            }
+        }
+        out.push('}');
+    }
+}
+
+/// Answers one plugin's lookups, within its grants.
+pub trait Lookups: Send + Sync {
+    /// The ABI's answer to `query`, given no later than `give_up`.
+    fn answer<'a>(&'a self, query: &'a [u8], give_up: Instant) -> BoxFuture<'a, String>;
+}

@@ -1,0 +1,33 @@
+//! Runs plugins: a fresh WebAssembly instance for each call, bounded in time and memory.
+//!
+//! Nothing outside this crate knows wasmtime, or which ABI a module speaks. It takes a module's
+//! bytes and a [`Spec`], and knows nothing of the config or of where modules are kept.
+
+mod abi;
+mod compile;
+mod denial;
+mod engine;
+mod error;
+mod guest;
+mod input;
+mod lane;
+mod limiter;
+mod load;
+mod logs;
+mod memory;
+mod module;
+mod program;
+mod state;
+mod ticker;
+mod trap;
+mod v1;
+mod wapc;
+mod wasi;
+
+pub use engine::{Engine, Options, StartError};
+pub use error::LoadError;
+pub use guest::{Called, Guest, Spec};
+pub use input::{Input, Lookups};
+pub use logs::{Level, LogLine};
+pub use module::{Inspection, ModuleFile, inspect};
+pub use wapc::capabilities::{CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};

@@ -1,0 +1,148 @@
+//! The host's side of one instance.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use tokio::{sync::Semaphore, time::Instant};
+use wadmit_core::{
+    failure::{Cause, Failure},
+    limits::{ANSWER_BYTES, LOOKUP_QUERY_BYTES, LOOKUPS_PER_CALL},
+};
+use wasmtime::{Memory, Store, UpdateDeadline};
+
+use crate::{
+    denial::is_denial,
+    input::Input,
+    lane::TimeSlice,
+    limiter::Limiter,
+    logs::Logs,
+    ticker::Ticking,
+    trap::{classify, out_of_time, stop},
+    v1::selection::Selected,
+    wapc::{buffers::Buffers, capabilities::Unsupported},
+};
+
+/// What every instance of one plugin is given.
+pub(crate) struct Setup {
+    /// JSON text.
+    pub settings: String,
+    pub memory_limit: usize,
+    pub large_calls: Arc<Semaphore>,
+    pub unsupported: Unsupported,
+}
+
+pub(crate) struct CallState {
+    pub setup: Arc<Setup>,
+    /// `None` while the plugin is being configured.
+    pub input: Option<Input>,
+    pub deadline: Instant,
+    pub memory: Option<Memory>,
+    pub logs: Logs,
+    /// The guest's first answer.
+    pub answer: Option<Vec<u8>>,
+    pub selected: Selected,
+    pub wapc: Buffers,
+    lookups: usize,
+    give_up: Option<Instant>,
+    limiter: Limiter,
+    slice: TimeSlice,
+    ticking: Ticking,
+    /// The tick at which the call began.
+    began: u64,
+    /// The tick at which a host function last gave way, or the call began.
+    paused: u64,
+}
+
+impl CallState {
+    pub fn store(
+        engine: &wasmtime::Engine,
+        ticking: Ticking,
+        setup: Arc<Setup>,
+        deadline: Instant,
+        slice: TimeSlice,
+    ) -> Store<Self> {
+        let began = ticking.ticks();
+        let state = Self {
+            limiter: Limiter::new(setup.memory_limit, setup.large_calls.clone(), deadline),
+            setup,
+            input: None,
+            deadline,
+            memory: None,
+            logs: Logs::default(),
+            answer: None,
+            selected: Selected::default(),
+            wapc: Buffers::default(),
+            lookups: 0,
+            give_up: None,
+            slice: slice.clone(),
+            ticking,
+            began,
+            paused: began,
+        };
+        let mut store = Store::new(engine, state);
+        store.limiter_async(|state| &mut state.limiter);
+        // The next tick may be due at once; the one after it grants a whole slice.
+        store.set_epoch_deadline(2);
+        store.epoch_deadline_callback(move |_| {
+            if Instant::now() >= deadline {
+                return out_of_time();
+            }
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(slice.clone().pause())))
+        });
+        store
+    }
+
+    /// Why the guest stopped with `error`.
+    pub fn failure(&self, error: &wasmtime::Error) -> Failure {
+        let mut failure = classify(error);
+        if failure.cause == Cause::Trap {
+            failure.guest_text = self.logs.last_words();
+        }
+        failure
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.ticking.ticks() != self.began && Instant::now() >= self.deadline
+    }
+
+    pub async fn yield_if_due(&mut self) {
+        if self.ticking.ticks() > self.paused + 2 {
+            self.slice.clone().pause().await;
+            self.paused = self.ticking.ticks();
+        }
+    }
+
+    pub fn respond(&mut self, answer: &[u8]) -> wasmtime::Result<()> {
+        if self.answer.is_some() {
+            return stop(Cause::Answer, "answered twice");
+        }
+        if self.input.is_some() && is_denial(answer) {
+            self.slice.flags.denied.store(true, Relaxed);
+        }
+        if answer.len() > ANSWER_BYTES {
+            return stop(Cause::Answer, format!("answered with more than {ANSWER_BYTES} bytes"));
+        }
+        self.answer = Some(answer.to_vec());
+        Ok(())
+    }
+
+    /// Runs a lookup. Whatever goes wrong is an answer that the guest can handle.
+    pub async fn lookup(&mut self, query: &[u8]) -> String {
+        let refuse = |error, message: String| {
+            serde_json::json!({"error": error, "message": message}).to_string()
+        };
+        let Some(input) = &self.input else {
+            return refuse("notGranted", "there are no lookups while configuring".into());
+        };
+        self.lookups += 1;
+        if self.lookups > LOOKUPS_PER_CALL {
+            return refuse("tooLarge", format!("more than {LOOKUPS_PER_CALL} lookups in one call"));
+        }
+        if query.len() > LOOKUP_QUERY_BYTES {
+            return refuse("tooLarge", format!("a query of more than {LOOKUP_QUERY_BYTES} bytes"));
+        }
+        // All its lookups may wait half the time it has left at the first, so that it can still
+        // decide without their answers.
+        let halfway = || self.deadline - (self.deadline - Instant::now()) / 2;
+        input.lookups.answer(query, *self.give_up.get_or_insert_with(halfway)).await
+    }
+}

@@ -1,0 +1,55 @@
+//! What a policy says about itself, in the section that `kwctl annotate` adds.
+
+use serde_json::{Value, json};
+use wadmit_core::json::Document;
+
+use super::capabilities::{REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};
+
+pub(crate) const SECTION: &str = "io.kubewarden.metadata";
+
+/// The resources that it asks for, as the needs of ABI v1.
+pub(crate) fn needs(metadata: &Value) -> Option<Document> {
+    Document::parse(json!({"kinds": metadata.get("contextAwareResources")?}).to_string()).ok()
+}
+
+/// What else it asks for that it will not get.
+pub(crate) fn cautions(metadata: &Value, has_registries: bool, validating: bool) -> Vec<String> {
+    let patterns = metadata["hostCapabilities"].as_array().into_iter().flatten();
+    let patterns: Vec<_> = patterns.filter_map(Value::as_str).collect();
+    let asked = |calls: &[&str]| {
+        let asked = calls.iter().filter(|call| patterns.iter().any(|each| covers(each, call)));
+        Some(asked.copied().collect::<Vec<_>>().join(", ")).filter(|calls| !calls.is_empty())
+    };
+    let unsupported = asked(&UNSUPPORTED_CALLS).map(|calls| {
+        format!("its metadata asks for {calls}, which wadmit answers with an error: not supported")
+    });
+    let registries = asked(&REGISTRY_CALLS).filter(|_| !has_registries).map(|calls| {
+        format!("its metadata asks for {calls}; add `registries: [HOST]` for its images' hosts")
+    });
+    let mutates = (validating && metadata["mutating"] == true).then(|| {
+        "its metadata says that it mutates, and on a validating webhook each change is a failure; \
+         write `type: mutating` if its settings make it change objects"
+            .to_owned()
+    });
+    let raw = (metadata["policyType"] == "raw").then(|| {
+        "its metadata says that it is a raw policy, but it will be given AdmissionRequests".into()
+    });
+    [unsupported, registries, mutates, raw].into_iter().flatten().collect()
+}
+
+/// Why a module without a known entry point is refused, if it is some other kind of policy.
+pub(crate) fn other_mode(metadata: Option<&Value>, exports: &[&str]) -> Option<&'static str> {
+    let mode = metadata.and_then(|metadata| metadata["executionMode"].as_str());
+    if matches!(mode, Some("opa" | "gatekeeper"))
+        || exports.iter().any(|name| name.starts_with("opa_"))
+    {
+        Some("the module is a Rego (OPA or Gatekeeper) build, which is not supported")
+    } else if mode == Some("wasi") || exports.contains(&"_start") {
+        Some(
+            "the module is a WASI command (Kubewarden's `wasi` execution mode), which is not \
+             supported; a wadmit plugin is a library that exports `wadmit_v1_admit`",
+        )
+    } else {
+        None
+    }
+}

@@ -1,0 +1,154 @@
+//! When to take the next step of a rotation: publish both CAs, switch, retire the old one.
+//!
+//! Each wait is timed on the replica's own monotonic clock from what it saw itself, so no two
+//! clocks are compared, and a restart only makes a wait longer.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::{identity::Ca, issue::Pair, stored::Stored};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Step {
+    Publish,
+    Switch,
+    Retire,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Facts {
+    pub now: Instant,
+    /// The API server's, since that is the clock that judges the certificate.
+    pub clock: Timestamp,
+    pub forced: bool,
+    /// Every registered webhook carries the next certificate's CA.
+    pub next_is_published: bool,
+    /// Every live replica serves the current certificate.
+    pub all_have_switched: bool,
+}
+
+pub(super) struct Rotation {
+    overlap: Duration,
+    /// The step awaited, for which CA, and since when its condition has held without a break.
+    waiting: Option<(Step, Ca, Instant)>,
+}
+
+impl Rotation {
+    pub fn new(overlap: Duration) -> Self {
+        Self { overlap, waiting: None }
+    }
+
+    pub fn next_step(&mut self, stored: &Stored, facts: Facts) -> Option<Step> {
+        let current = &stored.current;
+        let (step, ca, holds, urgent) = match &stored.next {
+            Some(next) => (
+                Step::Switch,
+                &next.signer,
+                facts.next_is_published,
+                current.is_expired(facts.clock),
+            ),
+            // A replica that never switches must not keep the next rotation from starting.
+            None if stored.cas.len() > 1 => (
+                Step::Retire,
+                &current.signer,
+                facts.all_have_switched,
+                current.is_due(facts.clock),
+            ),
+            None => return (facts.forced || current.is_due(facts.clock)).then_some(Step::Publish),
+        };
+        let since = match self.waiting.take() {
+            Some((awaited, of, since)) if holds && awaited == step && of == *ca => since,
+            _ => facts.now,
+        };
+        self.waiting = holds.then(|| (step, ca.clone(), since));
+        (urgent || holds && facts.now - since >= self.overlap).then_some(step)
+    }
+}
+
+impl Step {
+    pub fn take(
+        self,
+        stored: &mut Stored,
+        issue: impl FnOnce() -> anyhow::Result<Pair>,
+    ) -> anyhow::Result<()> {
+        match self {
+            Self::Publish => {
+                let next = issue()?;
+                stored.cas.push(next.signer.clone());
+                stored.next = Some(next);
+            }
+            Self::Switch => {
+                if let Some(next) = stored.next.take() {
+                    stored.current = next;
+                }
+            }
+            Self::Retire => stored.cas = vec![stored.current.signer.clone()],
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::issue::samples::*, *};
+
+    const OVERLAP: Duration = Duration::from_secs(300);
+
+    fn facts(now: Instant, clock: Timestamp) -> Facts {
+        Facts { now, clock, forced: false, next_is_published: true, all_have_switched: true }
+    }
+
+    fn after(steps: &[Step]) -> Stored {
+        let mut stored = Stored::new(pair());
+        for step in steps {
+            step.take(&mut stored, || Pair::issue(HOST, day(60), VALIDITY)).unwrap();
+        }
+        stored
+    }
+
+    #[test]
+    fn a_rotation_starts_at_two_thirds_of_the_life_or_when_forced() {
+        let step = |facts| Rotation::new(OVERLAP).next_step(&after(&[]), facts);
+        let now = Instant::now();
+        assert_eq!(step(facts(now, day(59))), None);
+        assert_eq!(step(facts(now, day(60))), Some(Step::Publish));
+        assert_eq!(step(Facts { forced: true, ..facts(now, day(1)) }), Some(Step::Publish));
+    }
+
+    #[test]
+    fn each_later_step_needs_its_condition_to_hold_for_the_whole_overlap() {
+        for (done, step) in
+            [(&[Step::Publish][..], Step::Switch), (&[Step::Publish, Step::Switch], Step::Retire)]
+        {
+            let (stored, start) = (after(done), Instant::now());
+            let mut rotation = Rotation::new(OVERLAP);
+            let mut at = |seconds, holds| {
+                let mut facts = facts(start + Duration::from_secs(seconds), day(61));
+                match step {
+                    Step::Switch => facts.next_is_published = holds,
+                    _ => facts.all_have_switched = holds,
+                }
+                rotation.next_step(&stored, facts)
+            };
+            assert_eq!([at(0, true), at(299, true), at(400, false)], [None; 3]);
+            assert_eq!([at(500, true), at(799, true)], [None; 2]);
+            assert_eq!(at(800, true), Some(step));
+        }
+    }
+
+    #[test]
+    fn both_cas_stay_until_the_old_one_is_retired() {
+        let switched = after(&[Step::Publish, Step::Switch]);
+        assert_eq!((switched.cas.len(), &switched.cas[1]), (2, &switched.current.signer));
+        let retired = after(&[Step::Publish, Step::Switch, Step::Retire]);
+        assert_eq!(retired.cas, [retired.current.signer]);
+    }
+
+    #[test]
+    fn an_expired_certificate_is_replaced_without_waiting() {
+        let facts = Facts { next_is_published: false, ..facts(Instant::now(), day(90)) };
+        let step = Rotation::new(OVERLAP).next_step(&after(&[Step::Publish]), facts);
+        assert_eq!(step, Some(Step::Switch));
+    }
+}

@@ -1,0 +1,104 @@
+//! Keeping the shared Secret. Every write names the version it read, so racing replicas converge.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, Client, ResourceExt};
+use tracing::info;
+
+use super::{
+    handover::Offer,
+    identity::Ca,
+    issue::Pair,
+    rotation::{Facts, Rotation, Step},
+    stored::Stored,
+};
+use crate::control::{api, api::Error, options::Options, replicas::Report};
+
+/// Any value starts a rotation. The replica that starts it takes the annotation off.
+const ROTATE: &str = "wadmit.dev/rotate";
+
+pub(in crate::control) struct SharedCertificate {
+    api: Api<Secret>,
+    name: String,
+    host: String,
+    validity: Duration,
+    rotation: Rotation,
+}
+
+impl SharedCertificate {
+    pub fn new(client: &Client, options: &Options, name: &str) -> Self {
+        Self {
+            api: Api::namespaced(client.clone(), &options.namespace),
+            name: name.to_owned(),
+            host: options.host(),
+            validity: options.timings.cert_validity,
+            rotation: Rotation::new(options.timings.ca_overlap),
+        }
+    }
+
+    /// Reads the Secret, and fills it or moves its rotation on if that is called for.
+    ///
+    /// `trusted` is `None` when someone else publishes the CAs, and `replicas` when it is not
+    /// known who is alive.
+    pub async fn sync(
+        &mut self,
+        clock: Timestamp,
+        trusted: Option<&BTreeSet<Ca>>,
+        replicas: Option<&BTreeMap<String, Report>>,
+    ) -> Result<Offer, Error> {
+        let mut secret = api::get_or_make(&self.api, &self.name).await?;
+        let mut data = secret.data.take().unwrap_or_default();
+        let stored = Stored::read(&data, &self.host).map_err(|why| self.unusable(&why))?;
+        let issue = || Pair::issue(&self.host, clock, self.validity);
+        let cannot_issue = |error| Error::Failed(format!("cannot make a certificate: {error:#}"));
+
+        let (stored, step) = match stored {
+            None => (Stored::new(issue().map_err(cannot_issue)?), None),
+            Some(mut stored) => {
+                let switched =
+                    |report: &Report| report.signer.as_ref() == Some(&stored.current.signer);
+                let facts = Facts {
+                    now: Instant::now(),
+                    clock,
+                    forced: secret.annotations().contains_key(ROTATE),
+                    next_is_published: (stored.next.as_ref())
+                        .is_some_and(|next| trusted.is_none_or(|cas| cas.contains(&next.signer))),
+                    all_have_switched: replicas.is_some_and(|all| all.values().all(switched)),
+                };
+                let Some(step) = self.rotation.next_step(&stored, facts) else {
+                    return Ok(stored.offer());
+                };
+                step.take(&mut stored, issue).map_err(cannot_issue)?;
+                (stored, Some(step))
+            }
+        };
+        if matches!(step, None | Some(Step::Publish)) {
+            secret.annotations_mut().remove(ROTATE);
+        }
+        stored.write(&mut data);
+        secret.data = Some(data);
+        let action = format!("update Secret {}", self.name);
+        api::call(action, self.api.replace(&self.name, &api::update(), &secret)).await?;
+        let done = match step {
+            None => "made a CA and a serving certificate",
+            Some(Step::Publish) => "CA rotation: publishing the next CA",
+            Some(Step::Switch) => "CA rotation: switching to the next certificate",
+            Some(Step::Retire) => "CA rotation: retiring the old CA",
+        };
+        info!(secret = self.name, "{done}");
+        Ok(stored.offer())
+    }
+
+    fn unusable(&self, why: &str) -> Error {
+        Error::Failed(format!(
+            "cannot use Secret {}: {why}. It was left as it is: name another with --cert-secret, \
+             or delete it to have a new CA made",
+            self.name
+        ))
+    }
+}

@@ -1,0 +1,61 @@
+//! The last config that every replica served, kept in a ConfigMap for a replica that starts on a
+//! broken file, or that lacks a path which is still registered.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use k8s_openapi::{ByteString, api::core::v1::ConfigMap};
+use kube::{Api, Client};
+use tracing::info;
+
+use super::{api, api::Error};
+
+/// Unlike any name that the config itself would be mounted under.
+const KEY: &str = "last-good-config";
+
+pub struct LastGood {
+    api: Api<ConfigMap>,
+    pub name: String,
+}
+
+impl LastGood {
+    pub fn new(client: &Client, namespace: &str, name: &str) -> Self {
+        Self { api: Api::namespaced(client.clone(), namespace), name: name.to_owned() }
+    }
+
+    pub async fn read(&self) -> Result<Option<Arc<[u8]>>, Error> {
+        let action = format!("read ConfigMap {}", self.name);
+        Ok(api::call(action, self.api.get_opt(&self.name)).await?.as_ref().and_then(content))
+    }
+
+    /// Makes `config` the one that is kept.
+    pub(super) async fn keep(&self, config: &[u8]) -> Result<(), Error> {
+        let mut map = api::get_or_make(&self.api, &self.name).await?;
+        if content(&map).as_deref() == Some(config) {
+            return Ok(());
+        }
+        if let Some(other) = keys(&map).find(|key| *key != KEY) {
+            return Err(Error::Failed(format!(
+                "cannot keep the config in ConfigMap {}: it holds `{other}`, so it has some other \
+                 use. It was left as it is: name another with --last-good-config",
+                self.name
+            )));
+        }
+        (map.data, map.binary_data) = match String::from_utf8(config.to_vec()) {
+            Ok(text) => (Some(BTreeMap::from([(KEY.into(), text)])), None),
+            Err(_) => (None, Some(BTreeMap::from([(KEY.into(), ByteString(config.to_vec()))]))),
+        };
+        let action = format!("update ConfigMap {}", self.name);
+        api::call(action, self.api.replace(&self.name, &api::update(), &map)).await?;
+        info!(config_map = self.name, "kept the config as the last good one");
+        Ok(())
+    }
+}
+
+fn keys(map: &ConfigMap) -> impl Iterator<Item = &String> {
+    map.data.iter().flat_map(BTreeMap::keys).chain(map.binary_data.iter().flat_map(BTreeMap::keys))
+}
+
+fn content(map: &ConfigMap) -> Option<Arc<[u8]>> {
+    let text = map.data.as_ref().and_then(|data| data.get(KEY)).map(String::as_bytes);
+    text.or_else(|| Some(&map.binary_data.as_ref()?.get(KEY)?.0)).map(Arc::from)
+}

@@ -1,0 +1,164 @@
+//! The replicas behind one Service, known to each other through a Lease each.
+
+mod liveness;
+mod report;
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{DeleteParams, ListParams, Patch, PatchParams, Preconditions},
+};
+use liveness::{Liveness, Sighting};
+pub use report::Route;
+pub(super) use report::{Report, Want};
+use serde_json::json;
+use tracing::{debug, info};
+
+use super::{api, api::Error, options::Options};
+
+const SERVICE_LABEL: &str = "wadmit.dev/service";
+const REPORT: &str = "wadmit.dev/report";
+
+/// Every live replica's report by the name of its Lease, this one's included.
+pub(super) type Reports = BTreeMap<String, Report>;
+
+pub(super) struct Replicas {
+    api: Api<Lease>,
+    service: String,
+    id: String,
+    name: String,
+    duration: Duration,
+    published: Option<(Report, Instant)>,
+    liveness: Liveness,
+    /// What to add to this machine's clock to get the API server's.
+    skew: SignedDuration,
+}
+
+impl Replicas {
+    pub fn new(client: &Client, options: &Options) -> Self {
+        let Options { service, replica_id: id, .. } = options;
+        // A pod's name usually starts with the Service's already.
+        let prefix = format!("{service}-");
+        Self {
+            api: Api::namespaced(client.clone(), &options.namespace),
+            service: service.clone(),
+            id: id.clone(),
+            name: format!("{prefix}{}", id.strip_prefix(&prefix).unwrap_or(id)),
+            duration: options.timings.lease_duration,
+            published: None,
+            liveness: Liveness::default(),
+            skew: SignedDuration::ZERO,
+        }
+    }
+
+    /// The API server's clock to within a second or so, or this machine's until it has answered.
+    pub fn clock(&self) -> Timestamp {
+        Timestamp::now() + self.skew
+    }
+
+    /// Renews the Lease if the report has changed or a third of its duration has passed.
+    pub async fn publish(&mut self, report: &Report) -> Result<(), Error> {
+        let is_fresh =
+            |(last, at): &(Report, Instant)| last == report && at.elapsed() < self.duration / 3;
+        if self.published.as_ref().is_some_and(is_fresh) {
+            return Ok(());
+        }
+        self.published = None;
+        let lease = Patch::Apply(json!({
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": {
+                "name": self.name,
+                "labels": {SERVICE_LABEL: self.service},
+                "annotations": {REPORT: json!(report).to_string()},
+            },
+            "spec": {
+                "holderIdentity": self.id,
+                "leaseDurationSeconds": self.duration.as_secs_f64().ceil() as i32,
+                "renewTime": MicroTime(Timestamp::now()),
+            },
+        }));
+        let (params, started) = (PatchParams::apply(api::MANAGER).force(), Instant::now());
+        let renew = self.api.patch(&self.name, &params, &lease);
+        let lease = api::call(format!("renew Lease {}", self.name), renew).await?;
+        // The API server stamps each write with its own clock.
+        let writes = lease.managed_fields().iter().filter_map(|write| write.time.as_ref());
+        if let Some(written) = writes.map(|time| time.0).max() {
+            self.skew = written.duration_since(Timestamp::now());
+        }
+        self.published = Some((report.clone(), started));
+        Ok(())
+    }
+
+    /// For the middle of a round, which can outlast the Lease when the API server is slow. A
+    /// failure leaves nothing published, so the next round tries again and reports it.
+    pub async fn keep_alive(&mut self) {
+        if let Some((report, _)) = self.published.clone() {
+            _ = self.publish(&report).await;
+        }
+    }
+
+    /// Lists the live replicas, and deletes the Leases of the dead.
+    pub async fn list(&mut self) -> Result<Reports, Error> {
+        let params = ListParams::default().labels(&format!("{SERVICE_LABEL}={}", self.service));
+        let leases = api::call("list Leases".into(), self.api.list(&params)).await?.items;
+        let sightings: Vec<_> = leases.iter().map(|lease| self.sighting(lease)).collect();
+        let expired = self.liveness.observe(Instant::now(), &sightings);
+        let mut reports = Reports::new();
+        for (lease, Sighting { name, version, .. }) in leases.iter().zip(&sightings) {
+            if *name != self.name && expired.contains(name) {
+                info!(lease = name, "a replica has stopped renewing its Lease");
+                // The precondition fails if it has renewed after all, and then it still counts.
+                match self.delete(name, Some(version)).await {
+                    Err(Error::Conflict(_)) => {}
+                    _ => continue,
+                }
+            }
+            // One that cannot be read serves nothing, which holds every addition back.
+            let report = lease.annotations().get(REPORT).map(|text| serde_json::from_str(text));
+            reports.insert((*name).to_owned(), report.and_then(Result::ok).unwrap_or_default());
+        }
+        // Acting on what the peers cannot see would start a fight.
+        if reports.get(&self.name) != self.published.as_ref().map(|(report, _)| report) {
+            self.published = None;
+            return Err(Error::Failed(format!(
+                "Lease {} was changed or deleted by someone else: is --replica-id unique?",
+                self.name
+            )));
+        }
+        Ok(reports)
+    }
+
+    pub fn lost_contact(&mut self) {
+        self.liveness.lost_contact();
+    }
+
+    /// Spares the peers the wait for this replica's Lease to run out.
+    pub async fn leave(&self) {
+        if let Err(error) = self.delete(&self.name, None).await {
+            debug!("{error}");
+        }
+    }
+
+    async fn delete(&self, name: &str, version: Option<&str>) -> Result<(), Error> {
+        let preconditions = Preconditions { resource_version: version.map(Into::into), uid: None };
+        let params = DeleteParams::default().preconditions(preconditions);
+        api::call(format!("delete Lease {name}"), self.api.delete(name, &params)).await.map(drop)
+    }
+
+    fn sighting<'a>(&self, lease: &'a Lease) -> Sighting<'a> {
+        let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds);
+        Sighting {
+            name: lease.metadata.name.as_deref().unwrap_or_default(),
+            version: lease.metadata.resource_version.as_deref().unwrap_or_default(),
+            duration: seconds
+                .map_or(self.duration, |s| Duration::from_secs(s.unsigned_abs().into())),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What a replica tells its peers, as JSON in its Lease.
+//!
+//! Two releases read each other's reports during an upgrade, so fields may only ever be added.
+
+use serde::{Deserialize, Serialize};
+use wadmit_core::config::WebhookType;
+
+use crate::control::certificate::Ca;
+
+/// A path in one of the two webhook configurations.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Route {
+    pub path: String,
+    pub mutating: bool,
+}
+
+impl Route {
+    pub fn new(path: &str, kind: WebhookType) -> Self {
+        Self { path: path.to_owned(), mutating: kind == WebhookType::Mutating }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::control) struct Report {
+    /// It takes traffic.
+    pub ready: bool,
+    /// The digest of its config file.
+    pub config: String,
+    /// What its config registers, in order.
+    pub wants: Vec<Want>,
+    /// Every path that it answers, which includes those on their way out.
+    pub answers: Vec<String>,
+    /// Paths with a fail-closed plugin that has no module.
+    pub impaired: Vec<String>,
+    /// Some plugin runs as it was before its last reload failed.
+    pub relies_on_memory: bool,
+    /// The CAs that it needs in every `caBundle`.
+    pub cas: Vec<Ca>,
+    /// The CA of the certificate that it serves.
+    pub signer: Option<Ca>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(in crate::control) struct Want {
+    #[serde(flatten)]
+    pub route: Route,
+    /// The digest of the entry, as this replica would write it.
+    pub entry: String,
+}
+
+impl Report {
+    pub fn entry(&self, route: &Route) -> Option<&str> {
+        self.wants.iter().find(|want| want.route == *route).map(|want| want.entry.as_str())
+    }
+
+    /// Whether a request for `path` gets the decision that the config asks for.
+    pub fn serves(&self, path: &String) -> bool {
+        self.answers.contains(path) && !self.impaired.contains(path)
+    }
+}

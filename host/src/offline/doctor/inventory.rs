@@ -1,0 +1,172 @@
+//! Webhook configurations and the objects around them, from files or from a cluster.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use k8s_openapi::api::admissionregistration::v1::ServiceReference;
+use serde_json::{Value, json};
+
+use super::{hook::Hook, probe::Labels};
+use crate::manifest_files;
+
+const CONFIGURATIONS: [&str; 2] =
+    ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+
+/// What is read from each webhook's own namespace, by API path.
+const SURROUNDINGS: [(&str, &str); 6] = [
+    ("api/v1", "Service"),
+    ("apis/discovery.k8s.io/v1", "EndpointSlice"),
+    ("apis/apps/v1", "Deployment"),
+    ("apis/apps/v1", "DaemonSet"),
+    ("apis/apps/v1", "StatefulSet"),
+    ("apis/batch/v1", "Job"),
+];
+
+const LIST_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("found no MutatingWebhookConfiguration or ValidatingWebhookConfiguration in the files")]
+    NoConfigurations,
+    #[error(
+        "the configurations in the files hold no webhooks; for wadmit's own, use what `wadmit manifests` prints"
+    )]
+    NoWebhooks,
+    #[error("cannot list {path}")]
+    List { path: String, source: Box<dyn std::error::Error + Send + Sync> },
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    pub(super) hooks: Vec<Hook>,
+    objects: Vec<Value>,
+    /// In a cluster, what is absent does not exist. In files, it is only unknown.
+    pub(super) live: bool,
+}
+
+impl Inventory {
+    pub fn from_files(objects: Vec<manifest_files::Object>) -> Result<Self, Error> {
+        if !objects.iter().any(|object| is_configuration(&object.value)) {
+            return Err(Error::NoConfigurations);
+        }
+        let mut inventory = Self::default();
+        for object in objects {
+            let origin = object.origin();
+            inventory.add(object.value, Some(&origin))?;
+        }
+        if inventory.hooks.is_empty() { Err(Error::NoWebhooks) } else { Ok(inventory) }
+    }
+
+    /// Only lists, and never Secrets.
+    pub async fn from_cluster(client: &kube::Client) -> Result<Self, Error> {
+        let mut inventory = Self { live: true, ..Self::default() };
+        for kind in CONFIGURATIONS {
+            inventory.list(client, "apis/admissionregistration.k8s.io/v1", kind).await?;
+        }
+        inventory.list(client, "api/v1", "Namespace").await?;
+        let services = inventory.hooks.iter().filter_map(Hook::service);
+        let mut namespaces: BTreeSet<_> =
+            services.map(|service| service.namespace.clone()).collect();
+        namespaces.retain(|name| inventory.has_namespace(name));
+        for namespace in namespaces {
+            for (api, kind) in SURROUNDINGS {
+                inventory.list(client, &format!("{api}/namespaces/{namespace}"), kind).await?;
+            }
+        }
+        Ok(inventory)
+    }
+
+    async fn list(&mut self, client: &kube::Client, api: &str, kind: &str) -> Result<(), Error> {
+        let path = format!("/{api}/{}s", kind.to_lowercase());
+        let fetch = async {
+            let request = http::Request::get(&path).body(Vec::new())?;
+            Ok(tokio::time::timeout(LIST_TIMEOUT, client.request::<Value>(request)).await??)
+        };
+        let list: Value = fetch.await.map_err(|source| Error::List { path, source })?;
+        for mut object in list["items"].as_array().into_iter().flatten().cloned() {
+            json_patch::merge(&mut object, &json!({"kind": kind}));
+            self.add(object, None)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, object: Value, origin: Option<&str>) -> Result<(), Error> {
+        match &object["webhooks"] {
+            _ if !is_configuration(&object) => self.objects.push(object),
+            Value::Null => {}
+            Value::Array(webhooks) => {
+                for webhook in webhooks {
+                    self.hooks.push(Hook::read(&object, webhook, origin).map_err(Error::Invalid)?);
+                }
+            }
+            _ => {
+                return Err(Error::Invalid(format!(
+                    "{}: webhooks is not a list",
+                    origin.unwrap_or_default()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_namespace(&self, name: &str) -> bool {
+        self.named("Namespace", name, name).is_some()
+    }
+
+    pub(super) fn namespace_labels(&self, name: &str) -> Labels {
+        let labels = |namespace: &Value| Labels::Exactly(namespace["metadata"]["labels"].clone());
+        self.named("Namespace", name, name).map_or(Labels::Unknown, labels)
+    }
+
+    pub(super) fn service(&self, reference: &ServiceReference) -> Option<&Value> {
+        self.named("Service", &reference.namespace, &reference.name)
+    }
+
+    pub(super) fn slices(&self, service: &ServiceReference) -> Vec<&Value> {
+        let serves = |slice: &&Value| {
+            slice["metadata"]["labels"]["kubernetes.io/service-name"] == *service.name
+        };
+        self.all("EndpointSlice", &service.namespace).into_iter().filter(serves).collect()
+    }
+
+    /// The pod template of the workload that the Service selects.
+    pub(super) fn pods_behind(&self, reference: &ServiceReference) -> Option<&Value> {
+        let selector = self.service(reference)?["spec"]["selector"].as_object()?;
+        let kinds = ["Deployment", "DaemonSet", "StatefulSet"].into_iter();
+        let workloads = kinds.flat_map(|kind| self.all(kind, &reference.namespace));
+        let mut templates = workloads.map(|workload| &workload["spec"]["template"]);
+        templates.find(|pod| {
+            selector.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value)
+        })
+    }
+
+    /// The name and pod template of each Job that speaks of certificates in its name or images.
+    pub(super) fn certificate_jobs(&self, namespace: &str) -> Vec<(&str, &Value)> {
+        let jobs = self.all("Job", namespace).into_iter().filter_map(|job| {
+            let (name, pod) = (job["metadata"]["name"].as_str()?, &job["spec"]["template"]);
+            let images = pod["spec"]["containers"]
+                .as_array()?
+                .iter()
+                .filter_map(|each| each["image"].as_str());
+            images.chain([name]).any(|text| text.contains("cert")).then_some((name, pod))
+        });
+        jobs.collect()
+    }
+
+    fn named(&self, kind: &str, namespace: &str, name: &str) -> Option<&Value> {
+        self.all(kind, namespace).into_iter().find(|object| object["metadata"]["name"] == name)
+    }
+
+    /// An object in a file may leave its namespace to whoever applies it.
+    fn all(&self, kind: &str, namespace: &str) -> Vec<&Value> {
+        let within = |object: &Value| {
+            object["metadata"]["namespace"].as_str().is_none_or(|own| own == namespace)
+        };
+        self.objects.iter().filter(|object| object["kind"] == kind && within(object)).collect()
+    }
+}
+
+fn is_configuration(object: &Value) -> bool {
+    CONFIGURATIONS.iter().any(|kind| object["kind"] == *kind)
+}

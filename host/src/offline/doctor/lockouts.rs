@@ -1,0 +1,136 @@
+//! The vital requests that a webhook blocks while it is down.
+
+use super::{
+    Finding, Severity,
+    Severity::{Danger, Warning},
+    hook::{Called, Hook},
+    inventory::Inventory,
+    vitals,
+    vitals::Vitals,
+};
+
+/// How long the control plane gives one renewal of a leader's lease.
+const LEASE_CALL_SECONDS: i32 = 5;
+
+const SPARE_FINALIZERS: &str = "skip objects that are being deleted, with the matchCondition \
+    `oldObject == null || !has(oldObject.metadata.deletionTimestamp)`; in wadmit, leave checkFinalizerRemoval off";
+
+struct Check {
+    name: &'static str,
+    severity: Severity,
+    vitals: Vitals,
+    outage: &'static str,
+    fix: String,
+}
+
+pub(super) fn check(hook: &Hook, inventory: &Inventory) -> Vec<Finding> {
+    let checks = if hook.fails_closed() {
+        when_failing(hook, inventory)
+    } else {
+        when_slow(hook, inventory)
+    };
+    checks.into_iter().filter_map(|check| check.run(hook)).collect()
+}
+
+fn when_failing(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
+    // A webhook outside the cluster can come back without the cluster's help.
+    let circular = if hook.service().is_some() { Danger } else { Warning };
+    let own = hook.service().map(|service| Check {
+        name: "self-dependency",
+        severity: Danger,
+        vitals: vitals::own_pods(service, inventory),
+        outage: "once no replica is up, as on a first install, none can ever start",
+        fix: format!("{}, or set failurePolicy: Ignore", leave_out(&service.namespace)),
+    });
+    let others = [
+        Check {
+            name: "node-lockout",
+            severity: circular,
+            vitals: vitals::nodes(inventory),
+            outage: "while it is down no new node becomes Ready, so after a scale from zero it has nowhere to run",
+            fix: "a namespaceSelector does not filter these; add the matchCondition \
+                `!request.userInfo.groups.exists(g, g in ['system:nodes', 'system:bootstrappers', \
+                'system:serviceaccounts:kube-system'])`, with your network plugin's namespace too"
+                .into(),
+        },
+        Check {
+            name: "network-lockout",
+            severity: circular,
+            vitals: vitals::network_pods(inventory),
+            outage: "while it is down a new node gets no network plugin or kube-proxy, so no pod can run there",
+            fix: leave_out("kube-system") + ", with your network plugin's namespace too",
+        },
+        Check {
+            name: "lease-lockout",
+            severity: circular,
+            vitals: vitals::leases(inventory),
+            outage: "while it is down nodes turn NotReady, and the scheduler and controllers stop for want of a leader",
+            fix: leave_out("kube-system, kube-node-lease"),
+        },
+        Check {
+            name: "blocked-deletion",
+            severity: Danger,
+            vitals: vitals::pod_deletion(),
+            outage: "while it is down pods stay Terminating, so Jobs do not finish and nodes do not drain",
+            fix: SPARE_FINALIZERS.into(),
+        },
+        Check {
+            name: "blocked-deletion",
+            severity: Warning,
+            vitals: vitals::other_deletion(hook),
+            outage: "while it is down these objects, and their namespaces, stay Terminating",
+            fix: SPARE_FINALIZERS.into(),
+        },
+        Check {
+            name: "startup-lockout",
+            severity: Warning,
+            vitals: vitals::control_plane(inventory),
+            outage: "while it is down an upgraded API server may not start, and volumes, endpoints or logins stall",
+            fix: "add the matchCondition `request.userInfo.username != 'system:apiserver' && \
+                !('system:serviceaccounts:kube-system' in request.userInfo.groups)` for these resources"
+                .into(),
+        },
+    ];
+    own.into_iter().chain(others).collect()
+}
+
+/// `Ignore` does not help a caller whose own deadline passes first.
+fn when_slow(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
+    let check = Check {
+        name: "lease-lockout",
+        severity: Warning,
+        vitals: vitals::leases(inventory),
+        outage: "if it hangs, lease renewals time out before failurePolicy: Ignore admits them",
+        fix: format!("{}, or set timeoutSeconds: 2", leave_out("kube-system, kube-node-lease")),
+    };
+    if hook.timeout_seconds() >= LEASE_CALL_SECONDS { vec![check] } else { Vec::new() }
+}
+
+pub(super) fn leave_out(namespaces: &str) -> String {
+    format!(
+        "add to its namespaceSelector {{key: kubernetes.io/metadata.name, operator: NotIn, values: [{namespaces}]}}"
+    )
+}
+
+impl Check {
+    fn run(self, hook: &Hook) -> Option<Finding> {
+        let (mut facts, mut severity) = (Vec::new(), Warning);
+        for (what, probe) in &self.vitals {
+            match hook.is_called_for(probe) {
+                Called::Yes if hook.is_called_for(&probe.clone().ordinary()) == Called::No => {
+                    facts.push(format!("it is called for {what}, where its selectors opt in"));
+                }
+                Called::Yes => {
+                    facts.push(format!("it is called for {what}"));
+                    severity = self.severity;
+                }
+                Called::Perhaps(doubt) => {
+                    facts.push(format!("it may be called for {what}; that depends on {doubt}"))
+                }
+                Called::No => {}
+            }
+        }
+        let Self { name, outage, fix, .. } = self;
+        (!facts.is_empty()).then_some(Finding { severity, check: name, facts, outage, fix })
+    }
+}

@@ -1,0 +1,116 @@
+//! Finds the policies in a policy-server's `policies.yml`, or in manifests.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+use wadmit_core::{json::pointer, yaml};
+
+use super::Import;
+use crate::manifest_files;
+
+/// A file, and what it holds.
+pub struct Source {
+    pub file: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+/// One policy or group.
+pub(super) struct Entry {
+    /// What policy-server calls it in its URL.
+    pub id: String,
+    pub name: String,
+    pub form: Form,
+    pub spec: Value,
+    /// `file:line`
+    origin: String,
+}
+
+pub(super) enum Form {
+    /// An entry of `policies.yml`, which does not say which requests it gets.
+    Server,
+    ClusterWide,
+    Namespaced(String),
+}
+
+impl Entry {
+    pub fn is_manifest(&self) -> bool {
+        !matches!(self.form, Form::Server)
+    }
+
+    pub fn label(&self) -> String {
+        match &self.form {
+            Form::Namespaced(namespace) => format!("{namespace}/{}", self.name),
+            _ => self.name.clone(),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        format!("{}: {}", self.origin, self.label())
+    }
+}
+
+pub(super) fn entries(source: &Source, import: &mut Import<'_>) -> Result<Vec<Entry>, String> {
+    let file = source.file.display();
+    let documents = yaml::parse(&source.bytes).map_err(|error| format!("{file}:{error}"))?;
+    if let [only] = &documents[..]
+        && only.value.as_object().is_some_and(|map| !map.values().any(Value::is_string))
+    {
+        return from_server(source, &only.positions);
+    }
+    let mut entries = Vec::new();
+    for document in documents {
+        for object in
+            manifest_files::objects_of(document, &source.file).map_err(|it| it.to_string())?
+        {
+            entries.extend(from_manifest(&object, import)?);
+        }
+    }
+    Ok(entries)
+}
+
+fn from_server(source: &Source, positions: &yaml::Positions) -> Result<Vec<Entry>, String> {
+    let file = source.file.display();
+    let text = yaml::decode(&source.bytes).map_err(|error| format!("{file}:{error}"))?;
+    // policy-server reads YAML 1.2, in which a setting of `no` is text. To kubectl it is false.
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let policies: Map<String, Value> = serde_saphyr::from_str_with_options(&text, options)
+        .map_err(|error| format!("{file}: {error}"))?;
+    let entry = |(name, spec): (String, Value)| {
+        let mut at = String::new();
+        pointer::push(&mut at, &name);
+        let origin = format!("{file}:{}", positions.of(&at).line);
+        Entry { id: name.clone(), name, form: Form::Server, spec, origin }
+    };
+    Ok(policies.into_iter().map(entry).collect())
+}
+
+fn from_manifest(
+    object: &manifest_files::Object,
+    import: &mut Import<'_>,
+) -> Result<Option<Entry>, String> {
+    let text = |at| object.value.pointer(at).and_then(Value::as_str).unwrap_or_default();
+    let (kind, name, origin) = (text("/kind"), text("/metadata/name"), object.origin());
+    let is_kubewardens = text("/apiVersion").starts_with("policies.kubewarden.io/");
+    let group = if kind.ends_with("Group") { "group-" } else { "" };
+    let (id, form) = match kind.strip_suffix("Group").unwrap_or(kind) {
+        "ClusterAdmissionPolicy" if is_kubewardens => {
+            (format!("clusterwide-{group}{name}"), Form::ClusterWide)
+        }
+        "AdmissionPolicy" if is_kubewardens => {
+            let mut namespace = text("/metadata/namespace");
+            if namespace.is_empty() {
+                namespace = "default";
+                import.warn(name, "it names no namespace, so it is taken to be in `default`");
+            }
+            (format!("namespaced-{group}{namespace}-{name}"), Form::Namespaced(namespace.into()))
+        }
+        _ => {
+            import.warn(&format!("{kind} {name}"), "not carried over: it is not a policy");
+            return Ok(None);
+        }
+    };
+    if name.is_empty() {
+        return Err(format!("{origin}: this {kind} has no `metadata.name`"));
+    }
+    Ok(Some(Entry { id, name: name.into(), form, spec: object.value["spec"].clone(), origin }))
+}
