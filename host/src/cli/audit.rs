@@ -8,7 +8,8 @@ use clap::ValueEnum;
 use wadmit_sandbox::Options;
 
 use super::{
-    Exit, sender, terminal,
+    exit::Exit,
+    sender, terminal,
     terminal::{HEADING, count, paint},
 };
 use crate::{

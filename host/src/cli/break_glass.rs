@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::{control, control::Broken, lookup};
 
 /// Unregister every webhook, and keep it so until --undo

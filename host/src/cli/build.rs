@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use anstream::println;
 
-use super::{Exit, terminal::size};
+use super::{exit::Exit, terminal::size};
 use crate::{project, project::Build};
 
 /// Compile a Rust plugin to a module

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use wadmit_sandbox::Options;
 
 use super::{
-    Exit, source,
+    exit::Exit,
+    source,
     terminal::{count, printable},
 };
 use crate::{

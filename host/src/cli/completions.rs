@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Exit, terminal};
+use super::{Cli, exit::Exit, terminal};
 
 /// Print a script that completes wadmit's commands and flags in a shell
 #[derive(clap::Args)]

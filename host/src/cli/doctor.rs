@@ -8,7 +8,7 @@ use std::{
 use anyhow::Context;
 
 use super::{
-    Exit,
+    exit::Exit,
     terminal::{count, emit},
 };
 use crate::{

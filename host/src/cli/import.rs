@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{
-    Exit, terminal,
+    exit::Exit,
+    terminal,
     terminal::{BAD, paint, printable},
 };
 use crate::offline::{import, import::Source, input};

@@ -11,7 +11,8 @@ use wadmit_sandbox as sandbox;
 use wadmit_sandbox::Inspection;
 
 use super::{
-    Exit, terminal,
+    exit::Exit,
+    terminal,
     terminal::{BAD, paint, printable, size},
 };
 use crate::manifest_files;

@@ -7,7 +7,7 @@ use rustls::pki_types::pem::{PemObject, SectionKind};
 use serde_json::json;
 use wadmit_core::{names::is_dns_label, yaml};
 
-use super::{Exit, terminal::emit};
+use super::{exit::Exit, terminal::emit};
 use crate::control::manifests::{Target, configurations, roles};
 
 /// Print the webhook configurations, and the least RBAC for the granted lookups

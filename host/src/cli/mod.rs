@@ -6,6 +6,7 @@ mod build;
 mod check;
 mod completions;
 mod doctor;
+mod exit;
 mod import;
 mod inspect;
 mod logging;
@@ -22,6 +23,7 @@ mod test;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use exit::Exit;
 use wadmit_core::limits::THREAD_STACK_BYTES;
 
 /// A Kubernetes admission webhook host for WebAssembly plugins.
@@ -52,14 +54,6 @@ enum Command {
     Schema(schema::Args),
     Completions(completions::Args),
     BreakGlass(break_glass::Args),
-}
-
-/// How a command that could do its job ended. One that could not returns an error, and exits 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Exit {
-    Fine = 0,
-    /// A denial, a finding or a failed test.
-    Finding = 1,
 }
 
 impl Command {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anstream::println;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::project;
 
 /// Make a Rust project for a plugin, with a test, a case file and a config

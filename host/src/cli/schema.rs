@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use wadmit_core::config;
 
-use super::{Exit, terminal};
+use super::{exit::Exit, terminal};
 use crate::offline::cases;
 
 /// Print a JSON Schema, for an editor to check and complete a file with

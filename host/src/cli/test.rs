@@ -6,7 +6,8 @@ use anstream::{print, println};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Exit, terminal,
+    exit::Exit,
+    terminal,
     terminal::{ASIDE, BAD, DOUBTFUL, GOOD, HEADING, count, paint, with_diff_colours},
 };
 use crate::offline::{

@@ -17,7 +17,7 @@ use wadmit_core::{
 use wadmit_sandbox::Options;
 
 use self::account::Totals;
-use super::{Exit, sender, source, terminal};
+use super::{exit::Exit, sender, source, terminal};
 use crate::{
     lookup::{Inventory, Schemas},
     manifest_files,

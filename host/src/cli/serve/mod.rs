@@ -12,7 +12,7 @@ use membership::Membership;
 use tokio::sync::watch;
 use wadmit_sandbox::Options;
 
-use super::{Exit, logging, source};
+use super::{exit::Exit, logging, source};
 use crate::{
     control::{
         Local,
