@@ -15,10 +15,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
-use wadmit::{
-    lookup,
-    lookup::{Access, Answer, Lookups, State},
-};
+use wadmit::lookup::{Access, Answer, Lookups, State};
 use wadmit_core::config::Source;
 
 const NODES: usize = 5_000;
@@ -58,7 +55,7 @@ async fn main() -> Result<()> {
 }
 
 async fn connect(kubeconfig: &Path) -> Result<kube::Client> {
-    lookup::connect(Some(kubeconfig)).await?.context("no client")
+    wadmit::kube::connect(Some(kubeconfig)).await?.context("no client")
 }
 
 async fn create_nodes(kubeconfig: &Path) -> Result<()> {

@@ -13,8 +13,8 @@ use super::{
     terminal::{HEADING, count, paint},
 };
 use crate::{
-    lookup,
-    lookup::{Inventory, Lookups, Schemas},
+    kube::{Inventory, Schemas, connect_as_kubectl},
+    lookup::Lookups,
     offline,
     offline::audit::{Audit, Finding, Report},
     webhook::Runtime,
@@ -65,7 +65,7 @@ pub async fn run(mut args: Args) -> Result<Exit> {
     {
         bail!("{}: an audit needs `rules` to say which objects to read", source.file.display());
     }
-    let client = lookup::connect_as_kubectl(args.kubeconfig.as_deref()).await?;
+    let client = connect_as_kubectl(args.kubeconfig.as_deref()).await?;
     let runtime = Runtime::new(Lookups::from_cluster(client.clone()), Options::default())?
         .with_schemas(Some(Schemas::loaded(client.clone(), config).await));
     let webhooks = offline::load(&runtime, &source).await?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::exit::Exit;
-use crate::{control, control::Broken, lookup};
+use crate::{control, control::Broken, kube::connect_as_kubectl};
 
 /// Unregister every webhook, and keep it so until --undo
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let client = lookup::connect_as_kubectl(args.kubeconfig.as_deref()).await?;
+    let client = connect_as_kubectl(args.kubeconfig.as_deref()).await?;
     let reason = args.reason.as_deref().unwrap_or("no reason given");
     let mark = format!("{:.0}: {reason}", jiff::Timestamp::now());
     let (mut found, mut errors) = (false, Vec::new());

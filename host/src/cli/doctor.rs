@@ -12,7 +12,8 @@ use super::{
     terminal::{count, emit},
 };
 use crate::{
-    lookup, manifest_files,
+    kube::connect_as_kubectl,
+    manifest_files,
     offline::doctor::{Inventory, Severity, diagnose},
 };
 
@@ -38,7 +39,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let inventory = if args.files.is_empty() {
-        let client = lookup::connect_as_kubectl(args.kubeconfig.as_deref()).await?;
+        let client = connect_as_kubectl(args.kubeconfig.as_deref()).await?;
         Inventory::from_cluster(&client).await?
     } else {
         let objects = args.files.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{lookup, lookup::Lookups};
+use crate::{kube::connect, lookup::Lookups};
 
 #[derive(clap::Args)]
 #[group(id = "source", multiple = false)]
@@ -21,7 +21,7 @@ impl Args {
         if let Some(objects) = &self.objects {
             return Ok((Lookups::from_files(objects)?, None));
         }
-        let client = lookup::connect(self.kubeconfig.as_deref()).await?;
+        let client = connect(self.kubeconfig.as_deref()).await?;
         Ok((client.clone().map_or_else(Lookups::none, Lookups::from_cluster), client))
     }
 }

@@ -1,6 +1,5 @@
 //! What the host does in a cluster besides answering it: certificates and registration.
 
-mod api;
 mod certificate;
 mod last_good;
 pub(crate) mod lockout;

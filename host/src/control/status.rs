@@ -9,7 +9,8 @@ use prometheus_client::{
 use serde::Serialize;
 use tracing::{debug, error, info, warn};
 
-use super::{api::Error, options::Options, replicas::Route};
+use super::{options::Options, replicas::Route};
+use crate::kube::api::Error;
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

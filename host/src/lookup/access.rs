@@ -6,13 +6,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use wadmit_core::selector::Selector;
+use wadmit_core::{
+    kinds::{KindInfo, ResourceName, group_of},
+    lookup::{
+        Answer, Filter, LookupError, LookupResult, Miss, Query, ResourceRef, check_size, malformed,
+    },
+    selector::Selector,
+};
 
 use super::{
-    answer::{Answer, Miss, Outcome, Refusal, check_size},
     feed::{Feed, Origin},
-    names::{KindInfo, ResourceName, group_of},
-    query::{Filter, Query, Target, malformed},
     registry,
     registry::Registry,
     status::GrantStatus,
@@ -54,7 +57,7 @@ impl Access {
         let found = self.find(query, until).await;
         match found.and_then(|json| check_size(json.len()).map(|()| json)) {
             Ok(json) => Answer::Found(json),
-            Err(Refusal { miss, message }) => Answer::Error(miss, message),
+            Err(LookupError { miss, message }) => Answer::Error(miss, message),
         }
     }
 
@@ -77,7 +80,7 @@ impl Access {
         self.resources.iter().flat_map(|granted| &granted.feeds).chain(secrets)
     }
 
-    async fn find(&self, query: &[u8], until: Instant) -> Outcome<Arc<str>> {
+    async fn find(&self, query: &[u8], until: Instant) -> LookupResult<Arc<str>> {
         match Query::parse(query)? {
             Query::Get { of, namespace, name } => {
                 self.resolve(&of, until).await?.get(&of, namespace.as_deref(), &name, until).await
@@ -95,13 +98,13 @@ impl Access {
         }
     }
 
-    pub(super) fn by_name(&self, resource: &str) -> Outcome<&Granted> {
+    pub(super) fn by_name(&self, resource: &str) -> LookupResult<&Granted> {
         let granted = self.resources.iter().find(|granted| granted.name.is(resource));
         granted.ok_or_else(|| not_granted(resource))
     }
 
     /// Goes by the likely plural only for a resource whose kind is not known.
-    pub(super) fn by_kind(&self, api_version: &str, kind: &str) -> Outcome<&Granted> {
+    pub(super) fn by_kind(&self, api_version: &str, kind: &str) -> LookupResult<&Granted> {
         let guess = ResourceName::guess(api_version, kind);
         let granted = self.resources.iter().find(|granted| match granted.feeds[0].known_kind() {
             Some(known) => granted.name.group == guess.group && known.kind == kind,
@@ -110,10 +113,10 @@ impl Access {
         granted.ok_or_else(|| not_granted(&guess.to_string()))
     }
 
-    async fn resolve(&self, target: &Target<'_>, until: Instant) -> Outcome<&Granted> {
+    async fn resolve(&self, target: &ResourceRef<'_>, until: Instant) -> LookupResult<&Granted> {
         let (api_version, kind) = match target {
-            Target::Resource(resource) => return self.by_name(resource),
-            Target::Kind { api_version, kind } => (api_version, kind),
+            ResourceRef::Resource(resource) => return self.by_name(resource),
+            ResourceRef::Kind { api_version, kind } => (api_version, kind),
         };
         if let Ok(granted) = self.by_kind(api_version, kind) {
             return Ok(granted);
@@ -132,11 +135,11 @@ impl Access {
 impl Granted {
     async fn get(
         &self,
-        target: &Target<'_>,
+        target: &ResourceRef<'_>,
         namespace: Option<&str>,
         name: &str,
         until: Instant,
-    ) -> Outcome<Arc<str>> {
+    ) -> LookupResult<Arc<str>> {
         let holding = |namespace| {
             let feed = self.feeds.iter().find(|feed| feed.scope.holds(namespace, Some(name)));
             feed.ok_or_else(|| not_granted(&self.describe(namespace, name)))
@@ -157,11 +160,11 @@ impl Granted {
 
     async fn list(
         &self,
-        target: &Target<'_>,
+        target: &ResourceRef<'_>,
         namespace: Option<&str>,
         filter: &Filter,
         until: Instant,
-    ) -> Outcome<Arc<str>> {
+    ) -> LookupResult<Arc<str>> {
         let Some(kind) = self.reaching(namespace, true)?[0].kind(until).await? else {
             return Ok("[]".into());
         };
@@ -179,7 +182,7 @@ impl Granted {
         Ok(format!("[{}]", items.join(",")).into())
     }
 
-    async fn platforms(&self, nodes: &Selector, until: Instant) -> Outcome<Arc<str>> {
+    async fn platforms(&self, nodes: &Selector, until: Instant) -> LookupResult<Arc<str>> {
         let mut platforms = BTreeSet::new();
         for feed in self.reaching(None, false)? {
             platforms.extend(feed.platforms(nodes, until).await?);
@@ -188,7 +191,7 @@ impl Granted {
     }
 
     /// The feeds that a list in one namespace, or in all, draws on. There is at least one.
-    fn reaching(&self, namespace: Option<&str>, namespaced: bool) -> Outcome<Vec<&Feed>> {
+    fn reaching(&self, namespace: Option<&str>, namespaced: bool) -> LookupResult<Vec<&Feed>> {
         let feeds = self.feeds.iter().filter(|feed| match feed.scope.namespace.as_deref() {
             None => true,
             Some(ours) => namespaced && namespace.is_none_or(|theirs| theirs == ours),
@@ -203,8 +206,8 @@ impl Granted {
 
     /// The version asked for, if the cluster serves it and the cache holds another. An owner
     /// reference can name a version that is long gone, and then the cached one will do.
-    fn other_version<'a>(&self, target: &Target<'_>, kind: &'a KindInfo) -> Option<&'a str> {
-        let Target::Kind { api_version, .. } = target else { return None };
+    fn other_version<'a>(&self, target: &ResourceRef<'_>, kind: &'a KindInfo) -> Option<&'a str> {
+        let ResourceRef::Kind { api_version, .. } = target else { return None };
         kind.api_versions[1..].iter().map(String::as_str).find(|served| served == api_version)
     }
 
@@ -214,6 +217,6 @@ impl Granted {
     }
 }
 
-fn not_granted(what: &str) -> Refusal {
+fn not_granted(what: &str) -> LookupError {
     Miss::NotGranted.because(format!("this plugin's lookups do not grant {what}"))
 }

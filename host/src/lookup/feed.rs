@@ -1,70 +1,30 @@
 //! One resource within one scope: a cache, and the API server behind it where there is one.
 
 use std::{
-    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use tokio::task::AbortHandle;
-use wadmit_core::{config::LookupGrant, selector::Selector};
+use wadmit_core::{
+    kinds::{KindInfo, ResourceName},
+    lookup::{Filter, LookupError, LookupResult, Miss, Object, check_size},
+    selector::Selector,
+};
 
 use super::{
-    answer::{Miss, Outcome, Refusal, check_size},
     cache::Cache,
     cluster::{Call, Resource, Wanted},
     flights::Missed,
-    names::{KindInfo, ResourceName},
-    object::Object,
-    query::Filter,
     status::{GrantStatus, State},
     store::Store,
 };
+use crate::kube::Scope;
 
 const SLICE_BYTES: usize = 1 << 20;
 /// Allowed even to a guest that has spent its waiting time on other lookups.
 const LEAST_SELECT_TIME: Duration = Duration::from_millis(50);
 const NO_SOURCE: &str = "the host has no cluster and no --objects to answer from";
-
-/// What one watch can cover, and one RBAC rule allow: one namespace or all, one name or all.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Scope {
-    pub namespace: Option<String>,
-    pub name: Option<String>,
-}
-
-impl Scope {
-    /// The scopes that one resource's grants come to, without any that lies inside another.
-    pub fn covering<'a>(grants: impl Iterator<Item = &'a LookupGrant>) -> Vec<Self> {
-        let each = |list: &[String]| match list {
-            [] => vec![None],
-            _ => list.iter().cloned().map(Some).collect(),
-        };
-        let mut all = BTreeSet::new();
-        for grant in grants {
-            for namespace in each(&grant.namespaces) {
-                let names = each(&grant.names).into_iter();
-                all.extend(names.map(|name| Self { namespace: namespace.clone(), name }));
-            }
-        }
-        let inside =
-            |a: &Self, b: &Self| a != b && b.holds(a.namespace.as_deref(), a.name.as_deref());
-        all.iter().filter(|a| !all.iter().any(|b| inside(a, b))).cloned().collect()
-    }
-
-    pub fn holds(&self, namespace: Option<&str>, name: Option<&str>) -> bool {
-        let allows = |ours: Option<&str>, theirs| ours.is_none() || ours == theirs;
-        allows(self.namespace.as_deref(), namespace) && allows(self.name.as_deref(), name)
-    }
-}
-
-/// `namespace/name`, with `*` for all.
-impl std::fmt::Display for Scope {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let [namespace, name] = [&self.namespace, &self.name].map(|x| x.as_deref().unwrap_or("*"));
-        write!(f, "{namespace}/{name}")
-    }
-}
 
 pub(super) struct Feed {
     pub resource: ResourceName,
@@ -106,7 +66,7 @@ impl Feed {
     }
 
     /// `None` if the resource is not installed.
-    pub async fn kind(&self, until: Instant) -> Outcome<Option<Arc<KindInfo>>> {
+    pub async fn kind(&self, until: Instant) -> LookupResult<Option<Arc<KindInfo>>> {
         match (self.known_kind(), &self.origin) {
             (Some(kind), _) => Ok(Some(kind)),
             (None, Origin::Files(_)) => Ok(None),
@@ -124,7 +84,7 @@ impl Feed {
         name: &str,
         version: Option<&str>,
         until: Instant,
-    ) -> Outcome<Option<Arc<Object>>> {
+    ) -> LookupResult<Option<Arc<Object>>> {
         let find = |store: &Store| store.get(namespace.unwrap_or_default(), name).cloned();
         let cached = version.is_none().then(|| self.cache.read(find)).flatten();
         let resource = match (cached, &self.origin) {
@@ -148,7 +108,7 @@ impl Feed {
         filter: &Filter,
         version: Option<&str>,
         until: Instant,
-    ) -> Outcome<Vec<Arc<Object>>> {
+    ) -> LookupResult<Vec<Arc<Object>>> {
         let candidates = |store: &Store| store.within(namespace).cloned().collect();
 
         if version.is_none()
@@ -162,7 +122,7 @@ impl Feed {
         self.ask(Call { scope, version: version.map(Into::into), wanted }, until).await
     }
 
-    pub async fn platforms(&self, nodes: &Selector, until: Instant) -> Outcome<Vec<Box<str>>> {
+    pub async fn platforms(&self, nodes: &Selector, until: Instant) -> LookupResult<Vec<Box<str>>> {
         let indexed = |store: &Store| store.platforms.matching(nodes);
         if let Some(platforms) = self.when_settled(indexed, until).await? {
             return Ok(platforms);
@@ -178,7 +138,7 @@ impl Feed {
         &self,
         read: impl Fn(&Store) -> T,
         until: Instant,
-    ) -> Outcome<Option<T>> {
+    ) -> LookupResult<Option<T>> {
         if let Some(found) = self.cache.read(&read) {
             return Ok(Some(found));
         }
@@ -189,7 +149,7 @@ impl Feed {
         Ok(self.cache.read(read))
     }
 
-    async fn ask(&self, call: Call, until: Instant) -> Outcome<Vec<Arc<Object>>> {
+    async fn ask(&self, call: Call, until: Instant) -> LookupResult<Vec<Arc<Object>>> {
         let Origin::Cluster { resource, .. } = &self.origin else {
             return Err(Miss::Unavailable.because(NO_SOURCE));
         };
@@ -216,7 +176,7 @@ async fn select(
     candidates: Vec<Arc<Object>>,
     filter: &Filter,
     until: Instant,
-) -> Outcome<Vec<Arc<Object>>> {
+) -> LookupResult<Vec<Arc<Object>>> {
     let until = until.max(Instant::now() + LEAST_SELECT_TIME);
     let (mut matching, mut bytes, mut scanned) = (Vec::new(), 0, 0);
     for object in candidates {
@@ -237,6 +197,6 @@ async fn select(
     Ok(matching)
 }
 
-fn from_api(missed: Missed) -> Refusal {
+fn from_api(missed: Missed) -> LookupError {
     Miss::Unavailable.because(missed.describe("the API server"))
 }

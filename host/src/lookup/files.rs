@@ -4,18 +4,20 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
+use wadmit_core::{
+    kinds::{KindInfo, ResourceName, group_of, is_namespaced},
+    lookup::Object,
+};
 
 use super::{
     Error,
     cache::Cache,
-    feed::{Feed, Origin, Scope},
-    names::{KindInfo, ResourceName, Where, built_in_scope, group_of},
-    object::Object,
+    feed::{Feed, Origin},
     registry::StandIns,
     status::State,
     store::Store,
 };
-use crate::manifest_files;
+use crate::{kube::Scope, manifest_files};
 
 pub(super) struct Files {
     resources: HashMap<ResourceName, (Arc<KindInfo>, Vec<Arc<Object>>)>,
@@ -134,10 +136,9 @@ impl Written {
     /// A custom kind with no definition has namespaces if any object of it names one.
     fn guess_kind(&self, all: &[Self]) -> KindInfo {
         let group = group_of(&self.api_version);
-        let namespaced = match built_in_scope(group, &self.kind) {
-            Some(scope) => scope == Where::Namespace,
-            None => all.iter().any(|other| other.is(group, &self.kind) && other.has_namespace()),
-        };
+        let namespaced = is_namespaced(group, &self.kind).unwrap_or_else(|| {
+            all.iter().any(|other| other.is(group, &self.kind) && other.has_namespace())
+        });
         kind_info(self.kind.clone(), namespaced)
     }
 

@@ -5,22 +5,17 @@
 //! by a watch or from files.
 
 mod access;
-mod answer;
 mod cache;
 mod cluster;
 mod feed;
-mod fields;
 mod files;
 mod flights;
 mod metrics;
-pub mod names;
 mod needs;
-mod object;
 mod platforms;
-mod query;
 mod rbac;
 mod registry;
-mod schemas;
+mod scopes;
 mod shared;
 mod status;
 mod store;
@@ -33,33 +28,26 @@ use std::{
 };
 
 pub use access::Access;
-pub use answer::{Answer, Miss};
-pub use cluster::{Inventory, Listable, Unlisted, connect, connect_as_kubectl};
 pub use needs::Unmet;
 pub use rbac::rbac_rules;
-pub use schemas::Schemas;
 pub use status::{GrantStatus, State};
+pub use wadmit_core::lookup::{Answer, Miss};
 use wadmit_core::{
     config::{LookupGrant, Plugin, RegistryGrant, SecretName},
+    kinds::ResourceName,
     limits,
 };
 
 use self::{
-    access::Granted,
-    cluster::Cluster,
-    feed::{Feed, Scope},
-    files::Files,
-    names::ResourceName,
-    registry::Registry,
-    shared::Shared,
+    access::Granted, cluster::Cluster, feed::Feed, files::Files, registry::Registry,
+    scopes::scopes, shared::Shared,
 };
+use crate::kube::Scope;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Objects(String),
-    #[error("cannot use {origin}: {cause}")]
-    Connect { origin: String, cause: String },
     #[error(
         "a grant of secrets must name its namespaces: {{resource: secrets, namespaces: [...]}}"
     )]
@@ -149,7 +137,7 @@ impl Lookups {
 
     fn granted(&self, name: ResourceName, grants: &[LookupGrant]) -> Granted {
         let grants = grants.iter().filter(|grant| ResourceName::of(grant) == name);
-        let feeds = Scope::covering(grants).into_iter().map(|scope| self.feed(&name, scope));
+        let feeds = scopes(grants).into_iter().map(|scope| self.feed(&name, scope));
         Granted { feeds: feeds.collect(), name }
     }
 

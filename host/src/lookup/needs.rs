@@ -1,9 +1,9 @@
 //! Holding what a plugin says its settings would use against what the config grants it.
 
 use serde_json::json;
-use wadmit_core::{config::SecretName, json::Node};
+use wadmit_core::{config::SecretName, json::Node, kinds::ResourceName};
 
-use super::{access::Access, names::ResourceName, registry};
+use super::{access::Access, registry};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unmet {

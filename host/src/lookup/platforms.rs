@@ -7,9 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use wadmit_core::selector::Selector;
-
-use super::object::Object;
+use wadmit_core::{lookup::Object, selector::Selector};
 
 /// Selectors come from tenants' pods, so only so many of them, of only such a size, are remembered.
 const REMEMBERED: usize = 256;

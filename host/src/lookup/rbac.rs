@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::rbac::v1::PolicyRule;
-use wadmit_core::config::{LookupGrant, Plugin};
+use wadmit_core::{
+    config::{LookupGrant, Plugin},
+    kinds::ResourceName,
+};
 
-use super::{feed::Scope, names::ResourceName};
+use super::scopes::scopes;
 
 /// The rules for a ClusterRole under `None`, and for a Role under its namespace.
 ///
@@ -31,7 +34,7 @@ pub fn rbac_rules<'a>(
     let mut roles: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (resource, grants) in grants {
         let mut names: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for scope in Scope::covering(grants.iter()) {
+        for scope in scopes(grants.iter()) {
             names.entry(scope.namespace).or_default().extend(scope.name);
         }
         for (namespace, names) in names {

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{object::Object, platforms::Platforms};
+use wadmit_core::lookup::Object;
+
+use super::platforms::Platforms;
 
 #[derive(Default)]
 pub(super) struct Store {

@@ -147,7 +147,8 @@ fn a_kind_is_resolved_among_the_grants_by_its_definition_or_its_likely_plural() 
             json!({"apiVersion": api_version, "kind": kind, "namespace": "default", "name": name});
         assert_eq!(brief(&access, query), want, "{kind}");
     }
-    let kinds = ["Ingress", "Gateway", "NetworkPolicy", "Endpoints", "Sandbox"].map(names::plural);
+    let kinds = ["Ingress", "Gateway", "NetworkPolicy", "Endpoints", "Sandbox"]
+        .map(wadmit_core::kinds::plural);
     assert_eq!(kinds, ["ingresses", "gateways", "networkpolicies", "endpoints", "sandboxes"]);
 }
 

@@ -7,12 +7,12 @@ use std::{
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use wadmit_core::condition::Condition;
-
-use crate::lookup::{
-    Inventory, Listable, Unlisted,
-    names::{group_of, is_built_in, is_cluster_scoped, plural},
+use wadmit_core::{
+    condition::Condition,
+    kinds::{group_of, is_built_in, is_cluster_scoped, plural},
 };
+
+use crate::kube::{Inventory, Listable, Unlisted};
 
 #[derive(Clone, Debug)]
 pub struct Resource {

@@ -8,9 +8,10 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
+use wadmit_core::kinds::group_of;
 
 use super::attempt::{review_of, text};
-use crate::{lookup::names::group_of, manifest_files, manifest_files::Object};
+use crate::{manifest_files, manifest_files::Object};
 
 /// The name and contents of a file, of each beneath a folder or, for `-`, of standard input.
 pub fn contents(path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {

@@ -2,10 +2,12 @@
 
 use anyhow::{Result, bail};
 use serde_json::Value;
-use wadmit_core::names::is_subdomain;
+use wadmit_core::{
+    kinds::{group_of, is_built_in},
+    names::is_subdomain,
+};
 
 use super::attempt::text;
-use crate::lookup::names::{group_of, is_built_in};
 
 pub(super) fn check(object: &Value) -> Result<()> {
     let (api_version, kind) = (text(object, "/apiVersion"), text(object, "/kind"));

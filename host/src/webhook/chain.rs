@@ -22,7 +22,7 @@ use super::{
     report,
     runtime::Problem,
 };
-use crate::lookup::Schemas;
+use crate::kube::Schemas;
 
 pub struct Webhook {
     pub config: config::Webhook,

@@ -20,7 +20,7 @@ use super::{
     metrics::{Metrics, PluginMetrics},
     plugin::{Granted, Loaded, Plugin},
 };
-use crate::lookup::{Lookups, Schemas};
+use crate::{kube::Schemas, lookup::Lookups};
 
 /// What outlives any one config.
 pub struct Runtime {

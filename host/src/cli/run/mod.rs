@@ -19,7 +19,7 @@ use wadmit_sandbox::Options;
 use self::account::Totals;
 use super::{exit::Exit, sender, source, terminal};
 use crate::{
-    lookup::{Inventory, Schemas},
+    kube::{Inventory, Schemas},
     manifest_files,
     manifest_files::Object,
     offline,

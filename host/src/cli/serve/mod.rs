@@ -20,7 +20,7 @@ use crate::{
             CertificateReloader, CertificateSource, Link, Outcomes, Trigger, WebhookReloader,
         },
     },
-    lookup::Schemas,
+    kube::Schemas,
     server::{Listener, State},
     webhook::Runtime,
 };

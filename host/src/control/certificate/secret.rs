@@ -17,7 +17,10 @@ use super::{
     rotation::{Facts, Rotation, Step},
     stored::Stored,
 };
-use crate::control::{api, api::Error, options::Options, replicas::Report};
+use crate::{
+    control::{options::Options, replicas::Report},
+    kube::{api, api::Error},
+};
 
 /// Any value starts a rotation. The replica that starts it takes the annotation off.
 const ROTATE: &str = "wadmit.dev/rotate";

@@ -9,7 +9,7 @@ use super::{
     object::{BREAK_GLASS, Configuration},
     plan::Content,
 };
-use crate::control::api::Error;
+use crate::kube::api::Error;
 
 /// Running replicas write too, and whoever loses a race tries again.
 const ATTEMPTS: usize = 20;

@@ -19,13 +19,13 @@ use tracing::info;
 use wadmit_core::config::Config;
 
 use super::{
-    api::Error,
     certificate::Ca,
     manifests,
     manifests::Target,
     options::{Options, Publish},
     replicas::{Reports, Route, Want},
 };
+use crate::kube::api::Error;
 
 /// Every starting replica writes this once, after its Lease. A peer that listed the Leases too
 /// early to see it then loses its own write, and cannot register a path behind the newcomer's back.

@@ -20,7 +20,8 @@ pub(super) use report::{Report, Want};
 use serde_json::json;
 use tracing::{debug, info};
 
-use super::{api, api::Error, options::Options};
+use super::options::Options;
+use crate::kube::{api, api::Error};
 
 const SERVICE_LABEL: &str = "wadmit.dev/service";
 const REPORT: &str = "wadmit.dev/report";

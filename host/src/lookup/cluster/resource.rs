@@ -6,17 +6,17 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
+use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
-use wadmit_core::selector::Selector;
+use wadmit_core::{
+    kinds::{KindInfo, ResourceName},
+    lookup::{Filter, LookupError, LookupResult, Miss, Object, check_size},
+    selector::Selector,
+};
 
-use super::api::{Api, Collection, Fault};
-use crate::lookup::{
-    answer::{Miss, Outcome, check_size},
-    feed::Scope,
-    flights::{Bounds, Flights, Landed, Missed},
-    names::{KindInfo, ResourceName},
-    object::Object,
-    query::Filter,
+use crate::{
+    kube::{ApiError, Collection, Reader, Scope},
+    lookup::flights::{Bounds, Flights, Landed, Missed},
 };
 
 const BOUNDS: Bounds = Bounds { rate: 50.0, running: 32, remembered_bytes: 8 << 20 };
@@ -28,14 +28,14 @@ const KEEP_PLATFORMS: Duration = Duration::from_secs(30);
 /// Each holds a page in memory.
 const LISTS_AT_ONCE: usize = 2;
 
-type Discovered = Result<Option<Arc<KindInfo>>, Fault>;
+type Discovered = Result<Option<Arc<KindInfo>>, ApiError>;
 
 pub(in crate::lookup) struct Resource {
-    api: Api,
+    api: Reader,
     pub(super) name: ResourceName,
     kind: ArcSwapOption<KindInfo>,
     discovery: Flights<(), Discovered>,
-    calls: Flights<Call, Outcome<Arc<[Arc<Object>]>>>,
+    calls: Flights<Call, LookupResult<Arc<[Arc<Object>]>>>,
     lists: Semaphore,
 }
 
@@ -63,7 +63,7 @@ impl Call {
 }
 
 impl Resource {
-    pub(super) fn new(api: Api, name: ResourceName) -> Self {
+    pub(super) fn new(api: Reader, name: ResourceName) -> Self {
         let (discovery, calls) = (Flights::new(BOUNDS), Flights::new(BOUNDS));
         let lists = Semaphore::new(LISTS_AT_ONCE);
         Self { api, name, kind: ArcSwapOption::empty(), discovery, calls, lists }
@@ -78,25 +78,25 @@ impl Resource {
         let this = self.clone();
         let call = || async move {
             let found = tokio::time::timeout(CALL_TIME, this.api.discover(&this.name)).await;
-            let value = found.unwrap_or_else(|_| Err(Fault::timeout())).map(|k| k.map(Arc::new));
+            let value = found.unwrap_or_else(|_| Err(ApiError::timeout())).map(|k| k.map(Arc::new));
             if let Ok(kind) = &value {
                 this.kind.store(kind.clone());
             }
             Landed { value, keep: KEEP / 2, grace: Duration::ZERO, bytes: 0 }
         };
-        self.discovery.get((), until, call).await.unwrap_or_else(|_| Err(Fault::timeout()))
+        self.discovery.get((), until, call).await.unwrap_or_else(|_| Err(ApiError::timeout()))
     }
 
     pub async fn call(
         self: &Arc<Self>,
         call: Call,
         until: Instant,
-    ) -> Result<Outcome<Arc<[Arc<Object>]>>, Missed> {
+    ) -> Result<LookupResult<Arc<[Arc<Object>]>>, Missed> {
         let this = self.clone();
         let key = call.clone();
         let run = || async move {
             let found = tokio::time::timeout(CALL_TIME, this.fetch(&call)).await;
-            let value = found.unwrap_or_else(|_| Err(Fault::timeout().into()));
+            let value = found.unwrap_or_else(|_| Err(ApiError::timeout().into()));
             let bytes = value.iter().flatten().map(|object| object.bytes()).sum();
             let platforms = matches!(call.wanted, Wanted::OnePerPlatform(_)) && value.is_ok();
             let keep = if platforms { KEEP_PLATFORMS } else { KEEP };
@@ -105,7 +105,7 @@ impl Resource {
         self.calls.get(key, until, run).await
     }
 
-    async fn fetch(self: &Arc<Self>, call: &Call) -> Outcome<Vec<Arc<Object>>> {
+    async fn fetch(self: &Arc<Self>, call: &Call) -> LookupResult<Vec<Arc<Object>>> {
         let kind = match self.known_kind() {
             None => self.discover(Instant::now() + CALL_TIME).await?,
             known => known,
@@ -114,14 +114,18 @@ impl Resource {
         let mut collection = self.collection(&kind, &call.scope);
         collection.api_version = call.version.as_deref().unwrap_or(collection.api_version);
 
+        let object = |json: &RawValue| object(json, collection.api_version, &kind).map(Arc::new);
         let labels = match &call.wanted {
-            Wanted::Named => return Ok(Vec::from_iter(collection.get().await?.map(Arc::new))),
+            Wanted::Named => {
+                return collection.get().await?.iter().map(|json| Ok(object(json)?)).collect();
+            }
             Wanted::All(Filter { labels, .. }) | Wanted::OnePerPlatform(labels) => labels,
         };
         let turn = self.lists.acquire().await;
         let _turn = turn.map_err(|closed| Miss::Unavailable.because(closed.to_string()))?;
         let (mut objects, mut bytes) = (Vec::<Arc<Object>>::new(), 0);
-        let collect = |object: Object| {
+        let collect = |json: &RawValue| {
+            let object = object(json)?;
             let wanted = match &call.wanted {
                 // The server selects by only a few fields of each kind.
                 Wanted::All(filter) => filter.fields.matches(&object),
@@ -129,7 +133,7 @@ impl Resource {
             };
             if wanted {
                 bytes += object.json.len();
-                objects.push(Arc::new(object));
+                objects.push(object);
             }
             check_size(bytes)
         };
@@ -138,8 +142,8 @@ impl Resource {
     }
 
     pub(super) fn collection<'a>(&'a self, kind: &'a KindInfo, scope: &'a Scope) -> Collection<'a> {
-        let (api, plural, api_version) = (&self.api, &self.name.plural, &kind.api_versions[0]);
-        Collection { api, plural, api_version, kind: &kind.kind, scope }
+        let (reader, plural, api_version) = (&self.api, &self.name.plural, &kind.api_versions[0]);
+        Collection { reader, plural, api_version, scope }
     }
 
     /// A watch has newer word of this object than any remembered call.
@@ -150,5 +154,17 @@ impl Resource {
 
     pub fn calls(&self) -> u64 {
         self.calls.started()
+    }
+}
+
+pub(super) fn object(json: &RawValue, version: &str, kind: &KindInfo) -> Result<Object, ApiError> {
+    Object::new(json.get(), version, &kind.kind).ok_or(ApiError::Malformed)
+}
+
+impl From<ApiError> for LookupError {
+    fn from(error: ApiError) -> Self {
+        let miss =
+            if matches!(error, ApiError::TooLarge(_)) { Miss::TooLarge } else { Miss::Unavailable };
+        miss.because(error.to_string())
     }
 }

@@ -5,17 +5,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use http_body_util::BodyExt;
-use serde::Deserialize;
 use serde_json::value::RawValue;
-use wadmit_core::selector::Selector;
+use wadmit_core::{kinds::KindInfo, selector::Selector};
 
 use super::{
-    api::{BODY_BYTES, Collection, Fault, Position, parse},
     budget::{Budget, Share},
-    resource::Resource,
+    resource::{Resource, object},
 };
-use crate::lookup::{cache::Cache, feed::Scope, names::KindInfo, status::State, store::Store};
+use crate::{
+    kube::{ApiError, Change, Scope},
+    lookup::{cache::Cache, status::State, store::Store},
+};
 
 /// The server ends each watch after this long. One that outlives it by [`GRACE`] is on a dead
 /// connection, so together they bound how long a cache can be stale unnoticed.
@@ -36,26 +36,15 @@ pub(super) struct Watch {
 }
 
 enum Break {
-    Api(Fault),
+    Api(ApiError),
     /// The cache is given up, with the state to show and the cause.
     Empty(State, String),
 }
 
-impl From<Fault> for Break {
-    fn from(fault: Fault) -> Self {
-        Self::Api(fault)
+impl From<ApiError> for Break {
+    fn from(error: ApiError) -> Self {
+        Self::Api(error)
     }
-}
-
-#[derive(Deserialize)]
-struct Event<'a> {
-    r#type: &'a str,
-    object: &'a RawValue,
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    metadata: Position,
 }
 
 impl Watch {
@@ -90,10 +79,13 @@ impl Watch {
             Some(position) => position,
             None => self.list().await?,
         };
-        let (resource, scope) = (self.resource.clone(), self.scope.clone());
-        let collection = resource.collection(&kind, &scope);
-        let events = self.watch(&collection, &version);
-        tokio::time::timeout(WATCH_TIME + GRACE, events).await.map_err(|_| Fault::timeout())?
+        let events = async {
+            let collection = self.resource.collection(&kind, &self.scope);
+            let events = collection.watch(&version, WATCH_TIME).await?;
+            self.show(State::Synced, "");
+            events.for_each(|change, version| self.apply(&kind, change, version)).await
+        };
+        tokio::time::timeout(WATCH_TIME + GRACE, events).await.map_err(|_| ApiError::timeout())?
     }
 
     async fn list(&mut self) -> Result<(Arc<KindInfo>, String), Break> {
@@ -108,7 +100,8 @@ impl Watch {
             return give_up(State::Uncached, "the API server offers no watch for it");
         }
         let mut store = Store::default();
-        let collect = |object| {
+        let collect = |json: &RawValue| {
+            let object = object(json, &kind.api_versions[0], &kind)?;
             // Sharing what has not changed keeps a second list from doubling the memory.
             let old = self.cache.read(|old| old.same_as(&object).cloned()).flatten();
             store.insert(old.unwrap_or_else(|| Arc::new(object)));
@@ -121,51 +114,27 @@ impl Watch {
         Ok(self.position.insert((kind, version)).clone())
     }
 
-    async fn watch(&mut self, collection: &Collection<'_>, version: &str) -> Result<(), Break> {
-        let url = collection.url(&[
-            ("watch", "true"),
-            ("allowWatchBookmarks", "true"),
-            ("resourceVersion", version),
-            ("timeoutSeconds", &WATCH_TIME.as_secs().to_string()),
-        ]);
-        let mut body = collection.api.open(&url).await?;
-        self.show(State::Synced, "");
-        let mut line = Vec::new();
-        while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|error| Fault::Unreachable(error.to_string()))?;
-            let Ok(data) = frame.into_data() else { continue };
-            for piece in data.split_inclusive(|byte| *byte == b'\n') {
-                line.extend_from_slice(piece);
-                if line.len() > BODY_BYTES {
-                    return Err(Fault::TooLarge.into());
-                }
-                if piece.ends_with(b"\n") {
-                    self.apply(collection, parse(&std::mem::take(&mut line))?)?;
+    fn apply(&mut self, kind: &KindInfo, change: Change<'_>, version: String) -> Result<(), Break> {
+        match change {
+            Change::Failed(error) => {
+                self.position = None;
+                return Err(error.into());
+            }
+            Change::Bookmark => {}
+            Change::Applied(json) | Change::Deleted(json) => {
+                let object = object(json, &kind.api_versions[0], kind)?;
+                self.resource.forget(&object);
+                if let Some(store) = &mut self.cache.contents.write().store {
+                    match change {
+                        Change::Deleted(_) => store.remove(&object),
+                        _ => store.insert(Arc::new(object)),
+                    }
+                    self.share.resize(store.bytes()).map_err(too_large)?;
                 }
             }
         }
-        Ok(())
-    }
-
-    fn apply(&mut self, collection: &Collection<'_>, event: Event<'_>) -> Result<(), Break> {
-        let json = event.object.get().as_bytes();
-        if event.r#type == "ERROR" {
-            self.position = None;
-            return Err(Fault::from_status(None, json).into());
-        }
-        if event.r#type != "BOOKMARK" {
-            let object = collection.object(event.object)?;
-            self.resource.forget(&object);
-            if let Some(store) = &mut self.cache.contents.write().store {
-                match event.r#type {
-                    "DELETED" => store.remove(&object),
-                    _ => store.insert(Arc::new(object)),
-                }
-                self.share.resize(store.bytes()).map_err(too_large)?;
-            }
-        }
-        if let Some((_, version)) = &mut self.position {
-            *version = parse::<Versioned>(json)?.metadata.resource_version;
+        if let Some((_, seen)) = &mut self.position {
+            *seen = version;
         }
         Ok(())
     }
@@ -178,14 +147,14 @@ impl Watch {
                 self.replace(None);
                 (state, message)
             }
-            Break::Api(fault) => {
+            Break::Api(error) => {
                 // Only these leave the version good. Otherwise it has expired, the resource is
                 // gone, or an event could not be read.
-                use Fault::{Status, Unreachable};
-                if !matches!(fault, Unreachable(_) | Status { code: 401 | 403 | 429 | 503, .. }) {
+                use ApiError::{Status, Unreachable};
+                if !matches!(error, Unreachable(_) | Status { code: 401 | 403 | 429 | 503, .. }) {
                     self.position = None;
                 }
-                let state = match fault {
+                let state = match error {
                     Status { code: 403, .. } => State::Forbidden,
                     // A restarting server may refuse a good token, but not for this long.
                     Status { code: 401, .. } if self.cache.staleness() > WATCH_TIME => {
@@ -199,7 +168,7 @@ impl Watch {
                     self.position = None;
                     self.replace(None);
                 }
-                (state, fault.to_string())
+                (state, error.to_string())
             }
         };
         self.show(state, &message);

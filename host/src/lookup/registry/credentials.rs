@@ -5,12 +5,10 @@ use std::time::Instant;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::HeaderValue;
 use serde_json::Value;
+use wadmit_core::lookup::{LookupResult, Miss};
 
 use super::hosts::{Hosts, canonical};
-use crate::lookup::{
-    answer::{Miss, Outcome},
-    feed::Feed,
-};
+use crate::lookup::feed::Feed;
 
 /// The `Authorization` header for basic authentication.
 pub(super) async fn read(
@@ -18,12 +16,12 @@ pub(super) async fn read(
     hosts: &Hosts,
     repository: &str,
     until: Instant,
-) -> Outcome<HeaderValue> {
+) -> LookupResult<HeaderValue> {
     let failed = |cause: &str| Miss::Unavailable.because(format!("Secret {}: {cause}", feed.scope));
     let (namespace, name) = (feed.scope.namespace.as_deref(), feed.scope.name.as_deref());
-    feed.kind(until).await.map_err(|refusal| failed(&refusal.message))?;
+    feed.kind(until).await.map_err(|error| failed(&error.message))?;
     let secret = feed.get(namespace, name.unwrap_or_default(), None, until).await;
-    let secret = secret.map_err(|refusal| failed(&refusal.message))?;
+    let secret = secret.map_err(|error| failed(&error.message))?;
     let secret = secret.ok_or_else(|| failed("not found"))?;
     login(&secret.json, &hosts.name, repository).map_err(failed)
 }

@@ -1,11 +1,12 @@
 //! Where a fetch may go. Every URL passes through here before it is requested.
 
-use std::net::IpAddr;
-
 use reqwest::Url;
-use wadmit_core::config::RegistryGrant;
+use wadmit_core::{
+    config::RegistryGrant,
+    lookup::{LookupResult, Miss},
+};
 
-use crate::lookup::answer::{Miss, Outcome};
+use crate::net::is_loopback;
 
 const DOCKER_HUB: &str = "docker.io";
 const DOCKER_HUB_API: &str = "registry-1.docker.io";
@@ -57,7 +58,7 @@ impl Hosts {
         schemes.map(|scheme| format!("{scheme}://{}/v2", self.api)).collect()
     }
 
-    pub fn check(&self, url: &Url) -> Outcome<()> {
+    pub fn check(&self, url: &Url) -> LookupResult<()> {
         let refuse = |cause: String| Err(Miss::Unavailable.because(cause));
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let host = format!("{}{port}", url.host_str().unwrap_or_default());
@@ -80,13 +81,6 @@ impl Hosts {
         }
         Ok(())
     }
-}
-
-pub(in crate::lookup) fn is_loopback(host: &str) -> bool {
-    let Ok(url) = Url::parse(&format!("https://{host}")) else { return false };
-    let name = url.host_str().unwrap_or_default();
-    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-    name == "localhost" || address.is_ok_and(|address| address.is_loopback())
 }
 
 #[cfg(test)]

@@ -5,13 +5,15 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha384, Sha512};
-use wadmit_core::digest::{hex, sha256};
+use wadmit_core::{
+    digest::{hex, sha256},
+    lookup::{LookupError, LookupResult, Miss},
+};
 
 use super::{
     reference::Reference,
     session::{Session, Trouble, unavailable},
 };
-use crate::lookup::answer::{Miss, Outcome, Refusal};
 
 const MANIFEST_TYPES: [&str; 4] = [
     "application/vnd.oci.image.index.v1+json",
@@ -69,14 +71,14 @@ impl Image {
         session: &mut Session<'_>,
         reference: &Reference,
         held: Option<Arc<Self>>,
-    ) -> Outcome<Arc<Self>> {
+    ) -> LookupResult<Arc<Self>> {
         let (path, accept) =
             (format!("manifests/{}", reference.version), MANIFEST_TYPES.join(", "));
         if let Some(held) = held {
             match session.digest(&path, &accept).await {
                 Ok(Some(now)) if now == held.digest => return Ok(held),
-                Err(refusal) if matches!(session.trouble, Some(Trouble::Throttled(_))) => {
-                    return Err(refusal);
+                Err(error) if matches!(session.trouble, Some(Trouble::Throttled(_))) => {
+                    return Err(error);
                 }
                 // Whatever else is wrong with a HEAD, the GET tells better.
                 _ => {}
@@ -115,12 +117,15 @@ impl Image {
     }
 }
 
-pub(super) fn not_found() -> Refusal {
+pub(super) fn not_found() -> LookupError {
     Miss::NotFound.because("the registry has no such image")
 }
 
 /// A single image's config. An artifact, such as a chart, has none.
-async fn own_config(session: &mut Session<'_>, config: &Descriptor) -> Outcome<Option<String>> {
+async fn own_config(
+    session: &mut Session<'_>,
+    config: &Descriptor,
+) -> LookupResult<Option<String>> {
     if !CONFIG_TYPES.contains(&&*config.media_type) {
         return Ok(None);
     }
@@ -134,11 +139,11 @@ async fn own_config(session: &mut Session<'_>, config: &Descriptor) -> Outcome<O
     String::from_utf8(body).map(Some).map_err(|_| invalid_config())
 }
 
-fn invalid_config() -> Refusal {
+fn invalid_config() -> LookupError {
     unavailable("the image's config is invalid")
 }
 
-fn own_platform(config: &str) -> Outcome<Option<String>> {
+fn own_platform(config: &str) -> LookupResult<Option<String>> {
     let config: Config = serde_json::from_str(config).map_err(|_| invalid_config())?;
     Ok(config.platform())
 }
@@ -161,7 +166,7 @@ fn platform(os: &str, architecture: &str, variant: Option<String>) -> Option<Str
     })
 }
 
-fn verify(body: &[u8], digest: &str) -> Outcome<()> {
+fn verify(body: &[u8], digest: &str) -> LookupResult<()> {
     let matches = match digest.split_once(':') {
         Some(("sha256", sum)) => sha256(body) == sum,
         Some(("sha384", sum)) => hex(&Sha384::digest(body)) == sum,

@@ -13,12 +13,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(super) use hosts::is_loopback;
 use parking_lot::Mutex;
 use reqwest::Certificate;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 pub(super) use stand_ins::StandIns;
-use wadmit_core::config::RegistryGrant;
+use wadmit_core::{
+    config::RegistryGrant,
+    lookup::{LookupResult, Miss, malformed},
+};
 
 use self::{
     hosts::Hosts,
@@ -28,12 +30,11 @@ use self::{
 };
 use super::{
     Error,
-    answer::{Miss, Outcome, with_causes},
     feed::Feed,
     flights::{Bounds, Flights, Landed},
-    query::malformed,
     status::{GrantStatus, State},
 };
+use crate::net::with_causes;
 
 const BOUNDS: Bounds = Bounds { rate: 20.0, running: 16, remembered_bytes: 16 << 20 };
 /// For all the requests of one fetch together.
@@ -54,7 +55,7 @@ pub(super) struct Registry {
     client: Result<reqwest::Client, String>,
     /// Where there are any, the registry is never contacted.
     stand_ins: Option<Arc<StandIns>>,
-    images: Flights<Reference, Outcome<Arc<Image>>>,
+    images: Flights<Reference, LookupResult<Arc<Image>>>,
     last_failure: Mutex<Option<String>>,
     paused_until: Mutex<Instant>,
 }
@@ -72,7 +73,7 @@ pub(super) async fn answer(
     image: &str,
     with_manifest: bool,
     until: Instant,
-) -> Outcome<Arc<str>> {
+) -> LookupResult<Arc<str>> {
     let not_granted = |what: &str| {
         Miss::NotGranted.because(format!("this plugin's registries do not grant {what}"))
     };
@@ -128,7 +129,7 @@ impl Registry {
         }
     }
 
-    async fn fetch(self: Arc<Self>, reference: Reference) -> Landed<Outcome<Arc<Image>>> {
+    async fn fetch(self: Arc<Self>, reference: Reference) -> Landed<LookupResult<Arc<Image>>> {
         let repository = &reference.repository;
         let until = Instant::now() + FETCH_TIME;
         let mut trouble = None;
@@ -154,12 +155,12 @@ impl Registry {
         let value = tokio::time::timeout(FETCH_TIME, fetch).await.unwrap_or_else(|_| {
             Err(Miss::Unavailable.because("the registry did not answer in time"))
         });
-        let failure = value.as_ref().err().filter(|refusal| refusal.miss == Miss::Unavailable);
+        let failure = value.as_ref().err().filter(|error| error.miss == Miss::Unavailable);
         if let Some(Trouble::Throttled(pause)) = &trouble {
             *self.paused_until.lock() = Instant::now() + *pause;
         }
         let failure = failure.filter(|_| !matches!(trouble, Some(Trouble::Repository)));
-        self.note(failure.map(|refusal| refusal.message.clone()));
+        self.note(failure.map(|error| error.message.clone()));
         let keep = match &value {
             Ok(_) if reference.digest().is_some() => KEEP_DIGEST,
             Ok(_) => KEEP_TAG,

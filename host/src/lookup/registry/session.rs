@@ -12,9 +12,10 @@ use http::{
 use http_auth::ChallengeRef;
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
+use wadmit_core::lookup::{LookupError, LookupResult, Miss};
 
 use super::{credentials, hosts::Hosts};
-use crate::lookup::answer::{Miss, Outcome, Refusal, with_causes};
+use crate::net::with_causes;
 
 const REDIRECTS: usize = 5;
 /// Each manifest, image config or token reply.
@@ -30,7 +31,7 @@ pub(super) enum Trouble {
 }
 
 impl Trouble {
-    /// `login_is_sound` says that a refusal cannot be down to a wrong login.
+    /// `login_is_sound` says that a error cannot be down to a wrong login.
     fn of(response: &Response, login_is_sound: bool) -> Option<Self> {
         match response.status().as_u16() {
             401 | 403 if login_is_sound => Some(Self::Repository),
@@ -70,7 +71,7 @@ impl<'a> Session<'a> {
     }
 
     /// The body at a path within the repository; `None` if the registry has no such thing.
-    pub async fn get(&mut self, path: &str, accept: &str) -> Outcome<Option<Vec<u8>>> {
+    pub async fn get(&mut self, path: &str, accept: &str) -> LookupResult<Option<Vec<u8>>> {
         match self.ask(&Method::GET, path, accept).await? {
             Some(response) => read(response).await.map(Some),
             None => Ok(None),
@@ -78,7 +79,7 @@ impl<'a> Session<'a> {
     }
 
     /// The digest that the registry gives for what is at a path, without fetching that.
-    pub async fn digest(&mut self, path: &str, accept: &str) -> Outcome<Option<String>> {
+    pub async fn digest(&mut self, path: &str, accept: &str) -> LookupResult<Option<String>> {
         let response = self.ask(&Method::HEAD, path, accept).await?;
         let header = response.as_ref().and_then(|it| it.headers().get("docker-content-digest"));
         Ok(header.and_then(|digest| digest.to_str().ok()).map(Into::into))
@@ -89,7 +90,7 @@ impl<'a> Session<'a> {
         method: &Method,
         path: &str,
         accept: &str,
-    ) -> Outcome<Option<Response>> {
+    ) -> LookupResult<Option<Response>> {
         let (url, mut response) = self.reach(method, path, accept).await?;
         // Only the registry itself may ask for credentials, not a host that it redirects to.
         if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin()
@@ -112,7 +113,7 @@ impl<'a> Session<'a> {
         method: &Method,
         path: &str,
         accept: &str,
-    ) -> Outcome<(Url, Response)> {
+    ) -> LookupResult<(Url, Response)> {
         let mut failure = None;
         for root in self.roots.clone() {
             let url = parse_url(Url::parse(&format!("{root}/{}/{path}", self.repository)).ok())?;
@@ -124,7 +125,7 @@ impl<'a> Session<'a> {
                     self.roots = vec![root];
                     return Ok((url, response));
                 }
-                Err(refusal) => failure = Some(merge(failure, refusal)),
+                Err(error) => failure = Some(merge(failure, error)),
             }
         }
         Err(failure.unwrap_or_else(|| unavailable("the registry has no address")))
@@ -137,7 +138,7 @@ impl<'a> Session<'a> {
         mut url: Url,
         accept: &str,
         auth: Option<&HeaderValue>,
-    ) -> Outcome<Response> {
+    ) -> LookupResult<Response> {
         let origin = url.origin();
         let mut auth = auth;
         for _ in 0..=REDIRECTS {
@@ -157,7 +158,7 @@ impl<'a> Session<'a> {
         Err(unavailable(format!("the registry redirects more than {REDIRECTS} times")))
     }
 
-    async fn meet_challenge(&mut self, response: &Response) -> Outcome<HeaderValue> {
+    async fn meet_challenge(&mut self, response: &Response) -> LookupResult<HeaderValue> {
         let headers = response.headers().get_all(WWW_AUTHENTICATE).iter();
         let parsed =
             headers.filter_map(|header| http_auth::parse_challenges(header.to_str().ok()?).ok());
@@ -174,7 +175,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    async fn token(&mut self, challenge: &ChallengeRef<'_>) -> Outcome<HeaderValue> {
+    async fn token(&mut self, challenge: &ChallengeRef<'_>) -> LookupResult<HeaderValue> {
         let parameter = |name: &str| {
             let found = challenge.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
             found.map(|(_, value)| value.to_unescaped())
@@ -201,7 +202,7 @@ impl<'a> Session<'a> {
     }
 }
 
-async fn read(mut response: Response) -> Outcome<Vec<u8>> {
+async fn read(mut response: Response) -> LookupResult<Vec<u8>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
         if body.len() + chunk.len() > BODY_BYTES {
@@ -221,24 +222,24 @@ fn retry_after(response: &Response) -> Duration {
     Duration::from_secs(seconds.unwrap_or(30).min(300))
 }
 
-fn merge(with_tls: Option<Refusal>, refusal: Refusal) -> Refusal {
+fn merge(with_tls: Option<LookupError>, error: LookupError) -> LookupError {
     match with_tls {
-        Some(first) if first.message != refusal.message => {
-            unavailable(format!("{}; over plain HTTP, {}", first.message, refusal.message))
+        Some(first) if first.message != error.message => {
+            unavailable(format!("{}; over plain HTTP, {}", first.message, error.message))
         }
-        _ => refusal,
+        _ => error,
     }
 }
 
-fn parse_url(url: Option<Url>) -> Outcome<Url> {
+fn parse_url(url: Option<Url>) -> LookupResult<Url> {
     url.ok_or_else(|| unavailable("the registry points to something that is not a URL"))
 }
 
 /// Without the URL: a redirect's query is often a signed credential.
-fn unreachable(error: reqwest::Error) -> Refusal {
+fn unreachable(error: reqwest::Error) -> LookupError {
     unavailable(format!("the registry cannot be reached: {}", with_causes(&error.without_url())))
 }
 
-pub(super) fn unavailable(cause: impl Into<String>) -> Refusal {
+pub(super) fn unavailable(cause: impl Into<String>) -> LookupError {
     Miss::Unavailable.because(cause)
 }

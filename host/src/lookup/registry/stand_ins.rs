@@ -4,12 +4,12 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::Value;
+use wadmit_core::lookup::LookupResult;
 
 use super::{
     image::{Image, not_found},
     reference::Reference,
 };
-use crate::lookup::answer::Outcome;
 
 #[derive(Default)]
 pub(in crate::lookup) struct StandIns(HashMap<Reference, Arc<Image>>);
@@ -46,7 +46,7 @@ impl StandIns {
         self.0.is_empty()
     }
 
-    pub(super) fn get(&self, reference: &Reference) -> Outcome<Arc<Image>> {
+    pub(super) fn get(&self, reference: &Reference) -> LookupResult<Arc<Image>> {
         self.0.get(reference).cloned().ok_or_else(not_found)
     }
 }

@@ -8,17 +8,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 pub use findings::{Finding, Report};
 use serde_json::Value;
-use wadmit_core::review::Operation;
+use wadmit_core::{kinds::group_of, review::Operation};
 
 use super::{
     attempt::{Attempt, Circumstances},
     catalog::Catalog,
     passage::Passage,
 };
-use crate::{
-    lookup::{Inventory, names::group_of},
-    webhook::Webhook,
-};
+use crate::{kube::Inventory, webhook::Webhook};
 
 pub struct Audit<'a> {
     pub inventory: Inventory,

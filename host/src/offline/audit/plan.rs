@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use wadmit_core::config::Target;
+use wadmit_core::{config::Target, kinds::group_of};
 
 use crate::{
-    lookup::{Inventory, Listable, Unlisted, names::group_of},
+    kube::{Inventory, Listable, Unlisted},
     webhook::Webhook,
 };
 

@@ -1,10 +1,10 @@
 //! Context-aware resources and host capabilities, as grants.
 
 use serde::Deserialize;
+use wadmit_core::kinds::{group_of, is_built_in, plural};
 use wadmit_sandbox::{CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};
 
 use super::{Refusal, fields::Fields, read::Form};
-use crate::lookup::names::{group_of, is_built_in, plural};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,6 +1,6 @@
 //! Reaching the API server: proxies, retries and long lists.
 
-use wadmit::lookup::{Inventory, Listable};
+use wadmit::kube::{Inventory, Listable};
 
 use super::{
     mock::{Mock, body},

@@ -124,6 +124,6 @@ async fn a_resource_that_cannot_be_watched_is_asked_for_each_time() {
 async fn a_bad_kubeconfig_is_named_and_not_quoted() {
     let file = crate::support::Site::empty();
     let file = file.write("kubeconfig", "users: [{name: a, user: {token: hunter2}}]\nclusters: [}");
-    let error = wadmit::lookup::connect(Some(&file)).await.err().unwrap().to_string();
+    let error = wadmit::kube::connect(Some(&file)).await.err().unwrap().to_string();
     assert!(error.contains(&*file.to_string_lossy()) && !error.contains("hunter2"), "{error}");
 }

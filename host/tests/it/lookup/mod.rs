@@ -29,7 +29,7 @@ fn plugin(grants: Value) -> Plugin {
 }
 
 async fn connect(kubeconfig: &Path) -> kube::Client {
-    wadmit::lookup::connect(Some(kubeconfig)).await.unwrap().unwrap()
+    wadmit::kube::connect(Some(kubeconfig)).await.unwrap().unwrap()
 }
 
 async fn as_admin(cluster: &Cluster) -> Lookups {

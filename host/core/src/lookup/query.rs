@@ -4,31 +4,31 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use wadmit_core::{json::Document, selector::Selector};
 
 use super::{
-    answer::{Miss, Outcome, Refusal},
+    answer::{LookupResult, malformed},
     fields::FieldSelector,
     object::Object,
 };
+use crate::{json::Document, selector::Selector};
 
 /// Each is tried on every candidate.
 const MOST_REQUIREMENTS: usize = 64;
 
-pub(super) enum Query<'a> {
-    Get { of: Target<'a>, namespace: Option<Cow<'a, str>>, name: Cow<'a, str> },
-    List { of: Target<'a>, namespace: Option<Cow<'a, str>>, filter: Filter },
+pub enum Query<'a> {
+    Get { of: ResourceRef<'a>, namespace: Option<Cow<'a, str>>, name: Cow<'a, str> },
+    List { of: ResourceRef<'a>, namespace: Option<Cow<'a, str>>, filter: Filter },
     Platforms(Selector),
     Image { reference: Cow<'a, str>, manifest: bool },
 }
 
-pub(super) enum Target<'a> {
+pub enum ResourceRef<'a> {
     Resource(Cow<'a, str>),
     Kind { api_version: Cow<'a, str>, kind: Cow<'a, str> },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Filter {
+pub struct Filter {
     pub labels: Selector,
     pub fields: FieldSelector,
 }
@@ -45,7 +45,7 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a map")]
-struct Written<'a> {
+struct RawQuery<'a> {
     #[serde(borrow)]
     resource: Option<Text<'a>>,
     api_version: Option<Text<'a>>,
@@ -61,13 +61,13 @@ struct Written<'a> {
 }
 
 impl<'a> Query<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Outcome<Self> {
-        let query: Written = serde_json::from_slice(bytes).map_err(malformed)?;
+    pub fn parse(bytes: &'a [u8]) -> LookupResult<Self> {
+        let query: RawQuery = serde_json::from_slice(bytes).map_err(malformed)?;
         let of = match (query.resource, query.api_version, query.kind) {
             (None, None, None) => None,
-            (Some(resource), None, None) => Some(Target::Resource(resource.0)),
+            (Some(resource), None, None) => Some(ResourceRef::Resource(resource.0)),
             (None, Some(version), Some(kind)) => {
-                Some(Target::Kind { api_version: version.0, kind: kind.0 })
+                Some(ResourceRef::Kind { api_version: version.0, kind: kind.0 })
             }
             _ => return Err(malformed("give either resource, or apiVersion and kind")),
         };
@@ -80,7 +80,7 @@ impl<'a> Query<'a> {
                 (None, true) => {
                     let labels = query.selector.map(selector).transpose()?.unwrap_or_default();
                     let fields = query.field_selector.map(|text| FieldSelector::parse(&text.0));
-                    let fields = fields.transpose().map_err(malformed)?.unwrap_or_default();
+                    let fields = fields.transpose()?.unwrap_or_default();
                     Ok(Self::List { of, namespace, filter: Filter { labels, fields } })
                 }
                 _ => Err(malformed("give either name or selector")),
@@ -94,15 +94,11 @@ impl<'a> Query<'a> {
     }
 }
 
-fn selector(json: &RawValue) -> Outcome<Selector> {
+fn selector(json: &RawValue) -> LookupResult<Selector> {
     let document = Document::parse(json.get()).map_err(malformed)?;
     let selector = Selector::from_json(document.root()).map_err(malformed)?;
     if selector.requirements() > MOST_REQUIREMENTS {
         return Err(malformed(format!("a selector has at most {MOST_REQUIREMENTS} requirements")));
     }
     Ok(selector)
-}
-
-pub(super) fn malformed(cause: impl std::fmt::Display) -> Refusal {
-    Miss::NotGranted.because(format!("malformed query: {cause}"))
 }

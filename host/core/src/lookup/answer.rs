@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wadmit_core::limits::LOOKUP_ANSWER_BYTES;
+use crate::limits::LOOKUP_ANSWER_BYTES;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Answer {
@@ -52,35 +52,28 @@ impl Miss {
         }
     }
 
-    pub(super) fn because(self, message: impl Into<String>) -> Refusal {
-        Refusal { miss: self, message: message.into() }
+    pub fn because(self, message: impl Into<String>) -> LookupError {
+        LookupError { miss: self, message: message.into() }
     }
 }
 
 /// The error side of an [`Answer`], in a form that `?` can carry.
-#[derive(Clone, Debug)]
-pub(super) struct Refusal {
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct LookupError {
     pub miss: Miss,
     pub message: String,
 }
 
-pub(super) type Outcome<T> = Result<T, Refusal>;
+pub type LookupResult<T> = Result<T, LookupError>;
 
-pub(super) fn check_size(bytes: usize) -> Outcome<()> {
+pub fn check_size(bytes: usize) -> LookupResult<()> {
     if bytes <= LOOKUP_ANSWER_BYTES {
         return Ok(());
     }
     Err(Miss::TooLarge.because(format!("the answer is over {} MiB", LOOKUP_ANSWER_BYTES >> 20)))
 }
 
-/// An error with its causes, since the outermost of an HTTP client's says little.
-pub(super) fn with_causes(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |error| error.source()) {
-        let cause = cause.to_string();
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    text
+pub fn malformed(cause: impl std::fmt::Display) -> LookupError {
+    Miss::NotGranted.because(format!("malformed query: {cause}"))
 }

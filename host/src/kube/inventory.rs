@@ -4,12 +4,14 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceLi
 use serde_json::{Value, json};
 use wadmit_core::{json::Document, selector::Selector};
 
-use super::api::{Api, Collection, Cursor, Fault, parse, root};
-use crate::lookup::feed::Scope;
+use super::{
+    collection::{Collection, Cursor, Scope},
+    reader::{ApiError, Reader, parse, root},
+};
 
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct Unlisted(#[from] Fault);
+pub struct Unlisted(#[from] ApiError);
 
 /// A resource that can be listed, at one version.
 #[derive(Clone, Debug)]
@@ -20,11 +22,11 @@ pub struct Listable {
     pub namespaced: bool,
 }
 
-pub struct Inventory(Api);
+pub struct Inventory(Reader);
 
 impl Inventory {
     pub fn new(client: kube::Client) -> Self {
-        Self(Api(client))
+        Self(Reader(client))
     }
 
     /// Every `apiVersion` that is served, each group's in order of preference.
@@ -58,19 +60,19 @@ impl Inventory {
     ) -> Result<(), Unlisted> {
         let Listable { api_version, kind, plural, .. } = resource;
         let scope = Scope { namespace: namespace.map(Into::into), name: None };
-        let collection = Collection { api: &self.0, plural, api_version, kind, scope: &scope };
+        let collection = Collection { reader: &self.0, plural, api_version, scope: &scope };
         let (mut cursor, mut resumed) = (Cursor::default(), false);
         while !cursor.is_past_end() {
             let mut objects = Vec::new();
             let take = |item: &serde_json::value::RawValue| {
                 // The items of a list do not carry their type.
                 let mut object = json!({"apiVersion": api_version, "kind": kind});
-                let document = Document::parse(item.get()).map_err(|_| Fault::Malformed)?;
+                let document = Document::parse(item.get()).map_err(|_| ApiError::Malformed)?;
                 let fields: serde_json::Map<_, _> =
-                    document.root().decode().map_err(|_| Fault::Malformed)?;
+                    document.root().decode().map_err(|_| ApiError::Malformed)?;
                 fields.into_iter().for_each(|(key, value)| object[key] = value);
                 objects.push(object);
-                Ok::<_, Fault>(())
+                Ok::<_, ApiError>(())
             };
             match collection.page(&Selector::default(), &mut cursor, take).await {
                 Ok(()) => {
@@ -78,11 +80,11 @@ impl Inventory {
                     each(objects).await;
                 }
                 // etcd forgets a version within ten minutes, and an audit needs no single one.
-                Err(Fault::Status { code: 410, resume: Some(token), .. }) if !resumed => {
+                Err(ApiError::Status { code: 410, resume: Some(token), .. }) if !resumed => {
                     resumed = true;
                     cursor.resume(token);
                 }
-                Err(fault) => return Err(fault.into()),
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(())

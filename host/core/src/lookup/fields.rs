@@ -1,12 +1,15 @@
 //! Field selectors: `a.b=c,d!=e`, on any field of the cached object.
 
-use super::object::Object;
+use super::{
+    answer::{LookupResult, malformed},
+    object::Object,
+};
 
 /// Each parses every candidate.
 const MOST_TERMS: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct FieldSelector(Vec<Term>);
+pub struct FieldSelector(Vec<Term>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Term {
@@ -16,7 +19,7 @@ struct Term {
 }
 
 impl FieldSelector {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> LookupResult<Self> {
         let terms = text.split(',').map(str::trim).filter(|term| !term.is_empty()).map(|term| {
             let read = |operator, equal| {
                 let (path, value) = term.split_once(operator)?;
@@ -24,11 +27,13 @@ impl FieldSelector {
             };
             let read = read("!=", false).or_else(|| read("==", true)).or_else(|| read("=", true));
             read.filter(|term| !term.path.is_empty() && !term.value.contains(['\\', '=']))
-                .ok_or_else(|| format!("field selector {term:?} is not like a.b=c or a.b!=c"))
+                .ok_or_else(|| {
+                    malformed(format!("field selector {term:?} is not like a.b=c or a.b!=c"))
+                })
         });
         let terms: Vec<_> = terms.collect::<Result<_, _>>()?;
         if terms.len() > MOST_TERMS {
-            return Err(format!("a field selector has at most {MOST_TERMS} terms"));
+            return Err(malformed(format!("a field selector has at most {MOST_TERMS} terms")));
         }
         Ok(Self(terms))
     }

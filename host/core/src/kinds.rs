@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use wadmit_core::config::LookupGrant;
+use crate::config::LookupGrant;
 
 /// A resource as the config names it: `nodes`, `rayjobs.ray.io`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct ResourceName {
+pub struct ResourceName {
     pub plural: String,
     pub group: String,
 }
@@ -39,7 +39,7 @@ impl fmt::Display for ResourceName {
 
 /// What a cluster's discovery, or the objects in files, say about a resource.
 #[derive(Clone, Debug)]
-pub(super) struct KindInfo {
+pub struct KindInfo {
     pub kind: String,
     pub namespaced: bool,
     pub watchable: bool,
@@ -65,22 +65,16 @@ pub fn plural(kind: &str) -> String {
 
 /// Whether this is one of Kubernetes' own kinds that live outside namespaces.
 pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
-    built_in_scope(group, kind) == Some(Where::Cluster)
+    is_namespaced(group, kind) == Some(false)
 }
 
 /// Whether this is one of Kubernetes' own groups.
 pub fn is_built_in(group: &str) -> bool {
-    built_in_scope(group, "").is_some()
+    is_namespaced(group, "").is_some()
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Where {
-    Cluster,
-    Namespace,
-}
-
-/// `None` for a group that is not Kubernetes' own.
-pub(super) fn built_in_scope(group: &str, kind: &str) -> Option<Where> {
+/// Whether one of Kubernetes' own kinds lives in namespaces; `None` for a group that is not its own.
+pub fn is_namespaced(group: &str, kind: &str) -> Option<bool> {
     let cluster = match group.strip_suffix(".k8s.io").unwrap_or(group) {
         "" => matches!(kind, "Node" | "Namespace" | "PersistentVolume" | "ComponentStatus"),
         "apps" | "autoscaling" | "batch" | "policy" | "coordination" | "discovery" | "events" => {
@@ -99,5 +93,5 @@ pub(super) fn built_in_scope(group: &str, kind: &str) -> Option<Where> {
         "storage" => kind != "CSIStorageCapacity",
         _ => return None,
     };
-    Some(if cluster { Where::Cluster } else { Where::Namespace })
+    Some(!cluster)
 }

@@ -1,4 +1,4 @@
-//! Calls to the API server: bounded in time, with errors that say what was being done.
+//! Typed calls on wadmit's own objects: bounded in time, with errors that say what was being done.
 
 use std::{error::Error as _, fmt::Debug, time::Duration};
 
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 /// The name that the API server records as the owner of the fields written here.
-pub(super) const MANAGER: &str = "wadmit";
+pub(crate) const MANAGER: &str = "wadmit";
 
 /// Short enough that one hung call does not let this replica's Lease run out.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -28,7 +28,7 @@ pub enum Error {
 }
 
 /// Runs one call. `action` completes the sentence "cannot …".
-pub(super) async fn call<T>(
+pub(crate) async fn call<T>(
     action: String,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, Error> {
@@ -49,7 +49,7 @@ pub(super) async fn call<T>(
     }
 }
 
-pub(super) fn update() -> PostParams {
+pub(crate) fn update() -> PostParams {
     PostParams { field_manager: Some(MANAGER.to_owned()), ..PostParams::default() }
 }
 
@@ -57,7 +57,7 @@ pub(super) fn update() -> PostParams {
 ///
 /// It is made by server-side apply: RBAC can limit that by name, which it cannot do for a POST,
 /// and applying nothing cannot undo the work of a replica that got there first.
-pub(super) async fn get_or_make<K>(api: &Api<K>, name: &str) -> Result<K, Error>
+pub(crate) async fn get_or_make<K>(api: &Api<K>, name: &str) -> Result<K, Error>
 where
     K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned,
 {

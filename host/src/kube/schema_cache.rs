@@ -45,7 +45,7 @@ impl fmt::Display for GroupVersion {
     }
 }
 
-pub(super) struct Shelf {
+pub(super) struct SchemaCache {
     slots: HashMap<GroupVersion, Slot>,
     /// Wanted as soon as they are published. A version may be `*`.
     patterns: Vec<GroupVersion>,
@@ -68,7 +68,7 @@ struct Held {
     used: AtomicU64,
 }
 
-impl Shelf {
+impl SchemaCache {
     pub fn new(capacity: usize) -> Self {
         Self { slots: HashMap::new(), patterns: Vec::new(), capacity, round: 0 }
     }
@@ -185,69 +185,69 @@ mod tests {
     }
 
     /// One round of the background task; gives the groups that it fetched.
-    fn round(shelf: &mut Shelf, published: &HashMap<GroupVersion, String>) -> Vec<String> {
-        let due = shelf.reconcile(published).into_iter();
-        due.map(|(name, url)| (shelf.put(&name, url, kinds()), name.group).1).collect()
+    fn round(cache: &mut SchemaCache, published: &HashMap<GroupVersion, String>) -> Vec<String> {
+        let due = cache.reconcile(published).into_iter();
+        due.map(|(name, url)| (cache.put(&name, url, kinds()), name.group).1).collect()
     }
 
     #[test]
     fn only_what_is_wanted_or_warmed_is_fetched_and_only_once() {
-        let (mut shelf, all) = (Shelf::new(usize::MAX), published(&["a", "bb", "ccc"], "1"));
-        shelf.warm(vec![GroupVersion::new("a", "*"), GroupVersion::new("ccc", "v2")]);
-        assert!(shelf.want("bb", "v1") && !shelf.want("bb", "v1"));
-        assert_eq!(round(&mut shelf, &all), ["a", "bb"]);
-        assert!(round(&mut shelf, &all).is_empty());
+        let (mut cache, all) = (SchemaCache::new(usize::MAX), published(&["a", "bb", "ccc"], "1"));
+        cache.warm(vec![GroupVersion::new("a", "*"), GroupVersion::new("ccc", "v2")]);
+        assert!(cache.want("bb", "v1") && !cache.want("bb", "v1"));
+        assert_eq!(round(&mut cache, &all), ["a", "bb"]);
+        assert!(round(&mut cache, &all).is_empty());
     }
 
     #[test]
     fn a_changed_or_unconfirmed_schema_stops_answering_before_it_is_fetched_again() {
-        let mut shelf = Shelf::new(usize::MAX);
-        shelf.want("a", "v1");
-        round(&mut shelf, &published(&["a"], "1"));
-        assert_eq!(shelf.reconcile(&published(&["a"], "2")).len(), 1);
-        assert!(shelf.get("a", "v1").is_none());
+        let mut cache = SchemaCache::new(usize::MAX);
+        cache.want("a", "v1");
+        round(&mut cache, &published(&["a"], "1"));
+        assert_eq!(cache.reconcile(&published(&["a"], "2")).len(), 1);
+        assert!(cache.get("a", "v1").is_none());
 
-        round(&mut shelf, &published(&["a"], "2"));
-        assert!(shelf.get("a", "v1").is_some());
-        shelf.distrust();
-        assert!(shelf.get("a", "v1").is_none());
-        assert_eq!(round(&mut shelf, &published(&["a"], "2")), ["a"]);
+        round(&mut cache, &published(&["a"], "2"));
+        assert!(cache.get("a", "v1").is_some());
+        cache.distrust();
+        assert!(cache.get("a", "v1").is_none());
+        assert_eq!(round(&mut cache, &published(&["a"], "2")), ["a"]);
     }
 
     #[test]
     fn the_least_used_makes_room_and_comes_back_only_for_a_request() {
-        let (mut shelf, all) =
-            (Shelf::new(2 * widget().bytes()), published(&["a", "bb", "c"], "1"));
-        shelf.warm(vec![GroupVersion::new("a", "v1"), GroupVersion::new("bb", "v1")]);
-        round(&mut shelf, &all);
-        round(&mut shelf, &all);
-        assert!(shelf.get("a", "v1").is_some() && shelf.get("bb", "v2").is_none());
-        shelf.want("c", "v1");
-        assert_eq!(round(&mut shelf, &all), ["c"]);
-        assert!(shelf.get("a", "v1").is_some() && shelf.get("bb", "v1").is_none());
-        assert!(round(&mut shelf, &all).is_empty());
-        assert!(shelf.want("bb", "v1"));
-        assert_eq!(round(&mut shelf, &all), ["bb"]);
+        let (mut cache, all) =
+            (SchemaCache::new(2 * widget().bytes()), published(&["a", "bb", "c"], "1"));
+        cache.warm(vec![GroupVersion::new("a", "v1"), GroupVersion::new("bb", "v1")]);
+        round(&mut cache, &all);
+        round(&mut cache, &all);
+        assert!(cache.get("a", "v1").is_some() && cache.get("bb", "v2").is_none());
+        cache.want("c", "v1");
+        assert_eq!(round(&mut cache, &all), ["c"]);
+        assert!(cache.get("a", "v1").is_some() && cache.get("bb", "v1").is_none());
+        assert!(round(&mut cache, &all).is_empty());
+        assert!(cache.want("bb", "v1"));
+        assert_eq!(round(&mut cache, &all), ["bb"]);
     }
 
     #[test]
     fn a_document_beyond_the_whole_bound_is_not_kept_or_fetched_again() {
         for (capacity, kept) in [(widget().bytes(), 1), (widget().bytes() - 1, 0)] {
-            let (mut shelf, all) = (Shelf::new(capacity), published(&["a"], "1"));
-            shelf.want("a", "v1");
-            round(&mut shelf, &all);
-            assert_eq!(shelf.get("a", "v1").map(Kinds::len), Some(kept));
-            assert!(round(&mut shelf, &all).is_empty());
+            let (mut cache, all) = (SchemaCache::new(capacity), published(&["a"], "1"));
+            cache.want("a", "v1");
+            round(&mut cache, &all);
+            assert_eq!(cache.get("a", "v1").map(Kinds::len), Some(kept));
+            assert!(round(&mut cache, &all).is_empty());
         }
     }
 
     #[test]
     fn made_up_groups_take_bounded_room_and_are_forgotten() {
-        let mut shelf = Shelf::new(usize::MAX);
-        assert!(!shelf.want(&"g".repeat(NAME_BYTES), "v1"));
-        let taken = (0..2 * WANTED).filter(|group| shelf.want(&group.to_string(), "v1")).count();
+        let mut cache = SchemaCache::new(usize::MAX);
+        assert!(!cache.want(&"g".repeat(NAME_BYTES), "v1"));
+        let taken = (0..2 * WANTED).filter(|group| cache.want(&group.to_string(), "v1")).count();
         assert_eq!(taken, WANTED);
-        assert!(round(&mut shelf, &published(&["a"], "1")).is_empty());
-        assert!(shelf.is_idle());
+        assert!(round(&mut cache, &published(&["a"], "1")).is_empty());
+        assert!(cache.is_idle());
     }
 }

@@ -7,12 +7,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
-use wadmit_core::selector::Selector;
+
+use crate::selector::Selector;
 
 /// One level of a JSON map.
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
 
-pub(super) struct Object {
+pub struct Object {
     /// Empty if it is cluster-scoped.
     pub namespace: Box<str>,
     pub name: Box<str>,
@@ -47,7 +48,7 @@ impl Object {
             replaced.extend(cut_down_node(&fields));
             fields.clear();
         }
-        // Written afresh so that no spacing stands between a label's key and its value.
+        // RawQuery afresh so that no spacing stands between a label's key and its value.
         let labels = metadata.get("labels").map(|labels| raw(&map(Some(labels))));
         metadata.extend(labels.as_deref().map(|labels| ("labels".into(), labels)));
         replaced.push(("metadata", raw(&metadata)));

@@ -3,12 +3,9 @@
 //! `/openapi/v3` lists one document for each API group version, under a URL with its hash. Polling
 //! that list notices a changed CRD, and any authenticated user may read it.
 
-mod shelf;
-
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use anyhow::{Context, anyhow, ensure};
-use http_body_util::{BodyExt, Limited};
+use anyhow::Context;
 use parking_lot::RwLock;
 use tokio::{
     sync::Notify,
@@ -22,14 +19,16 @@ use wadmit_core::{
     schema::{OpenApi, Schema},
 };
 
-use self::shelf::{GroupVersion, Kinds, Shelf};
+use super::{
+    reader::Reader,
+    schema_cache::{GroupVersion, Kinds, SchemaCache},
+};
 
 const POLL: Duration = Duration::from_secs(10);
 /// However many requests name a group that does not exist, the list is read no more often.
 const PAUSE: Duration = Duration::from_secs(1);
 /// A schema that cannot be confirmed may be stale, and a stale one fails good patches.
 const TRUST: Duration = Duration::from_secs(60);
-const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What a rule for every group warms: fetching them all would cost more than it is likely to save.
 const WORKLOAD_GROUPS: [&str; 3] = ["", "apps", "batch"];
@@ -42,17 +41,19 @@ pub struct Schemas {
 }
 
 struct Shared {
-    shelf: RwLock<Shelf>,
+    cache: RwLock<SchemaCache>,
     wake: Notify,
 }
 
 impl Schemas {
     /// Runs on the current Tokio runtime, and asks for nothing until a schema is wanted.
     pub fn new(client: kube::Client) -> Self {
-        let shelf = RwLock::new(Shelf::new(limits::SCHEMA_BYTES));
-        let shared = Arc::new(Shared { shelf, wake: Notify::new() });
+        let cache = RwLock::new(SchemaCache::new(limits::SCHEMA_BYTES));
+        let shared = Arc::new(Shared { cache, wake: Notify::new() });
         let stop = CancellationToken::new();
-        tokio::spawn(stop.clone().run_until_cancelled_owned(keep_current(client, shared.clone())));
+        tokio::spawn(
+            stop.clone().run_until_cancelled_owned(keep_current(Reader(client), shared.clone())),
+        );
         Self { shared, _task: Arc::new(stop.drop_guard()) }
     }
 
@@ -60,9 +61,10 @@ impl Schemas {
     /// schemas of what `config` can patch.
     pub async fn loaded(client: kube::Client, config: &Config) -> Self {
         let schemas = Self::new(client.clone());
-        let shelf = &schemas.shared.shelf;
-        shelf.write().warm(patchable(config));
-        let attempt = async { refresh(&client, shelf, &published(&client).await?).await };
+        let reader = Reader(client);
+        let cache = &schemas.shared.cache;
+        cache.write().warm(patchable(config));
+        let attempt = async { refresh(&reader, cache, &published(&reader).await?).await };
         // The background task tries again, and logs what is wrong.
         _ = timeout(POLL, attempt).await;
         schemas
@@ -70,10 +72,10 @@ impl Schemas {
 
     /// `None` if the cluster has none or it is not here yet. A miss starts a background fetch.
     pub fn get(&self, group: &str, version: &str, kind: &str) -> Option<Arc<Schema>> {
-        if let Some(kinds) = self.shared.shelf.read().get(group, version) {
+        if let Some(kinds) = self.shared.cache.read().get(group, version) {
             return kinds.get(kind).cloned();
         }
-        if self.shared.shelf.write().want(group, version) {
+        if self.shared.cache.write().want(group, version) {
             self.shared.wake.notify_one();
         }
         None
@@ -81,7 +83,7 @@ impl Schemas {
 
     /// Fetches ahead of the first request the schemas of what `config` can patch.
     pub fn warm(&self, config: &Config) {
-        self.shared.shelf.write().warm(patchable(config));
+        self.shared.cache.write().warm(patchable(config));
         self.shared.wake.notify_one();
     }
 }
@@ -102,23 +104,23 @@ fn patchable(config: &Config) -> Vec<GroupVersion> {
     patterns
 }
 
-async fn keep_current(client: kube::Client, shared: Arc<Shared>) {
+async fn keep_current(reader: Reader, shared: Arc<Shared>) {
     let mut confirmed = Instant::now();
     let mut failing = false;
     loop {
         _ = timeout(POLL, shared.wake.notified()).await;
-        if shared.shelf.read().is_idle() {
+        if shared.cache.read().is_idle() {
             continue;
         }
-        let outcome = match published(&client).await {
+        let outcome = match published(&reader).await {
             Ok(published) => {
                 confirmed = Instant::now();
-                refresh(&client, &shared.shelf, &published).await
+                refresh(&reader, &shared.cache, &published).await
             }
             Err(error) => Err(error),
         };
         if confirmed.elapsed() > TRUST {
-            shared.shelf.write().distrust();
+            shared.cache.write().distrust();
         }
         if let (Err(error), false) = (&outcome, failing) {
             let error = format!("{error:#}");
@@ -131,17 +133,17 @@ async fn keep_current(client: kube::Client, shared: Arc<Shared>) {
 
 /// One group version that cannot be read, such as an aggregated API that is down, holds up no other.
 async fn refresh(
-    client: &kube::Client,
-    shelf: &RwLock<Shelf>,
+    reader: &Reader,
+    cache: &RwLock<SchemaCache>,
     published: &HashMap<GroupVersion, String>,
 ) -> anyhow::Result<()> {
-    let due = shelf.write().reconcile(published);
+    let due = cache.write().reconcile(published);
     let mut outcome = Ok(());
     for (name, url) in due {
-        match kinds(client, &name, &url).await {
+        match kinds(reader, &name, &url).await {
             Ok(kinds) => {
                 let count = kinds.len();
-                if shelf.write().put(&name, url, kinds) {
+                if cache.write().put(&name, url, kinds) {
                     tracing::info!(api = %name, kinds = count, "schemas loaded");
                 } else {
                     tracing::warn!(api = %name, "schemas too large to keep; no type check for them");
@@ -154,8 +156,8 @@ async fn refresh(
 }
 
 /// The URL of each group version's document.
-async fn published(client: &kube::Client) -> anyhow::Result<HashMap<GroupVersion, String>> {
-    let index = Document::from_bytes(fetch(client, "/openapi/v3").await?)?;
+async fn published(reader: &Reader) -> anyhow::Result<HashMap<GroupVersion, String>> {
+    let index = Document::from_bytes(fetch(reader, "/openapi/v3").await?)?;
     let paths = index.root().get("paths").into_iter().flat_map(Node::entries);
     let entries = paths.filter_map(|(path, entry)| {
         let url = entry.text("serverRelativeURL")?.into_owned();
@@ -164,8 +166,8 @@ async fn published(client: &kube::Client) -> anyhow::Result<HashMap<GroupVersion
     Ok(entries.collect())
 }
 
-async fn kinds(client: &kube::Client, name: &GroupVersion, url: &str) -> anyhow::Result<Kinds> {
-    let (bytes, name) = (fetch(client, url).await?, name.clone());
+async fn kinds(reader: &Reader, name: &GroupVersion, url: &str) -> anyhow::Result<Kinds> {
+    let (bytes, name) = (fetch(reader, url).await?, name.clone());
     let compile = move || {
         let document = Document::from_bytes(bytes)?;
         let api = OpenApi::new(document.root());
@@ -175,14 +177,7 @@ async fn kinds(client: &kube::Client, name: &GroupVersion, url: &str) -> anyhow:
     tokio::task::spawn_blocking(compile).await?
 }
 
-async fn fetch(client: &kube::Client, url: &str) -> anyhow::Result<Vec<u8>> {
-    let get = async {
-        let request = http::Request::get(url).header(http::header::ACCEPT, "application/json");
-        let response = client.send(request.body(kube::client::Body::empty())?).await?;
-        ensure!(response.status().is_success(), "status {}", response.status());
-        let body = Limited::new(response.into_body(), limits::SCHEMA_DOCUMENT_BYTES);
-        Ok(body.collect().await.map_err(|error| anyhow!(error))?.to_bytes().into())
-    };
-    let outcome = timeout(FETCH_TIMEOUT, get).await.unwrap_or_else(|late| Err(late.into()));
-    outcome.with_context(|| format!("GET {url}"))
+async fn fetch(reader: &Reader, url: &str) -> anyhow::Result<Vec<u8>> {
+    let body = reader.get_within(url, limits::SCHEMA_DOCUMENT_BYTES).await;
+    Ok(body.with_context(|| format!("GET {url}"))?.into())
 }
