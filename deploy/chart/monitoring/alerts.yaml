@@ -37,6 +37,12 @@ groups:
         annotations:
           summary: "Plugin {{ $labels.plugin }} on {{ $labels.path }} tries to remove fields, which the guard keeps."
           runbook: docs/runbook.md#wadmitremovalsdropped
+      - alert: WadmitTaskRestarting
+        expr: sum by (namespace, task) (increase(wadmit_task_restarts_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "wadmit's {{ $labels.task }} work died and was restarted."
+          runbook: docs/runbook.md#wadmittaskrestarting
       - alert: WadmitSlow
         expr: histogram_quantile(0.99, sum by (namespace, path, le) (rate(wadmit_request_duration_seconds_bucket[5m]))) > 0.5
         for: 10m

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::exit::Exit;
-use crate::{control, control::Broken, kube::connect_as_kubectl};
+use crate::{control, control::BreakGlassResult, kube::connect_as_kubectl};
 
 /// Unregister every webhook, and keep it so until --undo
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let reason = args.reason.as_deref().unwrap_or("no reason given");
     let mark = format!("{:.0}: {reason}", jiff::Timestamp::now());
     let (mut found, mut errors) = (false, Vec::new());
-    for Broken { title, webhooks } in
+    for BreakGlassResult { title, webhooks } in
         control::break_glass(&client, &args.name, (!args.undo).then_some(&mark)).await
     {
         found |= !matches!(webhooks, Ok(None));

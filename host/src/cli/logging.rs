@@ -42,6 +42,10 @@ impl Args {
             Format::Json => layer.json().flatten_event(true).boxed(),
         };
         tracing_subscriber::registry().with(layer).with(ours).init();
+        // A panic's message can quote the text that was being read, which may be a Secret.
+        std::panic::set_hook(Box::new(|panic| {
+            tracing::error!(at = panic.location().map(ToString::to_string), "the host panicked");
+        }));
         guard
     }
 }

@@ -1,89 +1,30 @@
 //! One replica's part in its cluster: a round of reads and writes every sync interval.
 //!
-//! It hears what the replica serves through [`Local`] and answers through [`View`]. Nothing on the
+//! It hears what the replica serves through [`ServedState`] and answers through [`ClusterState`]. Nothing on the
 //! request path waits for either.
 
-use std::{collections::BTreeSet, sync::Arc, time::Instant};
+use std::{collections::BTreeSet, time::Instant};
 
 use kube::Client;
 use prometheus_client::registry::Registry;
 use tokio::{sync::watch, time::MissedTickBehavior};
-use tokio_util::sync::CancellationToken;
 use tracing::info;
-use wadmit_core::config::Source;
+use wadmit_core::digest::sha256;
 
 use super::{
-    certificate::{Ca, Offer, SharedCertificate, Trust},
-    digest,
+    certificate::{SharedCertificate, Trust},
     last_good::LastGood,
     options::Options,
     readiness,
-    registration::{Registrar, Standing},
-    replicas::{Replicas, Report, Reports, Route, Want},
+    registration::{Readiness, Registrar},
+    replicas::{ReplicaReport, Replicas, Reports, Route, Want},
+    state::{ClusterState, Registered, ServedState},
     status,
-    status::{Metrics, Replica, Status},
+    status::{Metrics, Replica},
 };
 
 /// After this many rounds in a row with no answer from the cluster, a starting replica stops waiting for one.
 const PATIENCE: u32 = 3;
-
-/// What this replica serves.
-#[derive(Clone, PartialEq)]
-pub struct Local {
-    pub source: Arc<Source>,
-    /// Every path that it answers, which includes those on their way out.
-    pub answers: Vec<String>,
-    /// Paths with a fail-closed plugin that has no module.
-    pub impaired: Vec<String>,
-    /// Some plugin runs as it was before, so a restart on `source` would not give what is served.
-    pub relies_on_memory: bool,
-    pub has_certificate: bool,
-    /// The CA of the certificate that it serves.
-    pub signer: Option<Ca>,
-    /// The CAs that it needs in every `caBundle`.
-    pub cas: Vec<Ca>,
-    pub draining: bool,
-}
-
-impl Local {
-    /// Before anything is served.
-    pub fn new(source: Arc<Source>) -> Self {
-        let (answers, impaired, cas) = Default::default();
-        Self {
-            source,
-            answers,
-            impaired,
-            relies_on_memory: false,
-            has_certificate: false,
-            signer: None,
-            cas,
-            draining: false,
-        }
-    }
-}
-
-/// What this replica last learned of its cluster.
-#[derive(Clone, Default)]
-pub struct View {
-    /// Why it must not take traffic yet. Once it may, it always may: were replicas to go unready
-    /// over something that they all see, the Service would have no endpoints.
-    pub unready: Option<String>,
-    /// What the shared Secret holds.
-    pub offer: Option<Offer>,
-    /// The CAs that the API server trusts; `None` if this host does not publish them.
-    pub trusted: Option<BTreeSet<Ca>>,
-    pub registered: Option<Registered>,
-    /// Read only while some registered path is not answered.
-    pub last_good: Option<Arc<[u8]>>,
-    pub status: Status,
-}
-
-/// What the API server sends to this Service.
-#[derive(Clone)]
-pub struct Registered {
-    pub read_at: Instant,
-    pub routes: BTreeSet<Route>,
-}
 
 pub struct Member {
     options: Options,
@@ -93,7 +34,7 @@ pub struct Member {
     last_good: Option<LastGood>,
     trust: Trust,
     metrics: Metrics,
-    view: View,
+    cluster: ClusterState,
     /// `None` while it is not known who is alive.
     reports: Option<Reports>,
     failed_rounds: u32,
@@ -114,10 +55,10 @@ impl Member {
             last_good: last_good_config.as_ref().map(|name| LastGood::new(client, namespace, name)),
             trust: Trust::new(timings.settle_time),
             metrics: Metrics::new(registry, &options),
-            view: View {
+            cluster: ClusterState {
                 unready: Some("it has not heard from the cluster yet".into()),
                 trusted: publish.as_ref().map(|_| BTreeSet::new()),
-                ..View::default()
+                ..ClusterState::default()
             },
             reports: None,
             failed_rounds: 0,
@@ -127,59 +68,59 @@ impl Member {
         }
     }
 
-    pub fn view(&self) -> View {
-        self.view.clone()
+    pub fn cluster(&self) -> ClusterState {
+        self.cluster.clone()
     }
 
-    /// Runs until `stop`, and then gives up the Lease.
+    /// Runs a round at each interval, and whenever what is served changes.
     pub async fn run(
-        mut self,
-        mut local: watch::Receiver<Local>,
-        view: watch::Sender<View>,
-        stop: CancellationToken,
+        &mut self,
+        served: &mut watch::Receiver<ServedState>,
+        publish: impl Fn(ClusterState),
     ) {
         let mut ticks = tokio::time::interval(self.options.timings.sync_interval);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let rounds = async {
-            loop {
-                tokio::select! {
-                    _ = ticks.tick() => {}
-                    Ok(()) = local.changed() => {}
-                }
-                let local = local.borrow_and_update().clone();
-                self.round(&local).await;
-                view.send_replace(self.view());
+        loop {
+            tokio::select! {
+                _ = ticks.tick() => {}
+                Ok(()) = served.changed() => {}
             }
-        };
-        stop.run_until_cancelled(rounds).await;
+            let served = served.borrow_and_update().clone();
+            self.round(&served).await;
+            publish(self.cluster());
+        }
+    }
+
+    /// Gives up the Lease.
+    pub async fn leave(&mut self) {
         self.replicas.leave().await;
     }
 
-    async fn round(&mut self, local: &Local) {
-        let report = self.report(local);
+    async fn round(&mut self, served: &ServedState) {
+        let report = self.report(served);
         let published = self.replicas.publish(&report).await;
         if let Some(certificate) = &mut self.certificate {
-            let (clock, trusted) = (self.replicas.clock(), self.view.trusted.as_ref());
+            let (clock, trusted) = (self.replicas.clock(), self.cluster.trusted.as_ref());
             let offer = certificate.sync(clock, trusted, self.reports.as_ref()).await;
-            self.view.offer =
-                self.view.status.note(status::CERTIFICATE, offer).or(self.view.offer.take());
+            self.cluster.offer =
+                self.cluster.status.note(status::CERTIFICATE, offer).or(self.cluster.offer.take());
         }
         self.replicas.keep_alive().await;
-        let has_read = self.read_registration(local).await;
+        let has_read = self.read_registration(served).await;
         let reports = match published {
             Ok(()) => self.replicas.list().await,
             Err(error) => Err(error),
         };
-        self.reports = self.view.status.note(status::LEASES, reports);
+        self.reports = self.cluster.status.note(status::LEASES, reports);
         if self.reports.is_none() {
             self.replicas.lost_contact();
         }
         self.replicas.keep_alive().await;
-        let in_step = has_read && self.write_registration(local).await;
+        let in_step = has_read && self.write_registration(served).await;
         self.replicas.keep_alive().await;
-        self.sync_last_good(local, &report, in_step).await;
+        self.sync_last_good(served, &report, in_step).await;
         if self.ready_since.is_none() {
-            self.decide_readiness(local, &report, has_read);
+            self.decide_readiness(served, &report, has_read);
         }
 
         let replicas = self.reports.iter().flatten().map(|(lease, report)| Replica {
@@ -187,61 +128,61 @@ impl Member {
             ready: report.ready,
             config: report.config.clone(),
         });
-        self.view.status.replicas = replicas.collect();
-        self.metrics.update(&self.view.status, in_step);
+        self.cluster.status.replicas = replicas.collect();
+        self.metrics.update(&self.cluster.status, in_step);
     }
 
-    fn report(&mut self, local: &Local) -> Report {
+    fn report(&mut self, served: &ServedState) -> ReplicaReport {
         let wants = match &mut self.registrar {
-            Some(registrar) => registrar.want(&local.source.config),
-            None => (local.source.config.webhooks.iter())
+            Some(registrar) => registrar.want(&served.source.config),
+            None => (served.source.config.webhooks.iter())
                 .map(|webhook| Route::new(&webhook.path, webhook.kind))
                 .map(|route| Want { route, entry: String::new() })
                 .collect(),
         };
-        Report {
-            ready: self.standing(local) > Standing::Unready,
-            config: digest(&local.source.text),
+        ReplicaReport {
+            ready: self.readiness(served) > Readiness::Unready,
+            config: sha256(&served.source.text),
             wants,
-            answers: local.answers.clone(),
-            impaired: local.impaired.clone(),
-            relies_on_memory: local.relies_on_memory,
-            cas: local.cas.clone(),
-            signer: local.signer.clone(),
+            answers: served.answers.clone(),
+            impaired: served.impaired.clone(),
+            relies_on_memory: served.relies_on_memory,
+            cas: served.cas.clone(),
+            signer: served.signer.clone(),
         }
     }
 
-    fn standing(&self, local: &Local) -> Standing {
-        match self.ready_since.filter(|_| !local.draining) {
-            None => Standing::Unready,
-            Some(since) if since.elapsed() < self.options.timings.settle_time => Standing::Ready,
-            Some(_) => Standing::Reachable,
+    fn readiness(&self, served: &ServedState) -> Readiness {
+        match self.ready_since.filter(|_| !served.draining) {
+            None => Readiness::Unready,
+            Some(since) if since.elapsed() < self.options.timings.settle_time => Readiness::Ready,
+            Some(_) => Readiness::Reachable,
         }
     }
 
     /// False if there is a registration to read and it could not be read.
-    async fn read_registration(&mut self, local: &Local) -> bool {
+    async fn read_registration(&mut self, served: &ServedState) -> bool {
         let Some(registrar) = &mut self.registrar else { return true };
         let read_at = Instant::now();
         if let Err(error) = registrar.read().await {
-            self.view.status.note::<()>(status::REGISTRATION, Err(error));
+            self.cluster.status.note::<()>(status::REGISTRATION, Err(error));
             return false;
         }
         let routes = registrar.routes();
-        self.view.trusted = Some(self.trust.observe(read_at, &local.cas, &registrar.bundles()));
-        self.view.status.registered = routes.iter().cloned().collect();
-        self.view.status.set_break_glass(registrar.break_glass());
-        self.view.registered = Some(Registered { read_at, routes });
+        self.cluster.trusted = Some(self.trust.observe(read_at, &served.cas, &registrar.bundles()));
+        self.cluster.status.registered = routes.iter().cloned().collect();
+        self.cluster.status.set_break_glass(registrar.break_glass());
+        self.cluster.registered = Some(Registered { read_at, routes });
         true
     }
 
     /// Whether the registration is in step with this replica's config.
-    async fn write_registration(&mut self, local: &Local) -> bool {
-        let standing = self.standing(local);
+    async fn write_registration(&mut self, served: &ServedState) -> bool {
+        let readiness = self.readiness(served);
         let Some(reports) = &self.reports else { return false };
         let Some(registrar) = &mut self.registrar else { return true };
-        let waiting = registrar.sync(reports, standing).await;
-        let status = &mut self.view.status;
+        let waiting = registrar.sync(reports, readiness).await;
+        let status = &mut self.cluster.status;
         if let Some(waiting) = status.note(status::REGISTRATION, waiting) {
             status.set_waiting(waiting);
         }
@@ -250,24 +191,29 @@ impl Member {
             && !status.errors.contains_key(status::REGISTRATION)
     }
 
-    async fn sync_last_good(&mut self, local: &Local, report: &Report, in_step: bool) {
+    async fn sync_last_good(
+        &mut self,
+        served: &ServedState,
+        report: &ReplicaReport,
+        in_step: bool,
+    ) {
         let (Some(last_good), Some(reports)) = (&self.last_good, &self.reports) else { return };
-        let status = &mut self.view.status;
+        let status = &mut self.cluster.status;
         let is_settled = in_step || status.break_glass.is_some();
-        let is_shared = |peer: &Report| {
+        let is_shared = |peer: &ReplicaReport| {
             peer.config == report.config && peer.impaired.is_empty() && !peer.relies_on_memory
         };
-        if status.registered.iter().any(|route| !local.answers.contains(&route.path)) {
-            self.view.last_good =
+        if status.registered.iter().any(|route| !served.answers.contains(&route.path)) {
+            self.cluster.last_good =
                 status.note(status::LAST_GOOD_CONFIG, last_good.read().await).flatten();
         } else if is_settled && report.ready && reports.values().all(is_shared) {
-            self.view.last_good = None;
-            status.note(status::LAST_GOOD_CONFIG, last_good.keep(&local.source.text).await);
+            self.cluster.last_good = None;
+            status.note(status::LAST_GOOD_CONFIG, last_good.keep(&served.source.text).await);
         }
     }
 
-    fn decide_readiness(&mut self, local: &Local, report: &Report, has_read: bool) {
-        let errors = &self.view.status.errors;
+    fn decide_readiness(&mut self, served: &ServedState, report: &ReplicaReport, has_read: bool) {
+        let errors = &self.cluster.status.errors;
         let trouble = [status::LEASES, status::REGISTRATION].iter().find_map(|job| errors.get(job));
         self.failed_rounds = if trouble.is_some() { self.failed_rounds + 1 } else { 0 };
         let reports = self.reports.as_ref();
@@ -277,17 +223,17 @@ impl Member {
         }
         // Only a replica with nothing wrong may give up on asking whether a peer does better.
         let may_give_up =
-            self.failed_rounds >= PATIENCE && (reports.is_some() || local.impaired.is_empty());
+            self.failed_rounds >= PATIENCE && (reports.is_some() || served.impaired.is_empty());
         let is_informed = has_read
             && reports.is_some()
             && self.registrar.as_ref().is_none_or(Registrar::has_joined);
-        let is_trusted = match (&local.signer, &self.view.trusted) {
-            (Some(signer), Some(trusted)) if self.view.registered.is_some() => {
+        let is_trusted = match (&served.signer, &self.cluster.trusted) {
+            (Some(signer), Some(trusted)) if self.cluster.registered.is_some() => {
                 trusted.contains(signer)
             }
             _ => true,
         };
-        let unready = if !local.has_certificate {
+        let unready = if !served.has_certificate {
             let why = errors.get(status::CERTIFICATE).map(|why| format!(": {why}"));
             Some(format!("it has no certificate yet{}", why.unwrap_or_default()))
         } else if !is_informed && !may_give_up {
@@ -299,9 +245,9 @@ impl Member {
         };
         match &unready {
             None => self.ready_since = Some(Instant::now()),
-            Some(why) if unready != self.view.unready => info!("not ready: {why}"),
+            Some(why) if unready != self.cluster.unready => info!("not ready: {why}"),
             Some(_) => {}
         }
-        self.view.unready = unready;
+        self.cluster.unready = unready;
     }
 }

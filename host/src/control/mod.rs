@@ -1,4 +1,4 @@
-//! What the host does in a cluster besides answering it: certificates and registration.
+//! What the host does besides answering requests: reloads, certificates and registration.
 
 mod certificate;
 mod last_good;
@@ -10,11 +10,12 @@ mod readiness;
 mod registration;
 pub mod reload;
 mod replicas;
+mod state;
 mod status;
+pub mod supervisor;
 
-pub use certificate::{Identity, Pem, PemError};
 pub use last_good::LastGood;
-pub use member::{Local, Member, View};
+pub use member::Member;
 pub use options::{Options, Publish, Timings};
-pub use registration::{Broken, break_glass};
-use wadmit_core::digest::sha256 as digest;
+pub use registration::{BreakGlassResult, break_glass};
+pub use state::{ClusterState, ServedState};

@@ -48,10 +48,11 @@ pub struct Timings {
     pub cert_validity: Duration,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
-    let duration = wadmit_core::config::duration(text)?;
+fn duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = wadmit_core::config::duration(text).map_err(anyhow::Error::msg)?;
     let century = Duration::from_secs(100 * 366 * 86_400);
-    if duration <= century { Ok(duration) } else { Err("expected at most 100 years".into()) }
+    anyhow::ensure!(duration <= century, "expected at most 100 years");
+    Ok(duration)
 }
 
 impl Options {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::replicas::{Report, Reports, Route};
+use super::replicas::{ReplicaReport, Reports, Route};
 
 /// Why it may not, if some ready peer would answer a request that it would fail.
 ///
 /// With no such peer there is nothing to wait for: staying unready would only take the paths that
 /// it does serve down as well.
 pub(super) fn obstacle(
-    me: &Report,
+    me: &ReplicaReport,
     replicas: &Reports,
     registered: &BTreeSet<Route>,
 ) -> Option<String> {
@@ -36,19 +36,19 @@ mod tests {
         Route { path: path.into(), mutating: true }
     }
 
-    fn serving(paths: &[&str]) -> Report {
-        Report {
+    fn serving(paths: &[&str]) -> ReplicaReport {
+        ReplicaReport {
             ready: true,
             wants: paths
                 .iter()
                 .map(|path| Want { route: route(path), entry: "1".into() })
                 .collect(),
             answers: paths.iter().map(|&path| path.into()).collect(),
-            ..Report::default()
+            ..ReplicaReport::default()
         }
     }
 
-    fn waits(me: &Report, peer: Report, registered: &[&str]) -> bool {
+    fn waits(me: &ReplicaReport, peer: ReplicaReport, registered: &[&str]) -> bool {
         let registered = registered.iter().map(|path| route(path)).collect();
         obstacle(me, &Reports::from([("peer".into(), peer)]), &registered).is_some()
     }
@@ -58,13 +58,13 @@ mod tests {
         let (me, peer) = (serving(&["/a"]), serving(&["/a", "/b"]));
         assert!(waits(&me, peer.clone(), &["/a", "/b"]));
         assert!(!waits(&me, peer.clone(), &["/a"]));
-        assert!(waits(&me, Report { wants: me.wants.clone(), ..peer.clone() }, &["/a"]));
-        assert!(!waits(&me, Report { ready: false, ..peer }, &["/a", "/b"]));
+        assert!(waits(&me, ReplicaReport { wants: me.wants.clone(), ..peer.clone() }, &["/a"]));
+        assert!(!waits(&me, ReplicaReport { ready: false, ..peer }, &["/a", "/b"]));
     }
 
     #[test]
     fn a_replica_waits_while_a_peer_serves_a_fail_closed_plugin_that_it_cannot_load() {
-        let impaired = Report { impaired: vec!["/a".into()], ..serving(&["/a"]) };
+        let impaired = ReplicaReport { impaired: vec!["/a".into()], ..serving(&["/a"]) };
         assert!(waits(&impaired, serving(&["/a"]), &["/a"]));
         assert!(!waits(&impaired, impaired.clone(), &["/a"]));
         assert!(!waits(&impaired, serving(&[]), &["/a"]));

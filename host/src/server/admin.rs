@@ -4,18 +4,14 @@ use std::sync::Arc;
 
 use axum::{Router, extract, response::IntoResponse, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
-use prometheus_client::{
-    encoding::text,
-    metrics::{family::Family, gauge::Gauge},
-    registry::Registry,
-};
+use prometheus_client::{encoding::text, metrics::gauge::Gauge, registry::Registry};
 use serde_json::{Value, json};
 
-use super::state::State;
+use super::state::ServerState;
 
-type Shared = extract::State<Arc<State>>;
+type Shared = extract::State<Arc<ServerState>>;
 
-pub(super) fn router(state: Arc<State>) -> Router {
+pub(super) fn router(state: Arc<ServerState>) -> Router {
     Router::new()
         // The threads that answer this are the ones that answer reviews.
         .route("/healthz", get(async || "ok\n"))
@@ -38,23 +34,15 @@ async fn ready(state: Shared) -> (StatusCode, String) {
 async fn metrics(state: Shared) -> impl IntoResponse {
     let mut body = String::new();
     let encoded = text::encode_registry(&mut body, &state.registry.lock());
-    let encoded = encoded.and_then(|()| text::encode(&mut body, &gauges(&state)));
+    let encoded = encoded.and_then(|()| text::encode(&mut body, &served(&state)));
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     encoded.map(|()| ([(CONTENT_TYPE, kind)], body)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
 
-/// Read off what is being served, so that a plugin's gauge goes when the plugin does.
-fn gauges(state: &State) -> Registry {
+/// Read off what is being served, so that a plugin's series go when the plugin does.
+fn served(state: &ServerState) -> Registry {
     let mut registry = Registry::with_prefix("wadmit");
-    let loaded = Family::<[(&str, String); 2], Gauge>::default();
-    for webhook in state.webhooks.load().iter() {
-        for plugin in &webhook.plugins {
-            let labels =
-                [("path", webhook.config.path.clone()), ("plugin", plugin.config.name.clone())];
-            loaded.get_or_create(&labels).set(plugin.is_loaded().into());
-        }
-    }
-    registry.register("plugin_loaded", "1 if the plugin has a module to run", loaded);
+    registry.register_collector(Box::new(state.webhooks.load_full()));
     let mut gauge = |name, help, value| {
         let gauge: Gauge = Gauge::default();
         gauge.set(value);

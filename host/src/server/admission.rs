@@ -3,31 +3,45 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
+    Extension, Router,
     body::Body,
+    extract,
     response::{IntoResponse, Response},
+    routing::any,
 };
 use bytes::Bytes;
 use http::{HeaderValue, Method, StatusCode, header, request::Parts};
 use tokio::time::timeout_at;
 use wadmit_core::{limits::LARGE_BYTES, review::Request};
 
-use super::{body, budget::Share, connections::Connection, refusal::Refusal, state::State};
+use super::{
+    body, budget::Reservation, connections::Connection, error::RequestError, state::ServerState,
+};
 
 /// A reply up to this size takes about as much as the bookkeeping of its stream.
 const SMALL_REPLY_BYTES: usize = 1024;
 
-/// Paths come and go with the config, so they are looked up here and not in a router.
-pub(super) async fn handle(
-    state: &State,
-    connection: &Connection,
-    request: http::Request<Body>,
+/// Paths come and go with the config, so the routes take them all and the handler looks each up.
+/// The listener gives every request its [`Connection`] as an extension.
+pub(super) fn router(state: Arc<ServerState>) -> Router {
+    Router::new()
+        .route("/", any(handle))
+        .route("/{*path}", any(handle))
+        .fallback(handle)
+        .with_state(state)
+}
+
+async fn handle(
+    extract::State(state): extract::State<Arc<ServerState>>,
+    Extension(connection): Extension<Arc<Connection>>,
+    request: extract::Request,
 ) -> Response {
     let (head, mut body) = request.into_parts();
-    let mut response = match judge(state, connection, &head, &mut body).await {
+    let mut response = match judge(&state, &connection, &head, &mut body).await {
         Ok(response) => response,
-        Err(refusal) => {
+        Err(error) => {
             body::discard(body);
-            state.refusals.answer(&refusal)
+            state.errors.answer(&error)
         }
     };
     // A connection that the host closed later could be one that the API server is just reusing,
@@ -39,41 +53,43 @@ pub(super) async fn handle(
 }
 
 async fn judge(
-    state: &State,
+    state: &ServerState,
     connection: &Connection,
     head: &Parts,
     body: &mut Body,
-) -> Result<Response, Refusal> {
+) -> Result<Response, RequestError> {
     let path = head.uri.path();
     let webhook = state.webhooks.load().get(path).cloned();
-    let webhook = webhook.ok_or_else(|| Refusal::UnknownPath(path.chars().take(256).collect()))?;
+    let webhook =
+        webhook.ok_or_else(|| RequestError::UnknownPath(path.chars().take(256).collect()))?;
     if head.method != Method::POST {
-        return Err(Refusal::Method);
+        return Err(RequestError::Method);
     }
     let deadline = webhook.deadline(head.uri.query().and_then(timeout));
-    let mut share = Share::new(&state.budget);
-    let bytes = timeout_at(deadline, body::read(body, &mut share))
+    let mut reservation = Reservation::new(&state.budget);
+    let bytes = timeout_at(deadline, body::read(body, &mut reservation))
         .await
-        .map_err(|_| Refusal::Incomplete)??;
+        .map_err(|_| RequestError::Incomplete)??;
     let _busy = connection.busy();
     let request = if bytes.len() > LARGE_BYTES {
-        let parsing = tokio::task::spawn_blocking(move || (Request::parse(bytes), share));
+        let parsing = tokio::task::spawn_blocking(move || (Request::parse(bytes), reservation));
         let parsed;
-        (parsed, share) = parsing.await.map_err(|_| Refusal::Incomplete)?;
+        (parsed, reservation) = parsing.await.map_err(|_| RequestError::Incomplete)?;
         parsed?
     } else {
         Request::parse(bytes)?
     };
-    share.judge(Arc::as_ptr(&webhook).addr(), request.index_bytes())?;
+    reservation.judge(Arc::as_ptr(&webhook).addr(), request.index_bytes())?;
     connection.trust();
 
     let request = Arc::new(request);
     let reply = webhook.admit(request.clone(), deadline).await;
     let review = match reply.to_review(&request) {
         Ok(review) if review.len() > SMALL_REPLY_BYTES => {
-            drop(share);
-            let share = Share::for_reply(&state.budget, review.len(), connection.eviction());
-            Bytes::from_owner(Held(review, share))
+            drop(reservation);
+            let reservation =
+                Reservation::for_reply(&state.budget, review.len(), connection.eviction());
+            Bytes::from_owner(CountedReply(review, reservation))
         }
         Ok(review) => review.into(),
         Err(cause) => {
@@ -88,9 +104,9 @@ async fn judge(
 }
 
 /// A reply that is counted until it is sent, in case the client never reads it.
-struct Held(String, #[expect(dead_code, reason = "held to be dropped")] Share);
+struct CountedReply(String, #[expect(dead_code, reason = "held to be dropped")] Reservation);
 
-impl AsRef<[u8]> for Held {
+impl AsRef<[u8]> for CountedReply {
     fn as_ref(&self) -> &[u8] {
         self.0.as_bytes()
     }

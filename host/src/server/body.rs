@@ -7,12 +7,15 @@ use http_body_util::BodyExt;
 use tokio::sync::Notify;
 use wadmit_core::limits::BODY_BYTES;
 
-use super::{budget::Share, refusal::Refusal};
+use super::{budget::Reservation, error::RequestError};
 
 /// Reads `body`, charging for it as it arrives: a client that only announces bytes holds none.
-pub(super) async fn read(body: &mut Body, share: &mut Share) -> Result<Vec<u8>, Refusal> {
+pub(super) async fn read(
+    body: &mut Body,
+    reservation: &mut Reservation,
+) -> Result<Vec<u8>, RequestError> {
     let longest = match body.size_hint().exact() {
-        Some(announced) if announced > BODY_BYTES as u64 => return Err(Refusal::TooLarge),
+        Some(announced) if announced > BODY_BYTES as u64 => return Err(RequestError::TooLarge),
         Some(announced) => announced as usize,
         None => BODY_BYTES,
     };
@@ -23,24 +26,24 @@ pub(super) async fn read(body: &mut Body, share: &mut Share) -> Result<Vec<u8>, 
             None => body.frame().await,
             Some(displaced) => tokio::select! {
                 frame = body.frame() => frame,
-                () = displaced.notified() => return Err(Refusal::Overloaded),
+                () = displaced.notified() => return Err(RequestError::Overloaded),
             },
         };
         let Some(frame) = frame else { return Ok(bytes) };
-        let Ok(data) = frame.map_err(|_| Refusal::Incomplete)?.into_data() else { continue };
+        let Ok(data) = frame.map_err(|_| RequestError::Incomplete)?.into_data() else { continue };
         let needed = bytes.len() + data.len();
         if needed > BODY_BYTES {
-            return Err(Refusal::TooLarge);
+            return Err(RequestError::TooLarge);
         }
         if needed > bytes.capacity() {
             let capacity = (needed * 2).min(longest).max(needed);
-            share.grow(capacity - bytes.capacity())?;
+            reservation.grow(capacity - bytes.capacity())?;
             bytes.reserve_exact(capacity - bytes.len());
         }
         bytes.extend_from_slice(&data);
         // Most bodies come in one piece, and never wait.
         if displaced.is_none() && !body.is_end_stream() {
-            share.wait(displaced.insert(Arc::default()).clone());
+            reservation.wait(displaced.insert(Arc::default()).clone());
         }
     }
 }

@@ -4,8 +4,11 @@ use std::{
     convert::Infallible, io, net::SocketAddr, os::fd::AsFd, pin::pin, sync::Arc, time::Duration,
 };
 
-use axum::{body::Body, response::Response};
-use hyper::{body::Incoming, service::service_fn};
+use axum::response::Response;
+use hyper::{
+    body::Incoming,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
@@ -25,7 +28,7 @@ use wadmit_core::limits::CONNECTIONS;
 use super::{
     admin, admission,
     connections::{Connection, Connections},
-    state::State,
+    state::ServerState,
 };
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -85,31 +88,35 @@ impl Listener {
         Ok(Self { address: socket.local_addr()?, socket })
     }
 
-    pub fn serve_webhooks(self, state: Arc<State>) -> Serving {
+    pub fn serve_webhooks(self, state: Arc<ServerState>) -> Serving {
+        let router = TowerToHyperService::new(admission::router(state.clone()));
         self.accept(most_connections(), move |stream, connection, stop| {
-            let state = state.clone();
+            let (state, router) = (state.clone(), router.clone());
             async move {
                 let Some(tls) = state.tls.load_full() else { return };
-                let handshake = timeout(HANDSHAKE_TIMEOUT, TlsAcceptor::from(tls.config.clone()).accept(stream));
+                let handshake = timeout(
+                    HANDSHAKE_TIMEOUT,
+                    TlsAcceptor::from(tls.config.clone()).accept(stream),
+                );
                 let stream = match handshake.await.unwrap_or_else(|late| Err(late.into())) {
                     Ok(stream) => stream,
                     Err(error) => return note_failed_handshake(&error),
                 };
                 let caller = connection.clone();
-                let service = service_fn(move |request: http::Request<Incoming>| {
-                    let (state, caller) = (state.clone(), caller.clone());
-                    async move { Ok(admission::handle(&state, &caller, request.map(Body::new)).await) }
+                let service = service_fn(move |mut request: http::Request<Incoming>| {
+                    request.extensions_mut().insert(caller.clone());
+                    router.call(request)
                 });
-                speak(stream, service, &connection, &stop).await;
+                serve_http(stream, service, &connection, &stop).await;
             }
         })
     }
 
-    pub fn serve_admin(self, state: Arc<State>) -> Serving {
+    pub fn serve_admin(self, state: Arc<ServerState>) -> Serving {
         let service = TowerToHyperService::new(admin::router(state));
         self.accept(ADMIN_CONNECTIONS, move |stream, connection, stop| {
             let service = service.clone();
-            async move { speak(stream, service, &connection, &stop).await }
+            async move { serve_http(stream, service, &connection, &stop).await }
         })
     }
 
@@ -175,13 +182,13 @@ fn note_failed_handshake(error: &io::Error) {
 }
 
 /// Serves HTTP/1.1 or HTTP/2 until the client leaves, or the connection is unused or `stop`ped.
-async fn speak<S>(
+async fn serve_http<S>(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     service: S,
     connection: &Connection,
     stop: &CancellationToken,
 ) where
-    S: hyper::service::Service<http::Request<Incoming>, Response = Response, Error = Infallible>,
+    S: Service<http::Request<Incoming>, Response = Response, Error = Infallible>,
     S::Future: Send + 'static,
 {
     let mut builder = auto::Builder::new(TokioExecutor::new());

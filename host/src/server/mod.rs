@@ -5,10 +5,9 @@ mod admission;
 mod body;
 mod budget;
 mod connections;
+mod error;
 mod listener;
-mod refusal;
 mod state;
-pub mod tls;
 
 pub use listener::{Listener, Serving, reserve_files};
-pub use state::State;
+pub use state::{ServerState, Tls};

@@ -3,15 +3,23 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
+use rustls::ServerConfig;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{budget::Budget, refusal::Refusals, tls::Tls};
+use super::{budget::Budget, error::ErrorResponses};
 use crate::webhook::Webhooks;
 
-pub struct State {
+/// Ready for handshakes.
+pub struct Tls {
+    pub config: Arc<ServerConfig>,
+    pub not_after: Timestamp,
+}
+
+pub struct ServerState {
     pub webhooks: ArcSwap<Webhooks>,
     /// While there is none, handshakes are refused and the host is not ready.
     pub tls: ArcSwapOption<Tls>,
@@ -22,17 +30,17 @@ pub struct State {
     holds: Mutex<BTreeMap<&'static str, String>>,
     sections: Mutex<BTreeMap<&'static str, Value>>,
     pub(super) budget: Arc<Budget>,
-    pub(super) refusals: Refusals,
+    pub(super) errors: ErrorResponses,
 }
 
-impl State {
+impl ServerState {
     /// Starts unready, until the hold called `plugins` is released.
     pub fn new() -> Arc<Self> {
         let mut registry = Registry::with_prefix("wadmit");
         Arc::new(Self {
             webhooks: ArcSwap::default(),
             tls: ArcSwapOption::empty(),
-            refusals: Refusals::new(&mut registry),
+            errors: ErrorResponses::new(&mut registry),
             registry: Mutex::new(registry),
             holds: Mutex::new([("plugins", "plugins are loading".to_owned())].into()),
             draining: CancellationToken::new(),

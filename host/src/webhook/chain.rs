@@ -13,14 +13,14 @@ use wadmit_core::{
 };
 
 use super::{
-    case::Case,
+    blocking::BlockingPool,
+    chain_state::ChainState,
     deadline,
-    heavy::Heavy,
     metrics::PathMetrics,
     outcome::{Outcome, Step, StepResult},
     plugin::Plugin,
+    problem::Problem,
     report,
-    runtime::Problem,
 };
 use crate::kube::Schemas;
 
@@ -31,7 +31,7 @@ pub struct Webhook {
     /// `None` without a cluster, and for a webhook that cannot patch.
     pub(super) schemas: Option<Schemas>,
     pub(super) metrics: PathMetrics,
-    pub(super) heavy: Heavy,
+    pub(super) blocking: BlockingPool,
     /// Bytes of answered requests that shadow plugins may still hold, shared by all paths.
     pub(super) shadow_bytes: Arc<Semaphore>,
 }
@@ -58,21 +58,21 @@ impl Webhook {
             let [group, version, kind] = request.kind();
             schemas.get(&group, &version, &kind)
         });
-        let mut case = Case {
+        let mut state = ChainState {
             request,
             changed: None,
             tainted: false,
-            goes_on: true,
-            heavy: self.heavy.clone(),
+            is_read_later: true,
+            blocking: self.blocking.clone(),
             schema,
             deadline,
         };
         let (mut notes, mut steps) = (Notes::default(), Vec::new());
         let (mut ended, mut patch) = (None, None);
-        let plugins = if self.lets_deletion_finish(&case).await { &[] } else { &self.plugins[..] };
+        let plugins = if self.lets_deletion_finish(&state).await { &[] } else { &self.plugins[..] };
         for (index, plugin) in plugins.iter().enumerate() {
             if plugin.is_shadow() {
-                let shadow = self.shadow(plugin, &case);
+                let shadow = self.shadow(plugin, &state);
                 if explain {
                     steps.extend(shadow.await);
                 } else {
@@ -80,12 +80,12 @@ impl Webhook {
                 }
                 continue;
             }
-            case.goes_on = explain || index + 1 < plugins.len();
-            let (step, progress) = plugin.judge(&case).await;
-            ended = conclude(plugin, &step, &mut notes);
+            state.is_read_later = explain || index + 1 < plugins.len();
+            let (step, progress) = plugin.judge(&state).await;
+            ended = apply_to_reply(plugin, &step, &mut notes);
             if let Some(progress) = progress {
-                (patch, case.changed) = (progress.patch, progress.object);
-                case.tainted |= plugin.reads_secrets();
+                (patch, state.changed) = (progress.patch, progress.object);
+                state.tainted |= plugin.reads_secrets();
             }
             steps.extend(explain.then_some(step));
             if ended.is_some() {
@@ -99,20 +99,20 @@ impl Webhook {
             Decision::Error(_) => 3,
         };
         self.metrics.decisions[index].inc();
-        self.metrics.duration.observe(started.elapsed().as_secs_f64());
-        let object = case.changed.filter(|_| matches!(decision, Decision::Allow(Some(_))));
+        self.metrics.duration.0.observe(started.elapsed().as_secs_f64());
+        let object = state.changed.filter(|_| matches!(decision, Decision::Allow(Some(_))));
         Outcome { reply: Reply { decision, notes }, object, steps }
     }
 
     /// Whether the request only takes finalizers off, and so is no plugin's business.
-    async fn lets_deletion_finish(&self, case: &Case) -> bool {
-        if self.config.check_finalizer_removal || case.request.operation() != Operation::Update {
+    async fn lets_deletion_finish(&self, state: &ChainState) -> bool {
+        if self.config.check_finalizer_removal || state.request.operation() != Operation::Update {
             return false;
         }
-        let request = case.request.clone();
+        let request = state.request.clone();
         let large = request.json().raw().len() > LARGE_BYTES;
-        self.heavy
-            .run(large, case.deadline, move || guard::only_removes_finalizers(&request))
+        self.blocking
+            .run(large, state.deadline, move || guard::only_removes_finalizers(&request))
             .await
             .unwrap_or(false)
     }
@@ -121,34 +121,30 @@ impl Webhook {
     fn shadow(
         &self,
         plugin: &Arc<Plugin>,
-        case: &Case,
+        state: &ChainState,
     ) -> impl Future<Output = Option<Step>> + use<> {
-        let bytes = case.request.json().raw().len() + case.request.index_bytes();
+        let bytes = state.request.json().raw().len() + state.request.index_bytes();
         let room = self.shadow_bytes.clone().try_acquire_many_owned(bytes as u32);
-        let (plugin, case) = (plugin.clone(), case.clone());
+        let (plugin, state) = (plugin.clone(), state.clone());
         async move {
             let Ok(_room) = room else {
                 let failure = Failure::new(
                     Cause::Overload,
                     "too many requests are waiting for shadow plugins",
                 );
-                return Some(report::step(
-                    &plugin,
-                    &case,
-                    plugin.step(StepResult::Failed(failure)),
-                ));
+                return Some(plugin.report(&state, plugin.step(StepResult::Failed(failure))));
             };
             plugin
                 .engine
                 .clone()
-                .spawn_on_lane(true, async move { plugin.judge(&case).await.0 })
+                .spawn_on_lane(true, async move { plugin.judge(&state).await.0 })
                 .await
         }
     }
 }
 
 /// Adds an enforcing plugin's step to the reply's notes, and gives the decision if it ends the chain.
-fn conclude(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Decision> {
+fn apply_to_reply(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Decision> {
     let name = &plugin.config.name;
     step.warnings.iter().for_each(|warning| notes.warn(warning));
     step.audit_annotations.iter().for_each(|(key, value)| notes.annotate(key, value));

@@ -1,57 +1,21 @@
 //! Judges a request by one path's chain of plugins. The server and every offline command use this.
 
-mod case;
+mod blocking;
 mod chain;
+mod chain_state;
 mod deadline;
-mod heavy;
+mod export;
 mod metrics;
 mod outcome;
 mod plugin;
+mod problem;
 mod report;
 mod runtime;
-
-use std::{collections::BTreeMap, sync::Arc};
+mod set;
 
 pub use chain::Webhook;
 pub use outcome::{Outcome, Step, StepResult};
 pub use plugin::Plugin;
-pub use runtime::{Problem, Runtime, Severity, spec};
-
-/// A config's webhooks, loaded and ready to judge.
-#[derive(Clone, Default)]
-pub struct Webhooks {
-    /// In the config's order.
-    list: Vec<Arc<Webhook>>,
-    by_path: BTreeMap<String, Arc<Webhook>>,
-}
-
-impl Webhooks {
-    /// The API server strips a trailing slash when it calls, so one makes no difference here.
-    pub fn get(&self, path: &str) -> Option<&Arc<Webhook>> {
-        self.by_path.get(path.trim_end_matches('/'))
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<Webhook>> {
-        self.list.iter()
-    }
-
-    /// What was found wrong or doubtful while loading.
-    pub fn problems(&self) -> impl Iterator<Item = &Problem> {
-        self.iter().flat_map(|webhook| &webhook.problems)
-    }
-}
-
-/// Of two webhooks on one path, the first is kept.
-impl FromIterator<Arc<Webhook>> for Webhooks {
-    fn from_iter<I: IntoIterator<Item = Arc<Webhook>>>(webhooks: I) -> Self {
-        let mut all = Self::default();
-        for webhook in webhooks {
-            if all.get(&webhook.config.path).is_none() {
-                all.by_path
-                    .insert(webhook.config.path.trim_end_matches('/').to_owned(), webhook.clone());
-                all.list.push(webhook);
-            }
-        }
-        all
-    }
-}
+pub use problem::{Problem, Severity};
+pub use runtime::{Runtime, spec};
+pub use set::Webhooks;

@@ -1,4 +1,4 @@
-//! One link of a chain: the guest's answer, put through the guard.
+//! One plugin of a chain: the guest's answer, put through the guard.
 
 use std::sync::Arc;
 
@@ -20,10 +20,10 @@ use wadmit_sandbox as sandbox;
 use wadmit_sandbox::{Engine, Guest, Input};
 
 use super::{
-    case::{Case, Progress},
-    metrics::{LOOKUP_RESULTS, PluginMetrics},
+    chain_state::{ChainState, Progress},
+    metrics::{LOOKUP_RESULTS, ModeMetrics, PluginMetrics},
     outcome::{Step, StepResult},
-    report,
+    report::{self, Reporter},
 };
 use crate::lookup::{Access, Answer};
 
@@ -56,6 +56,14 @@ impl Plugin {
         self.config.mode == Mode::Shadow
     }
 
+    pub(super) fn mode(&self) -> &'static str {
+        if self.is_shadow() { "shadow" } else { "enforce" }
+    }
+
+    pub(super) fn counters(&self) -> &ModeMetrics {
+        self.metrics.in_mode(self.is_shadow())
+    }
+
     pub(super) fn reads_secrets(&self) -> bool {
         self.config.lookups.iter().any(config::LookupGrant::is_secrets)
     }
@@ -81,7 +89,7 @@ impl Plugin {
             "name": self.config.name,
             "module": self.config.module.to_string_lossy(),
             "sha256": self.sha256(),
-            "mode": if self.is_shadow() { "shadow" } else { "enforce" },
+            "mode": self.mode(),
             "state": match (self.is_loaded(), &self.load_error) {
                 (true, None) => "loaded",
                 (true, Some(_)) => "lastGood",
@@ -94,15 +102,26 @@ impl Plugin {
     }
 
     /// Runs the plugin and the guard, and logs and counts what came of it.
-    pub(super) async fn judge(self: &Arc<Self>, case: &Case) -> (Step, Option<Progress>) {
+    pub(super) async fn judge(self: &Arc<Self>, state: &ChainState) -> (Step, Option<Progress>) {
         let started = Instant::now();
         let mut step = self.step(StepResult::Allowed);
-        let progress = self.decide(case, &mut step).await.unwrap_or_else(|failure| {
+        let progress = self.decide(state, &mut step).await.unwrap_or_else(|failure| {
             step.result = StepResult::Failed(failure);
             None
         });
-        self.metrics.duration.observe(started.elapsed().as_secs_f64());
-        (report::step(self, case, step), progress)
+        self.metrics.duration.0.observe(started.elapsed().as_secs_f64());
+        (self.report(state, step), progress)
+    }
+
+    /// Logs and counts `step`, and returns it without the text that had to be withheld.
+    pub(super) fn report(&self, state: &ChainState, step: Step) -> Step {
+        let (path, name, counters) = (&*self.path, &*self.config.name, self.counters());
+        let reporter = Reporter { path, name, counters, request: &state.request };
+        let step = reporter.step(step, || self.reads_secrets() || state.tainted);
+        if let StepResult::Failed(failure) = &step.result {
+            *self.last_failure.lock() = Some((jiff::Timestamp::now(), failure.clone()));
+        }
+        step
     }
 
     pub(super) fn step(&self, result: StepResult) -> Step {
@@ -121,7 +140,7 @@ impl Plugin {
 
     async fn decide(
         self: &Arc<Self>,
-        case: &Case,
+        state: &ChainState,
         step: &mut Step,
     ) -> Result<Option<Progress>, Failure> {
         let Some(Loaded { guest, lookups }) = &self.loaded else {
@@ -130,9 +149,9 @@ impl Plugin {
                 self.load_error.clone().unwrap_or_default(),
             ));
         };
-        let (request, changed) = (case.request.clone(), case.changed.clone());
+        let (request, changed) = (state.request.clone(), state.changed.clone());
         let called = guest
-            .call(Input { request, changed, lookups: lookups.clone(), deadline: case.deadline })
+            .call(Input { request, changed, lookups: lookups.clone(), deadline: state.deadline })
             .await;
         (step.logs, step.fuel) = (called.logs, called.fuel);
         let answer = called.result?;
@@ -142,7 +161,7 @@ impl Plugin {
             Verdict::Allow(None) => StepResult::Allowed,
             Verdict::Allow(Some(patch)) => {
                 let (change, dropped);
-                (Guarded { change, dropped }, progress) = self.guard(case, patch).await?;
+                (Guarded { change, dropped }, progress) = self.guard(state, patch).await?;
                 if self.config.on_remove == OnRemove::Fail && !dropped.is_empty() {
                     let failure =
                         Failure::new(Cause::Removal, "onRemove is fail, and it would remove");
@@ -161,36 +180,39 @@ impl Plugin {
 
     async fn guard(
         self: &Arc<Self>,
-        case: &Case,
+        state: &ChainState,
         patch: Patch,
     ) -> Result<(Guarded, Option<Progress>), Failure> {
         // A byte of patch can cost the guard far more than a byte of object.
         let size =
-            case.object().map_or(0, |object| object.raw().len()) + 16 * patch.ops().raw().len();
+            state.object().map_or(0, |object| object.raw().len()) + 16 * patch.ops().raw().len();
         // And a few copies can multiply a small object.
         let copies = || patch.ops().items().any(|op| op.text("op").as_deref() == Some("copy"));
-        let (plugin, owned) = (self.clone(), case.clone());
+        let (plugin, owned) = (self.clone(), state.clone());
         // A shadow plugin is on its own thread already.
         let large = (size > LARGE_BYTES || copies()) && !self.is_shadow();
-        case.heavy.run(large, case.deadline, move || plugin.apply_guard(&owned, &patch)).await?
+        state
+            .blocking
+            .run(large, state.deadline, move || plugin.apply_guard(&owned, &patch))
+            .await?
     }
 
     fn apply_guard(
         &self,
-        case: &Case,
+        state: &ChainState,
         patch: &Patch,
     ) -> Result<(Guarded, Option<Progress>), Failure> {
         let no_object = || {
             Failure::new(Cause::BadPatch, "a patch for a request that has no object, as on DELETE")
         };
         let guarded = guard::guard(Proposal {
-            request: &case.request,
-            object: case.object().ok_or_else(no_object)?,
+            request: &state.request,
+            object: state.object().ok_or_else(no_object)?,
             patch: patch.ops(),
             validating: self.validating,
             allow_remove: &self.allow_remove,
-            schema: case.schema.as_deref(),
-            write_object: case.needs_object(),
+            schema: state.schema.as_deref(),
+            write_object: state.needs_object(),
         });
         // The plugin wrote the paths that the error names, and may have built them from a Secret.
         let guarded = guarded.map_err(|error| Failure {
@@ -198,7 +220,7 @@ impl Plugin {
             ..Failure::new(Cause::BadPatch, "Kubernetes would refuse its patch")
         })?;
         let counts = guarded.change.as_ref().filter(|_| !self.is_shadow());
-        let progress = counts.map(|change| case.after(change));
+        let progress = counts.map(|change| state.after(change));
         Ok((guarded, progress))
     }
 }

@@ -1,26 +1,25 @@
 //! Logs and counts what a plugin did. Object values never get here; a guest's own text may.
 
-use wadmit_core::limits::LOG_LINE_BYTES;
+use wadmit_core::{limits::LOG_LINE_BYTES, review::Request};
 use wadmit_sandbox::{Level, LogLine};
 
 use super::{
-    case::Case,
+    metrics::ModeMetrics,
     outcome::{Step, StepResult},
-    plugin::Plugin,
 };
 
 /// Logs with the fields that say which plugin and which request.
 macro_rules! event {
-    ($level:ident, $plugin:expr, $request:expr, $($rest:tt)+) => {
+    ($level:ident, $at:expr, $step:expr, $($rest:tt)+) => {
         tracing::$level!(
-            path = $plugin.path,
-            plugin = $plugin.config.name,
-            shadow = $plugin.is_shadow().then_some(true),
-            uid = brief(&$request.uid()),
-            operation = $request.operation().as_str(),
-            kind = brief(&$request.kind()[2]),
-            namespace = brief(&$request.namespace()),
-            name = brief(&$request.display_name()),
+            path = $at.path,
+            plugin = $at.name,
+            shadow = $step.shadow.then_some(true),
+            uid = brief(&$at.request.uid()),
+            operation = $at.request.operation().as_str(),
+            kind = brief(&$at.request.kind()[2]),
+            namespace = brief(&$at.request.namespace()),
+            name = brief(&$at.request.display_name()),
             $($rest)+
         )
     };
@@ -41,49 +40,57 @@ pub(super) fn paths(paths: &[String]) -> String {
     }
 }
 
-/// Reports `step`, and returns it without the text that had to be withheld.
-pub(super) fn step(plugin: &Plugin, case: &Case, mut step: Step) -> Step {
-    let request = &case.request;
-    let quiet = matches!(step.result, StepResult::Allowed | StepResult::Mutated { .. })
-        && step.logs.is_empty();
-    step.withheld = !quiet && (plugin.reads_secrets() || case.tainted || request.is_secret());
-    if step.withheld {
-        step.logs.clear();
-    }
-    for LogLine { level, text } in &step.logs {
-        let text = &text[..text.floor_char_boundary(LOG_LINE_BYTES)];
-        match level {
-            Level::Error => event!(error, plugin, request, text, "plugin log"),
-            Level::Warn => event!(warn, plugin, request, text, "plugin log"),
-            Level::Info => event!(info, plugin, request, text, "plugin log"),
-            Level::Debug => event!(debug, plugin, request, text, "plugin log"),
+/// Which plugin and which request a report is about.
+pub(super) struct Reporter<'a> {
+    pub path: &'a str,
+    pub name: &'a str,
+    pub counters: &'a ModeMetrics,
+    pub request: &'a Request,
+}
+
+impl Reporter<'_> {
+    /// Reports `step`, and returns it without the text that had to be withheld.
+    pub fn step(&self, mut step: Step, may_know_secrets: impl FnOnce() -> bool) -> Step {
+        let quiet = matches!(step.result, StepResult::Allowed | StepResult::Mutated { .. })
+            && step.logs.is_empty();
+        step.withheld = !quiet && (may_know_secrets() || self.request.is_secret());
+        if step.withheld {
+            step.logs.clear();
         }
-    }
-    if !step.dropped.is_empty() {
-        plugin.metrics.dropped_removals.inc_by(step.dropped.len() as u64);
-        event!(warn, plugin, request, paths = paths(&step.dropped), "removals dropped");
-    }
-    let withheld = step.withheld.then_some(true);
-    let decision = step.result.as_str();
-    match &mut step.result {
-        StepResult::Failed(failure) => {
-            failure.guest_text.take_if(|_| step.withheld);
-            plugin.metrics.failures[failure.cause as usize].inc();
-            let (cause, detail) = (failure.cause.as_str(), failure.to_string());
-            event!(error, plugin, request, cause, detail, withheld, "plugin failed");
-            *plugin.last_failure.lock() = Some((jiff::Timestamp::now(), failure.clone()));
+        for LogLine { level, text } in &step.logs {
+            let text = &text[..text.floor_char_boundary(LOG_LINE_BYTES)];
+            match level {
+                Level::Error => event!(error, self, step, text, "plugin log"),
+                Level::Warn => event!(warn, self, step, text, "plugin log"),
+                Level::Info => event!(info, self, step, text, "plugin log"),
+                Level::Debug => event!(debug, self, step, text, "plugin log"),
+            }
         }
-        // A denial's message is for the client, and often quotes the object. A shadow plugin's
-        // reaches nobody else.
-        StepResult::Denied { message, .. } => {
-            let text = message.as_deref().filter(|_| step.shadow && !step.withheld).map(brief);
-            event!(info, plugin, request, decision, text, "plugin denied");
+        if !step.dropped.is_empty() {
+            self.counters.dropped_removals.inc_by(step.dropped.len() as u64);
+            event!(warn, self, step, paths = paths(&step.dropped), "removals dropped");
         }
-        StepResult::Mutated { .. } if step.shadow => {
-            event!(info, plugin, request, decision, "plugin would mutate")
+        let withheld = step.withheld.then_some(true);
+        let decision = step.result.as_str();
+        match &mut step.result {
+            StepResult::Failed(failure) => {
+                failure.guest_text.take_if(|_| step.withheld);
+                self.counters.failures[failure.cause as usize].inc();
+                let (cause, detail) = (failure.cause.as_str(), failure.to_string());
+                event!(error, self, step, cause, detail, withheld, "plugin failed");
+            }
+            // A denial's message is for the client, and often quotes the object. A shadow plugin's
+            // reaches nobody else.
+            StepResult::Denied { message, .. } => {
+                let text = message.as_deref().filter(|_| step.shadow && !step.withheld).map(brief);
+                event!(info, self, step, decision, text, "plugin denied");
+            }
+            StepResult::Mutated { .. } if step.shadow => {
+                event!(info, self, step, decision, "plugin would mutate")
+            }
+            _ => event!(debug, self, step, decision, "plugin allowed"),
         }
-        _ => event!(debug, plugin, request, decision, "plugin allowed"),
+        self.counters.results[step.result.index()].inc();
+        step
     }
-    plugin.metrics.results[step.result.index()].inc();
-    step
 }

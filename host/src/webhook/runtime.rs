@@ -13,12 +13,13 @@ use wadmit_core::{
 use wadmit_sandbox::{Engine, Guest, LoadError, Options, Spec};
 
 use super::{
-    Webhooks,
+    blocking::BlockingPool,
     chain::Webhook,
     deadline,
-    heavy::Heavy,
-    metrics::{Metrics, PluginMetrics},
+    metrics::PluginMetrics,
     plugin::{Granted, Loaded, Plugin},
+    problem::{Problem, Severity},
+    set::Webhooks,
 };
 use crate::{kube::Schemas, lookup::Lookups};
 
@@ -27,59 +28,25 @@ pub struct Runtime {
     engine: Arc<Engine>,
     lookups: Lookups,
     schemas: Option<Schemas>,
-    metrics: Metrics,
     shadow_bytes: Arc<Semaphore>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    /// A plugin did not load.
-    Error,
-    Warning,
+/// Why a plugin did not load, and the key of its config that is at fault.
+struct PluginError {
+    key: &'static str,
+    message: String,
 }
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub severity: Severity,
-    /// `file:line`.
-    pub place: String,
-    pub message: String,
-}
-
-impl std::fmt::Display for Problem {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}: {}", self.place, self.message)
-    }
-}
-
-impl Problem {
-    pub fn log(&self) {
-        match self.severity {
-            Severity::Error => tracing::error!(problem = self.to_string(), "plugin did not load"),
-            Severity::Warning => tracing::warn!(problem = self.to_string(), "config warning"),
-        }
-    }
-}
-
-/// A load error, and the key of the plugin's config that is at fault.
-type Fault = (&'static str, String);
 
 impl Runtime {
-    pub fn new(lookups: Lookups, options: Options) -> anyhow::Result<Self> {
+    pub fn new(lookups: Lookups, options: Options) -> Result<Self, wadmit_sandbox::StartError> {
         let shadow_bytes = Arc::new(Semaphore::new(SHADOW_BUFFERED_BYTES));
-        Ok(Self {
-            engine: Engine::new(options)?,
-            lookups,
-            schemas: None,
-            metrics: Metrics::new(),
-            shadow_bytes,
-        })
+        Ok(Self { engine: Engine::new(options)?, lookups, schemas: None, shadow_bytes })
     }
 
     /// A runtime that answers lookups from elsewhere, and compiles nothing that this one has loaded.
     pub fn with_lookups(&self, lookups: Lookups) -> Self {
         let (engine, shadow_bytes) = (self.engine.clone(), self.shadow_bytes.clone());
-        Self { engine, lookups, schemas: None, metrics: Metrics::new(), shadow_bytes }
+        Self { engine, lookups, schemas: None, shadow_bytes }
     }
 
     /// Has the guard check patches against a cluster's schemas.
@@ -88,7 +55,6 @@ impl Runtime {
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {
-        self.metrics.register(registry);
         self.lookups.register_metrics(registry);
     }
 
@@ -154,8 +120,8 @@ impl Runtime {
                 plugins,
                 problems,
                 schemas: self.schemas.clone().filter(|_| webhook.kind == WebhookType::Mutating),
-                metrics: self.metrics.path(&webhook.path),
-                heavy: Heavy::new(),
+                metrics: previous.map(|previous| previous.metrics.clone()).unwrap_or_default(),
+                blocking: BlockingPool::new(),
                 shadow_bytes: self.shadow_bytes.clone(),
             }));
         }
@@ -169,11 +135,11 @@ impl Runtime {
         earlier: Option<&Plugin>,
         mut note: impl FnMut(Severity, &str, &str),
     ) -> Plugin {
-        let metrics = self.metrics.plugin(&webhook.path, &wanted.name, wanted.mode == Mode::Shadow);
+        let metrics = earlier.map(|earlier| earlier.metrics.clone()).unwrap_or_default();
         let mut config = wanted.clone();
         let (loaded, load_error) = match self.start(wanted, earlier, &metrics, &mut note).await {
             Ok(loaded) => (Some(loaded), None),
-            Err((key, error)) => {
+            Err(PluginError { key, message: error }) => {
                 note(Severity::Error, key, &error);
                 let last_good = earlier.filter(|earlier| earlier.is_loaded());
                 if let Some(earlier) = last_good {
@@ -194,7 +160,7 @@ impl Runtime {
             validating,
             allow_remove: AllowRemove::new(&config.allow_remove),
             engine: self.engine.clone(),
-            metrics: self.metrics.plugin(&webhook.path, &config.name, config.mode == Mode::Shadow),
+            metrics,
             last_failure: earlier.map(|earlier| earlier.last_failure.clone()).unwrap_or_default(),
             config,
             loaded,
@@ -208,20 +174,25 @@ impl Runtime {
         earlier: Option<&Plugin>,
         metrics: &PluginMetrics,
         note: &mut impl FnMut(Severity, &str, &str),
-    ) -> Result<Loaded, Fault> {
-        let guest = self.guest(config, earlier).await.map_err(|error| match error {
-            LoadError::Settings(_) => ("settings", error.to_string()),
-            LoadError::Digest { .. } => ("sha256", error.to_string()),
-            _ => ("module", format!("{}: {error}", config.module.display())),
+    ) -> Result<Loaded, PluginError> {
+        let guest = self.guest(config, earlier).await.map_err(|error| {
+            let (key, message) = match error {
+                LoadError::Settings(_) => ("settings", error.to_string()),
+                LoadError::Digest { .. } => ("sha256", error.to_string()),
+                _ => ("module", format!("{}: {error}", config.module.display())),
+            };
+            PluginError { key, message }
         })?;
-        let access =
-            self.lookups.access(config).map_err(|error| ("lookups", format!("{error:#}")))?;
+        let access = self
+            .lookups
+            .access(config)
+            .map_err(|error| PluginError { key: "lookups", message: format!("{error:#}") })?;
         let unmet = guest.needs().map(|needs| access.unmet(needs)).unwrap_or_default();
         let (fatal, doubtful): (Vec<_>, Vec<_>) = unmet.into_iter().partition(|unmet| unmet.fatal);
         doubtful.iter().for_each(|unmet| note(Severity::Warning, "module", &unmet.message));
         if !fatal.is_empty() {
             let messages: Vec<_> = fatal.into_iter().map(|unmet| unmet.message).collect();
-            return Err(("settings", messages.join("; ")));
+            return Err(PluginError { key: "settings", message: messages.join("; ") });
         }
         if !guest.starts_initialized() {
             let text =

@@ -1,6 +1,6 @@
 //! The removals that a plugin's config permits.
 
-use super::path::{Path, Step};
+use super::path::{Path, Segment};
 use crate::json::pointer;
 
 /// JSON pointers that may be removed, with all beneath them. `*` is any one segment.
@@ -24,10 +24,10 @@ impl AllowRemove {
 
     /// The patterns that agree with `path` as far as both go.
     fn along(&self, path: &Path<'_>) -> impl Iterator<Item = &Vec<String>> {
-        let fits = |(segment, step): (&String, &Step<'_>)| match step {
+        let fits = |(segment, step): (&String, &Segment<'_>)| match step {
             _ if segment == "*" => true,
-            Step::Key(key) => segment == key,
-            Step::Index(index) => pointer::index(segment) == Some(*index),
+            Segment::Key(key) => segment == key,
+            Segment::Index(index) => pointer::index(segment) == Some(*index),
         };
         self.0.iter().filter(move |pattern| pattern.iter().zip(path).all(fits))
     }

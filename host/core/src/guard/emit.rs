@@ -2,7 +2,7 @@
 
 use super::{
     error::BadPatch,
-    path::Step,
+    path::Segment,
     tree::{Body, Entries, Tree},
 };
 use crate::{
@@ -37,7 +37,7 @@ impl Emitter {
 
     fn map(&mut self, entries: &Entries<'_>) -> Emitted {
         for (key, value) in entries {
-            let step = Step::Key((**key).into());
+            let step = Segment::Key((**key).into());
             match value {
                 Some(tree) if !tree.view().is_changed() => {}
                 Some(tree) => self.at(step, |this| this.value(tree))?,
@@ -58,21 +58,21 @@ impl Emitter {
         for (&place, &(index, item)) in places.iter().zip(&survivors) {
             if place != index {
                 // Items that changed order take each other's places, which needs no `move`.
-                self.at(Step::Index(place), |this| this.op("replace", Some(item)))?;
+                self.at(Segment::Index(place), |this| this.op("replace", Some(item)))?;
             } else if item.view().is_changed() {
-                self.at(Step::Index(place), |this| this.value(item))?;
+                self.at(Segment::Index(place), |this| this.value(item))?;
             }
         }
         for index in (0..ids.len()).rev().filter(|index| places.binary_search(index).is_err()) {
-            self.at(Step::Index(index), |this| this.op("remove", None))?;
+            self.at(Segment::Index(index), |this| this.op("remove", None))?;
         }
         for (index, item) in items.iter().enumerate().filter(|(_, item)| item.origin.is_none()) {
-            self.at(Step::Index(index), |this| this.op("add", Some(item)))?;
+            self.at(Segment::Index(index), |this| this.op("add", Some(item)))?;
         }
         Ok(())
     }
 
-    fn at(&mut self, step: Step<'_>, emit: impl FnOnce(&mut Self) -> Emitted) -> Emitted {
+    fn at(&mut self, step: Segment<'_>, emit: impl FnOnce(&mut Self) -> Emitted) -> Emitted {
         let length = self.path.len();
         step.push_onto(&mut self.path);
         emit(self)?;

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use crate::json::pointer;
 
 #[derive(Clone)]
-pub(super) enum Step<'a> {
+pub(super) enum Segment<'a> {
     Key(Cow<'a, str>),
     Index(usize),
 }
 
-impl Step<'_> {
+impl Segment<'_> {
     pub fn push_onto(&self, text: &mut String) {
         match self {
             Self::Key(key) => pointer::push(text, key),
@@ -20,7 +20,7 @@ impl Step<'_> {
 }
 
 /// Kept as steps, because few walks ever need the text.
-pub(super) type Path<'a> = [Step<'a>];
+pub(super) type Path<'a> = [Segment<'a>];
 
 pub(super) fn to_pointer(path: &Path<'_>) -> String {
     let mut text = String::new();
@@ -31,11 +31,11 @@ pub(super) fn to_pointer(path: &Path<'_>) -> String {
 /// The key that is `back` steps from the end; empty for an index or beyond the root.
 pub(super) fn key<'p>(path: &'p Path<'_>, back: usize) -> &'p str {
     match path.iter().rev().nth(back) {
-        Some(Step::Key(key)) => key,
+        Some(Segment::Key(key)) => key,
         _ => "",
     }
 }
 
 pub(super) fn is_item(path: &Path<'_>) -> bool {
-    matches!(path.last(), Some(Step::Index(_)))
+    matches!(path.last(), Some(Segment::Index(_)))
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, cell::Cell};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::{chunks::Chunks, view::View};
+use super::chunks::Chunks;
 use crate::json::{Kind, Node};
 
 pub(super) type Map<K, V> = std::collections::HashMap<K, V, RandomState>;
@@ -60,14 +60,6 @@ impl<'a> Tree<'a> {
             _ => Body::Map(Box::default()),
         };
         Self::new(None, body)
-    }
-
-    pub fn view(&self) -> View<'_> {
-        match self.body {
-            Body::Text(node) if self.is_in_place() => View::Given(node),
-            Body::Text(node) => View::Fresh(node),
-            _ => View::Open(self),
-        }
     }
 
     /// Whether this is its origin, at most edited within.

@@ -14,6 +14,16 @@ pub(super) enum View<'a> {
     Open(&'a Tree<'a>),
 }
 
+impl Tree<'_> {
+    pub fn view(&self) -> View<'_> {
+        match self.body {
+            Body::Text(node) if self.is_in_place() => View::Given(node),
+            Body::Text(node) => View::Fresh(node),
+            _ => View::Open(self),
+        }
+    }
+}
+
 impl<'a> View<'a> {
     /// Exact only once the tree is merged: before that, an open value may be unchanged.
     pub fn is_changed(self) -> bool {

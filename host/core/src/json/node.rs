@@ -1,10 +1,64 @@
-//! Reading values out of a document.
+//! A document, and the values in it.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use super::{Document, NodeId, index::Span, pointer, string};
+use super::{
+    index::{self, Error, Span},
+    pointer, string,
+};
+
+/// Valid JSON text, at most [`NESTING`](crate::limits::NESTING) levels deep, with its index.
+pub struct Document {
+    text: String,
+    spans: Vec<index::Span>,
+}
+
+impl Document {
+    pub fn parse(text: impl Into<String>) -> Result<Self, Error> {
+        Self::index(text.into(), usize::MAX)
+    }
+
+    fn index(text: String, most_values: usize) -> Result<Self, Error> {
+        let spans = index::build(text.as_bytes(), most_values)?;
+        Ok(Self { text, spans })
+    }
+
+    /// Reads a request's body, of at most [`BODY_VALUES`](crate::limits::BODY_VALUES) values.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
+        let text = String::from_utf8(bytes).map_err(|error| Error::Syntax {
+            expected: "UTF-8",
+            offset: error.utf8_error().valid_up_to(),
+        })?;
+        Self::index(text, crate::limits::BODY_VALUES)
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.node(NodeId(0))
+    }
+
+    /// The node that had this `id` in this document.
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        Node::new(self, id.0)
+    }
+
+    /// The memory that the index takes beside the text.
+    pub fn index_bytes(&self) -> usize {
+        size_of_val(self.spans.as_slice())
+    }
+}
+
+/// Shows no content: documents hold Secrets.
+impl std::fmt::Debug for Document {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Document({} bytes)", self.text.len())
+    }
+}
+
+/// A place in a [`Document`] that can be stored beside it. They sort in document order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

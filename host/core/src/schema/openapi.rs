@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
-use super::{Expect, Schema, Type};
+use super::model::{Expect, Schema, Type};
 use crate::json::{Node, NodeId};
 
 /// The OpenAPI v3 document of one API group version.

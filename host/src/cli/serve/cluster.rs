@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 
 use crate::control::{Options, Publish, Timings};
 
@@ -41,14 +41,14 @@ pub struct Args {
     pub timings: Timings,
 }
 
-fn label(text: &str) -> Result<String, String> {
+fn label(text: &str) -> anyhow::Result<String> {
     let expected = "expected up to 63 lower-case letters, digits and `-`";
-    wadmit_core::names::is_dns_label(text).then(|| text.to_owned()).ok_or(expected.into())
+    wadmit_core::names::is_dns_label(text).then(|| text.to_owned()).context(expected)
 }
 
-fn name(text: &str) -> Result<String, String> {
+fn name(text: &str) -> anyhow::Result<String> {
     let expected = "expected a Kubernetes name: lower-case letters, digits, `-` and `.`";
-    wadmit_core::names::is_subdomain(text).then(|| text.to_owned()).ok_or(expected.into())
+    wadmit_core::names::is_subdomain(text).then(|| text.to_owned()).context(expected)
 }
 
 impl Args {

@@ -1,5 +1,7 @@
 //! Tying a replica's work in its cluster to what it serves.
 
+use std::sync::Arc;
+
 use anyhow::Context;
 use serde_json::json;
 use tokio::{sync::watch, task::JoinHandle};
@@ -7,8 +9,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::cluster::WRITERS;
 use crate::{
-    control::{LastGood, Member, Options, View, reload::Link},
-    server::State,
+    control::{
+        ClusterState, LastGood, Member, Options, ServedState,
+        reload::ReloadContext,
+        supervisor::{Supervisor, Task},
+    },
+    server::ServerState,
 };
 
 /// A replica that has not joined its cluster yet.
@@ -27,7 +33,7 @@ impl Membership {
     pub fn new(
         options: Options,
         client: Option<kube::Client>,
-        state: &State,
+        state: &ServerState,
     ) -> anyhow::Result<Self> {
         let client = client.with_context(|| {
             format!(
@@ -35,7 +41,7 @@ impl Membership {
             )
         })?;
         let member = Member::new(&client, options.clone(), &mut state.registry.lock());
-        state.hold("cluster", member.view().unready);
+        state.hold("cluster", member.cluster().unready);
         Ok(Self { member, client, options })
     }
 
@@ -44,31 +50,56 @@ impl Membership {
         last_good_config.as_ref().map(|name| LastGood::new(&self.client, namespace, name))
     }
 
-    pub fn view(&self) -> View {
-        self.member.view()
+    pub fn cluster(&self) -> ClusterState {
+        self.member.cluster()
     }
 
     pub fn host(&self) -> String {
         self.options.host()
     }
 
-    pub fn join(self, link: Link, view: watch::Sender<View>) -> Joined {
-        let stop = CancellationToken::new();
-        let task = tokio::spawn(self.member.run(link.local.subscribe(), view, stop.clone()));
-        let Link { state, local, mut view, .. } = link;
+    pub fn join(
+        self,
+        context: ReloadContext,
+        cluster: watch::Sender<ClusterState>,
+        supervisor: Supervisor,
+    ) -> Joined {
+        let ReloadContext { state, served, .. } = context;
         let draining = state.draining.clone();
+        let mut rounds = Rounds { member: self.member, served: served.subscribe(), cluster, state };
         tokio::spawn(async move {
             draining.cancelled().await;
-            local.send_modify(|local| local.draining = true);
+            served.send_modify(|served| served.draining = true);
         });
-        tokio::spawn(async move {
-            while view.changed().await.is_ok() {
-                let view = view.borrow_and_update();
-                state.report("cluster", json!(view.status));
-                state.hold("cluster", view.unready.clone());
-            }
+        let stop = CancellationToken::new();
+        let stopped = stop.clone();
+        let task = tokio::spawn(async move {
+            stopped.run_until_cancelled(supervisor.run(&mut rounds)).await;
+            rounds.member.leave().await;
         });
         Joined { task, stop }
+    }
+}
+
+/// A member's rounds, and where their results go.
+struct Rounds {
+    member: Member,
+    served: watch::Receiver<ServedState>,
+    cluster: watch::Sender<ClusterState>,
+    state: Arc<ServerState>,
+}
+
+impl Task for Rounds {
+    const NAME: &str = "cluster";
+
+    /// Every round starts from what the cluster holds, so a restart has nothing to make up for.
+    async fn run(&mut self, _: bool) {
+        let publish = |cluster: ClusterState| {
+            self.state.report("cluster", json!(cluster.status));
+            self.state.hold("cluster", cluster.unready.clone());
+            self.cluster.send_replace(cluster);
+        };
+        self.member.run(&mut self.served, publish).await;
     }
 }
 

@@ -3,7 +3,6 @@
 mod cluster;
 mod membership;
 mod shutdown;
-mod start;
 
 use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
@@ -15,13 +14,15 @@ use wadmit_sandbox::Options;
 use super::{exit::Exit, logging, source};
 use crate::{
     control::{
-        Local,
+        ServedState,
         reload::{
-            CertificateReloader, CertificateSource, Link, Outcomes, Trigger, WebhookReloader,
+            CertificateReloader, CertificateSource, Outcomes, ReloadContext, Trigger,
+            WebhookReloader, start,
         },
+        supervisor::Supervisor,
     },
     kube::Schemas,
-    server::{Listener, State},
+    server::{Listener, ServerState},
     webhook::Runtime,
 };
 
@@ -64,11 +65,10 @@ pub struct Args {
 }
 
 /// `host:port`, or `:port` for every interface.
-fn address(text: &str) -> Result<SocketAddr, String> {
+fn address(text: &str) -> anyhow::Result<SocketAddr> {
     let text = if text.starts_with(':') { &format!("0.0.0.0{text}") } else { text };
     let text = text.replacen("localhost:", "127.0.0.1:", 1);
-    text.parse()
-        .map_err(|_| "expected an IP address and a port, such as 127.0.0.1:8443 or :8443".into())
+    text.parse().ok().context("expected an IP address and a port, such as 127.0.0.1:8443 or :8443")
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
@@ -81,21 +81,27 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         lookups = lookups.in_namespace(namespace);
     }
     let schemas = client.clone().map(Schemas::new);
-    let state = State::new();
+    let state = ServerState::new();
     let outcomes = Outcomes::new(&state);
     let member = membership.map(|options| Membership::new(options, client, &state)).transpose()?;
 
     config_trigger.watch([args.config.clone()]).await;
     let kept = member.as_ref().and_then(Membership::last_good);
     let config = Arc::new(start::config(&args.config, kept.as_ref(), &outcomes).await?);
-    let local = watch::Sender::new(Local::new(config.clone()));
-    let view = watch::Sender::new(member.as_ref().map(Membership::view).unwrap_or_default());
-    let link = Link { state: state.clone(), outcomes, local, view: view.subscribe() };
+    let served = watch::Sender::new(ServedState::new(config.clone()));
+    let cluster = watch::Sender::new(member.as_ref().map(Membership::cluster).unwrap_or_default());
+    let context =
+        ReloadContext { state: state.clone(), outcomes, served, cluster: cluster.subscribe() };
     let source = certificate_source(&args, member.as_ref().map(Membership::host));
     let overlap = args.cluster.timings.ca_overlap;
-    let certificates =
-        CertificateReloader::start(link.clone(), tls_trigger, source, args.tls_client_ca, overlap)
-            .await?;
+    let certificates = CertificateReloader::start(
+        context.clone(),
+        tls_trigger,
+        source,
+        args.tls_client_ca,
+        overlap,
+    )
+    .await?;
     let options = Options { pagemap_scan: args.pagemap_scan, ..Options::default() };
     let runtime = Runtime::new(lookups, options)?.with_schemas(schemas);
     runtime.register_metrics(&mut state.registry.lock());
@@ -112,16 +118,17 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         async { start::last_good(&args.config, kept.as_ref()?).await.ok().map(Arc::new) };
     let grace = args.cluster.path_grace();
     let webhooks =
-        WebhookReloader::start(link.clone(), config_trigger, runtime, config, last_good, grace)
+        WebhookReloader::start(context.clone(), config_trigger, runtime, config, last_good, grace)
             .await;
-    tokio::spawn(webhooks.run());
-    tokio::spawn(certificates.run());
-    let joined = member.map(|member| member.join(link, view));
+    let supervisor = Supervisor::new(&mut state.registry.lock());
+    supervisor.spawn(webhooks);
+    supervisor.spawn(certificates);
+    let joined = member.map(|member| member.join(context, cluster, supervisor));
     let serving = port.serve_webhooks(state.clone());
     state.hold("plugins", None);
     tracing::info!(webhooks = state.webhooks.load().iter().count(), "serving");
 
-    signals.wind_down(&state, serving, args.shutdown_delay).await;
+    signals.shut_down(&state, serving, args.shutdown_delay).await;
     if let Some(joined) = joined {
         joined.leave().await;
     }

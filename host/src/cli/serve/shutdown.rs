@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::server::{Serving, State};
+use crate::server::{ServerState, Serving};
 
 pub struct Signals {
     terminate: Signal,
@@ -28,7 +28,7 @@ impl Signals {
     }
 
     /// Waits for a signal, goes unready, serves on for `delay` and drains. A second signal ends it.
-    pub async fn wind_down(mut self, state: &State, serving: Serving, delay: Duration) {
+    pub async fn shut_down(mut self, state: &ServerState, serving: Serving, delay: Duration) {
         // Kubernetes sends SIGTERM while the Service still routes here. Nothing routes to Ctrl-C.
         let delay = if self.next().await { delay } else { Duration::ZERO };
         state.hold("shutdown", Some("shutting down".into()));

@@ -14,7 +14,7 @@ use super::identity::{Ca, Identity};
 
 /// A certificate to serve, with the CAs to publish for it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
+pub struct Candidate {
     pub identity: Identity,
     /// `None` for files that came with no CA.
     pub signer: Option<Ca>,
@@ -24,8 +24,8 @@ pub struct Offer {
 #[derive(Default)]
 pub struct Handover {
     overlap: Duration,
-    serving: Option<Offer>,
-    waiting: Option<Offer>,
+    serving: Option<Candidate>,
+    waiting: Option<Candidate>,
     /// With the moment each was last served.
     outgoing: BTreeMap<Ca, Instant>,
 }
@@ -35,7 +35,7 @@ impl Handover {
         Self { overlap, ..Self::default() }
     }
 
-    pub fn offer(&mut self, offer: Offer) {
+    pub fn offer(&mut self, offer: Candidate) {
         self.waiting = (self.serving.as_ref() != Some(&offer)).then_some(offer);
     }
 
@@ -43,7 +43,7 @@ impl Handover {
     /// publish CAs, and so has nothing to wait for.
     pub fn advance(&mut self, now: Instant, clock: Timestamp, trusted: Option<&BTreeSet<Ca>>) {
         self.outgoing.retain(|_, served| now - *served < self.overlap);
-        let is_safe = |next: &mut Offer| match (&self.serving, &next.signer, trusted) {
+        let is_safe = |next: &mut Candidate| match (&self.serving, &next.signer, trusted) {
             (Some(serving), Some(signer), Some(trusted)) => {
                 serving.signer == next.signer
                     || trusted.contains(signer)
@@ -57,7 +57,7 @@ impl Handover {
         }
     }
 
-    pub fn serving(&self) -> Option<&Offer> {
+    pub fn serving(&self) -> Option<&Candidate> {
         self.serving.as_ref()
     }
 
@@ -82,7 +82,7 @@ mod tests {
 
     const OVERLAP: Duration = Duration::from_secs(300);
 
-    fn offer() -> Offer {
+    fn offer() -> Candidate {
         Stored::new(pair()).offer()
     }
 
@@ -130,7 +130,7 @@ mod tests {
     #[test]
     fn only_a_new_ca_waits_and_not_past_the_old_certificates_expiry() {
         let (old, now, nothing) = (offer(), Instant::now(), BTreeSet::new());
-        let waits = |next: Offer, clock| {
+        let waits = |next: Candidate, clock| {
             let mut handover = Handover::new(OVERLAP);
             for offer in [old.clone(), next] {
                 handover.offer(offer);
@@ -140,6 +140,6 @@ mod tests {
         };
         assert!(waits(offer(), day(89)));
         assert!(!waits(offer(), day(90)));
-        assert!(!waits(Offer { identity: offer().identity, ..old.clone() }, day(1)));
+        assert!(!waits(Candidate { identity: offer().identity, ..old.clone() }, day(1)));
     }
 }

@@ -1,7 +1,7 @@
 //! Serving certificates: making them, sharing them through a Secret, and changing CA without a gap.
 
 mod handover;
-mod identity;
+pub(super) mod identity;
 mod issue;
 mod rotation;
 mod secret;
@@ -9,7 +9,7 @@ mod stored;
 mod text;
 mod trust;
 
-pub use handover::{Handover, Offer};
+pub use handover::{Candidate, Handover};
 pub use identity::{Ca, Identity};
 pub(super) use secret::SharedCertificate;
 pub use text::{Pem, PemError};

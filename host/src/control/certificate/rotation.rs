@@ -10,14 +10,14 @@ use jiff::Timestamp;
 use super::{identity::Ca, issue::Pair, stored::Stored};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Step {
+pub(super) enum RotationStep {
     Publish,
     Switch,
     Retire,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Facts {
+pub(super) struct RotationInput {
     pub now: Instant,
     /// The API server's, since that is the clock that judges the certificate.
     pub clock: Timestamp,
@@ -31,7 +31,7 @@ pub(super) struct Facts {
 pub(super) struct Rotation {
     overlap: Duration,
     /// The step awaited, for which CA, and since when its condition has held without a break.
-    waiting: Option<(Step, Ca, Instant)>,
+    waiting: Option<(RotationStep, Ca, Instant)>,
 }
 
 impl Rotation {
@@ -39,23 +39,26 @@ impl Rotation {
         Self { overlap, waiting: None }
     }
 
-    pub fn next_step(&mut self, stored: &Stored, facts: Facts) -> Option<Step> {
+    pub fn next_step(&mut self, stored: &Stored, facts: RotationInput) -> Option<RotationStep> {
         let current = &stored.current;
         let (step, ca, holds, urgent) = match &stored.next {
             Some(next) => (
-                Step::Switch,
+                RotationStep::Switch,
                 &next.signer,
                 facts.next_is_published,
                 current.is_expired(facts.clock),
             ),
             // A replica that never switches must not keep the next rotation from starting.
             None if stored.cas.len() > 1 => (
-                Step::Retire,
+                RotationStep::Retire,
                 &current.signer,
                 facts.all_have_switched,
                 current.is_due(facts.clock),
             ),
-            None => return (facts.forced || current.is_due(facts.clock)).then_some(Step::Publish),
+            None => {
+                return (facts.forced || current.is_due(facts.clock))
+                    .then_some(RotationStep::Publish);
+            }
         };
         let since = match self.waiting.take() {
             Some((awaited, of, since)) if holds && awaited == step && of == *ca => since,
@@ -66,7 +69,7 @@ impl Rotation {
     }
 }
 
-impl Step {
+impl RotationStep {
     pub fn take(
         self,
         stored: &mut Stored,
@@ -95,11 +98,17 @@ mod tests {
 
     const OVERLAP: Duration = Duration::from_secs(300);
 
-    fn facts(now: Instant, clock: Timestamp) -> Facts {
-        Facts { now, clock, forced: false, next_is_published: true, all_have_switched: true }
+    fn facts(now: Instant, clock: Timestamp) -> RotationInput {
+        RotationInput {
+            now,
+            clock,
+            forced: false,
+            next_is_published: true,
+            all_have_switched: true,
+        }
     }
 
-    fn after(steps: &[Step]) -> Stored {
+    fn after(steps: &[RotationStep]) -> Stored {
         let mut stored = Stored::new(pair());
         for step in steps {
             step.take(&mut stored, || Pair::issue(HOST, day(60), VALIDITY)).unwrap();
@@ -112,21 +121,25 @@ mod tests {
         let step = |facts| Rotation::new(OVERLAP).next_step(&after(&[]), facts);
         let now = Instant::now();
         assert_eq!(step(facts(now, day(59))), None);
-        assert_eq!(step(facts(now, day(60))), Some(Step::Publish));
-        assert_eq!(step(Facts { forced: true, ..facts(now, day(1)) }), Some(Step::Publish));
+        assert_eq!(step(facts(now, day(60))), Some(RotationStep::Publish));
+        assert_eq!(
+            step(RotationInput { forced: true, ..facts(now, day(1)) }),
+            Some(RotationStep::Publish)
+        );
     }
 
     #[test]
     fn each_later_step_needs_its_condition_to_hold_for_the_whole_overlap() {
-        for (done, step) in
-            [(&[Step::Publish][..], Step::Switch), (&[Step::Publish, Step::Switch], Step::Retire)]
-        {
+        for (done, step) in [
+            (&[RotationStep::Publish][..], RotationStep::Switch),
+            (&[RotationStep::Publish, RotationStep::Switch], RotationStep::Retire),
+        ] {
             let (stored, start) = (after(done), Instant::now());
             let mut rotation = Rotation::new(OVERLAP);
             let mut at = |seconds, holds| {
                 let mut facts = facts(start + Duration::from_secs(seconds), day(61));
                 match step {
-                    Step::Switch => facts.next_is_published = holds,
+                    RotationStep::Switch => facts.next_is_published = holds,
                     _ => facts.all_have_switched = holds,
                 }
                 rotation.next_step(&stored, facts)
@@ -139,16 +152,16 @@ mod tests {
 
     #[test]
     fn both_cas_stay_until_the_old_one_is_retired() {
-        let switched = after(&[Step::Publish, Step::Switch]);
+        let switched = after(&[RotationStep::Publish, RotationStep::Switch]);
         assert_eq!((switched.cas.len(), &switched.cas[1]), (2, &switched.current.signer));
-        let retired = after(&[Step::Publish, Step::Switch, Step::Retire]);
+        let retired = after(&[RotationStep::Publish, RotationStep::Switch, RotationStep::Retire]);
         assert_eq!(retired.cas, [retired.current.signer]);
     }
 
     #[test]
     fn an_expired_certificate_is_replaced_without_waiting() {
-        let facts = Facts { next_is_published: false, ..facts(Instant::now(), day(90)) };
-        let step = Rotation::new(OVERLAP).next_step(&after(&[Step::Publish]), facts);
-        assert_eq!(step, Some(Step::Switch));
+        let facts = RotationInput { next_is_published: false, ..facts(Instant::now(), day(90)) };
+        let step = Rotation::new(OVERLAP).next_step(&after(&[RotationStep::Publish]), facts);
+        assert_eq!(step, Some(RotationStep::Switch));
     }
 }

@@ -11,14 +11,14 @@ use kube::{Api, Client, ResourceExt};
 use tracing::info;
 
 use super::{
-    handover::Offer,
+    handover::Candidate,
     identity::Ca,
     issue::Pair,
-    rotation::{Facts, Rotation, Step},
+    rotation::{Rotation, RotationInput, RotationStep},
     stored::Stored,
 };
 use crate::{
-    control::{options::Options, replicas::Report},
+    control::{options::Options, replicas::ReplicaReport},
     kube::{api, api::Error},
 };
 
@@ -52,11 +52,12 @@ impl SharedCertificate {
         &mut self,
         clock: Timestamp,
         trusted: Option<&BTreeSet<Ca>>,
-        replicas: Option<&BTreeMap<String, Report>>,
-    ) -> Result<Offer, Error> {
+        replicas: Option<&BTreeMap<String, ReplicaReport>>,
+    ) -> Result<Candidate, Error> {
         let mut secret = api::get_or_make(&self.api, &self.name).await?;
         let mut data = secret.data.take().unwrap_or_default();
-        let stored = Stored::read(&data, &self.host).map_err(|why| self.unusable(&why))?;
+        let stored =
+            Stored::read(&data, &self.host).map_err(|why| self.unusable(&why.to_string()))?;
         let issue = || Pair::issue(&self.host, clock, self.validity);
         let cannot_issue = |error| Error::Failed(format!("cannot make a certificate: {error:#}"));
 
@@ -64,8 +65,8 @@ impl SharedCertificate {
             None => (Stored::new(issue().map_err(cannot_issue)?), None),
             Some(mut stored) => {
                 let switched =
-                    |report: &Report| report.signer.as_ref() == Some(&stored.current.signer);
-                let facts = Facts {
+                    |report: &ReplicaReport| report.signer.as_ref() == Some(&stored.current.signer);
+                let facts = RotationInput {
                     now: Instant::now(),
                     clock,
                     forced: secret.annotations().contains_key(ROTATE),
@@ -80,7 +81,7 @@ impl SharedCertificate {
                 (stored, Some(step))
             }
         };
-        if matches!(step, None | Some(Step::Publish)) {
+        if matches!(step, None | Some(RotationStep::Publish)) {
             secret.annotations_mut().remove(ROTATE);
         }
         stored.write(&mut data);
@@ -89,9 +90,9 @@ impl SharedCertificate {
         api::call(action, self.api.replace(&self.name, &api::update(), &secret)).await?;
         let done = match step {
             None => "made a CA and a serving certificate",
-            Some(Step::Publish) => "CA rotation: publishing the next CA",
-            Some(Step::Switch) => "CA rotation: switching to the next certificate",
-            Some(Step::Retire) => "CA rotation: retiring the old CA",
+            Some(RotationStep::Publish) => "CA rotation: publishing the next CA",
+            Some(RotationStep::Switch) => "CA rotation: switching to the next certificate",
+            Some(RotationStep::Retire) => "CA rotation: retiring the old CA",
         };
         info!(secret = self.name, "{done}");
         Ok(stored.offer())

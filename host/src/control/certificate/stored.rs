@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::ByteString;
 
 use super::{
-    handover::Offer,
+    handover::Candidate,
     identity::Ca,
     issue::Pair,
     text::{Pem, PemError},
@@ -27,34 +27,47 @@ pub(super) struct Stored {
     pub next: Option<Pair>,
 }
 
+/// Why a Secret cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SecretError {
+    #[error("its format is from a later release of wadmit")]
+    LaterFormat,
+    #[error("wadmit did not write it (it has no key `format`)")]
+    Foreign,
+    #[error("it is damaged: it has no key `{0}`")]
+    MissingKey(String),
+    #[error("it is damaged: {0}")]
+    Damaged(#[from] PemError),
+    #[error("its certificate is for {names}, not for {host}")]
+    OtherHost { names: String, host: String },
+}
+
 impl Stored {
     pub fn new(current: Pair) -> Self {
         Self { cas: vec![current.signer.clone()], current, next: None }
     }
 
     /// `None` for a Secret that is still empty.
-    pub fn read(data: &Data, host: &str) -> Result<Option<Self>, String> {
+    pub fn read(data: &Data, host: &str) -> Result<Option<Self>, SecretError> {
         if data.values().all(|value| value.0.is_empty()) {
             return Ok(None);
         }
         match data.get("format").map(|format| format.0.trim_ascii()) {
             Some(b"1") => {}
-            Some(_) => return Err("its format is from a later release of wadmit".into()),
-            None => return Err("wadmit did not write it (it has no key `format`)".into()),
+            Some(_) => return Err(SecretError::LaterFormat),
+            None => return Err(SecretError::Foreign),
         }
         let get = |key: &str| match data.get(key) {
             Some(value) => Ok(Pem::new(key, &value.0)),
-            None => Err(format!("it is damaged: it has no key `{key}`")),
+            None => Err(SecretError::MissingKey(key.into())),
         };
-        let damaged = |error: PemError| format!("it is damaged: {error}");
-        let cas = Ca::parse_all(&get("ca.crt")?).map_err(damaged)?;
-        let pair = |stem: &str| -> Result<Pair, String> {
+        let cas = Ca::parse_all(&get("ca.crt")?)?;
+        let pair = |stem: &str| -> Result<Pair, SecretError> {
             let pair =
-                Pair::parse(get(&format!("{stem}.crt"))?, get(&format!("{stem}.key"))?, &cas)
-                    .map_err(damaged)?;
+                Pair::parse(get(&format!("{stem}.crt"))?, get(&format!("{stem}.key"))?, &cas)?;
             if !pair.identity.is_for(host) {
                 let names = pair.identity.names.join(", ");
-                return Err(format!("its certificate is for {names}, not for {host}"));
+                return Err(SecretError::OtherHost { names, host: host.into() });
             }
             Ok(pair)
         };
@@ -78,9 +91,9 @@ impl Stored {
         }
     }
 
-    pub fn offer(&self) -> Offer {
+    pub fn offer(&self) -> Candidate {
         let Pair { identity, signer, .. } = self.current.clone();
-        Offer { identity, signer: Some(signer), cas: self.cas.clone() }
+        Candidate { identity, signer: Some(signer), cas: self.cas.clone() }
     }
 }
 
@@ -97,7 +110,7 @@ mod tests {
     fn error_after(change: impl FnOnce(&mut Data)) -> String {
         let mut data = data_of(&Stored::new(pair()));
         change(&mut data);
-        Stored::read(&data, HOST).err().expect("it should be refused")
+        Stored::read(&data, HOST).err().expect("it should be refused").to_string()
     }
 
     #[test]
@@ -135,7 +148,7 @@ mod tests {
             (swap("ca.crt"), "no CA in ca.crt signed"),
             (cut("ca.crt"), "ca.crt: holds a damaged or incomplete"),
             (cut("tls.key"), "tls.key: holds no unencrypted PEM private key"),
-            (Stored::read(&other, "a.b.svc").err().unwrap(), "not for a.b.svc"),
+            (Stored::read(&other, "a.b.svc").err().unwrap().to_string(), "not for a.b.svc"),
         ] {
             assert!(error.contains(cause), "{error}");
         }

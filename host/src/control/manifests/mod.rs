@@ -4,6 +4,7 @@
 //! leave out is present, so a stored configuration has drifted exactly when it is not equal.
 
 mod rbac;
+mod target;
 #[cfg(test)]
 mod tests;
 
@@ -16,21 +17,10 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta},
 };
 pub use rbac::roles;
+pub use target::Target;
 use wadmit_core::config::{Config, FailurePolicy, Webhook, WebhookType};
 
 use super::lockout;
-
-/// What the configurations are called, and how the API server reaches the host.
-#[derive(Clone, Debug)]
-pub struct Target {
-    pub name: String,
-    /// Of the Service and the host's pods.
-    pub namespace: String,
-    pub service: String,
-    pub port: u16,
-    /// In PEM.
-    pub ca_bundle: Option<Vec<u8>>,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Configurations {
@@ -113,7 +103,7 @@ fn webhook_name(path: &str) -> String {
     if path.len() <= 200 && segments.iter().all(is_label) {
         format!("{}.wadmit.dev", segments.join("."))
     } else {
-        let hash = &super::digest(path.as_bytes())[..16];
+        let hash = &wadmit_core::digest::sha256(path.as_bytes())[..16];
         format!("{hash}.path.wadmit.dev")
     }
 }

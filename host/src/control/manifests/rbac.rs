@@ -4,7 +4,7 @@ use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde_json::{Value, json};
 use wadmit_core::config::Config;
 
-use super::Target;
+use super::target::Target;
 use crate::lookup::rbac_rules;
 
 const GROUP: &str = "rbac.authorization.k8s.io";

@@ -15,7 +15,7 @@ use crate::kube::api::Error;
 const ATTEMPTS: usize = 20;
 
 /// What became of one configuration.
-pub struct Broken {
+pub struct BreakGlassResult {
     /// Its kind and name.
     pub title: String,
     /// How many webhooks it held, or `None` if it does not exist.
@@ -24,7 +24,11 @@ pub struct Broken {
 
 /// Empties and marks both configurations, or with no `reason` takes the mark off. Trouble with
 /// one does not stop the other.
-pub async fn break_glass(client: &Client, name: &str, reason: Option<&str>) -> Vec<Broken> {
+pub async fn break_glass(
+    client: &Client,
+    name: &str,
+    reason: Option<&str>,
+) -> Vec<BreakGlassResult> {
     let mut all = Vec::new();
     for configuration in Configuration::both(client, name) {
         let mut webhooks = mark(&configuration, reason).await;
@@ -33,7 +37,7 @@ pub async fn break_glass(client: &Client, name: &str, reason: Option<&str>) -> V
                 webhooks = mark(&configuration, reason).await;
             }
         }
-        all.push(Broken { title: configuration.title, webhooks });
+        all.push(BreakGlassResult { title: configuration.title, webhooks });
     }
     all
 }

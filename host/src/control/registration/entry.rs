@@ -4,11 +4,9 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use wadmit_core::digest::sha256;
 
-use crate::control::{
-    certificate::{Ca, Pem},
-    digest,
-};
+use crate::control::certificate::{Ca, Pem};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -54,7 +52,7 @@ impl Entry {
         });
         drop_empty(&mut essence);
         essence.sort_all_objects();
-        digest(essence.to_string().as_bytes())
+        sha256(essence.to_string().as_bytes())
     }
 
     pub fn cas(&self) -> Vec<Ca> {

@@ -9,7 +9,7 @@ mod tests;
 
 use std::{collections::BTreeSet, time::Instant};
 
-pub use break_glass::{Broken, break_glass};
+pub use break_glass::{BreakGlassResult, break_glass};
 use entry::Entry;
 use kube::{Client, ResourceExt};
 use object::{BREAK_GLASS, Configuration, Snapshot};
@@ -49,7 +49,7 @@ struct Side {
 
 /// How far this replica may go.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Standing {
+pub(super) enum Readiness {
     /// It may publish CAs, which it may need in order to become ready.
     Unready,
     /// It may also change and remove entries.
@@ -118,7 +118,7 @@ impl Registrar {
     pub async fn sync(
         &mut self,
         replicas: &Reports,
-        standing: Standing,
+        readiness: Readiness,
     ) -> Result<Vec<String>, Error> {
         let cas: BTreeSet<_> = replicas.values().flat_map(|report| &report.cas).collect();
         let (bundle, is_broken) = (Ca::bundle(cas), self.break_glass().is_some());
@@ -135,13 +135,13 @@ impl Registrar {
                 registered: &read.content,
                 mine: &side.mine,
                 replicas,
-                is_reachable: standing == Standing::Reachable,
+                is_reachable: readiness == Readiness::Reachable,
             });
             let content = if is_broken {
                 Content::default()
             } else if !self.owns_entries {
                 read.content.clone()
-            } else if standing == Standing::Unready {
+            } else if readiness == Readiness::Unready {
                 waiting =
                     vec!["this replica leaves the webhooks alone while it is unready".to_owned()];
                 read.content.clone()

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::entry::Entry;
-use crate::control::replicas::{Report, Reports, Route};
+use crate::control::replicas::{ReplicaReport, Reports, Route};
 
 /// The entries of one configuration.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -124,7 +124,7 @@ impl Planner {
     }
 
     fn add(&self, path: &str, entry: &Entry, situation: &Situation, plan: &mut Plan) {
-        let who = |lacks: &dyn Fn(&Report) -> bool| {
+        let who = |lacks: &dyn Fn(&ReplicaReport) -> bool| {
             situation.replicas.iter().find(|(_, report)| lacks(report)).map(|(id, _)| id)
         };
         let why = if let Some(id) = who(&|report| self.entry(report, path).is_none()) {
@@ -152,7 +152,7 @@ impl Planner {
         }
     }
 
-    fn entry<'a>(&self, report: &'a Report, path: &str) -> Option<&'a str> {
+    fn entry<'a>(&self, report: &'a ReplicaReport, path: &str) -> Option<&'a str> {
         report.entry(&Route { path: path.to_owned(), mutating: self.mutating })
     }
 }

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::{Content, Entry, Planner, Situation};
-use crate::control::replicas::{Report, Reports, Route, Want};
+use crate::control::replicas::{ReplicaReport, Reports, Route, Want};
 
 const LAG: Duration = Duration::from_secs(150);
 
@@ -166,7 +166,10 @@ fn a_dead_replica_stops_holding_a_path_back() {
 #[test]
 fn a_path_waits_for_its_fail_closed_plugins_and_for_the_service() {
     let mut world = World::with(&["", ""]);
-    world.leases.insert("1".into(), Report { impaired: vec!["/a".into()], ..Report::default() });
+    world.leases.insert(
+        "1".into(),
+        ReplicaReport { impaired: vec!["/a".into()], ..ReplicaReport::default() },
+    );
     world.reload(0, "a1");
     assert_eq!(world.reload(1, "a1"), "");
     world.leases.get_mut("1").unwrap().impaired.clear();

@@ -10,10 +10,10 @@ use jiff::Timestamp;
 use prometheus_client::metrics::counter::Counter;
 use tracing::{info, warn};
 
-use super::{Link, outcomes::What, trigger::Trigger};
-use crate::{
-    control::certificate::{Ca, Handover, Identity, Offer, Pem, PemError},
-    server::tls::{Clients, Tls},
+use super::{context::ReloadContext, outcomes::ReloadKind, tls::Clients, trigger::Trigger};
+use crate::control::{
+    certificate::{Ca, Candidate, Handover, Identity, Pem, PemError},
+    supervisor::Task,
 };
 
 #[derive(Clone)]
@@ -31,7 +31,7 @@ pub enum CertificateSource {
 }
 
 pub struct CertificateReloader {
-    link: Link,
+    context: ReloadContext,
     trigger: Trigger,
     source: CertificateSource,
     client_ca: Option<PathBuf>,
@@ -41,10 +41,30 @@ pub struct CertificateReloader {
     rotations: Counter,
 }
 
+impl Task for CertificateReloader {
+    const NAME: &str = "certificate";
+
+    async fn run(&mut self, restarted: bool) {
+        self.trigger.rescan(restarted);
+        loop {
+            let was_waiting = self.handover.is_waiting();
+            let has_changed = !self.trigger.changes(true).await.is_empty();
+            let error = if has_changed { self.read_files().await.err() } else { None };
+            self.serve(has_changed);
+            if has_changed {
+                self.context.outcomes.note(ReloadKind::Tls, error.map(|error| error.to_string()));
+            }
+            if self.handover.is_waiting() && !was_waiting {
+                info!("a new certificate is waiting for its CA to be published");
+            }
+        }
+    }
+}
+
 impl CertificateReloader {
     /// Fails if the files are not usable now; later, that only keeps the last good ones.
     pub async fn start(
-        link: Link,
+        context: ReloadContext,
         trigger: Trigger,
         source: CertificateSource,
         client_ca: Option<PathBuf>,
@@ -52,7 +72,7 @@ impl CertificateReloader {
     ) -> anyhow::Result<Self> {
         let rotations = Counter::default();
         let help = "Times that this replica changed certificate";
-        link.state.registry.lock().register("certificate_rotations", help, rotations.clone());
+        context.state.registry.lock().register("certificate_rotations", help, rotations.clone());
         let (clients, mut handover) = (Clients::anyone(), Handover::new(overlap));
         let mut files = Vec::from_iter(client_ca.clone());
         match &source {
@@ -66,7 +86,7 @@ impl CertificateReloader {
         }
         trigger.watch(files).await;
         let mut this = Self {
-            link,
+            context,
             trigger,
             source,
             client_ca,
@@ -78,21 +98,6 @@ impl CertificateReloader {
         this.read_files().await?;
         this.serve(false);
         Ok(this)
-    }
-
-    pub async fn run(mut self) {
-        loop {
-            let was_waiting = self.handover.is_waiting();
-            let has_changed = !self.trigger.changes(true).await.is_empty();
-            let error = if has_changed { self.read_files().await.err() } else { None };
-            self.serve(has_changed);
-            if has_changed {
-                self.link.outcomes.note(What::Tls, error.map(|error| error.to_string()));
-            }
-            if self.handover.is_waiting() && !was_waiting {
-                info!("a new certificate is waiting for its CA to be published");
-            }
-        }
     }
 
     /// Takes up whichever of the certificate and the client CA is sound.
@@ -109,24 +114,24 @@ impl CertificateReloader {
     }
 
     fn serve(&mut self, files_changed: bool) {
-        let view = self.link.view.borrow();
-        if let Some(offer) = &view.offer {
+        let cluster = self.context.cluster.borrow();
+        if let Some(offer) = &cluster.offer {
             self.handover.offer(offer.clone());
         }
-        self.handover.advance(Instant::now(), Timestamp::now(), view.trusted.as_ref());
-        drop(view);
+        self.handover.advance(Instant::now(), Timestamp::now(), cluster.trusted.as_ref());
+        drop(cluster);
 
-        let Some(Offer { identity, signer, .. }) = self.handover.serving() else { return };
+        let Some(Candidate { identity, signer, .. }) = self.handover.serving() else { return };
         let is_new = self.installed.as_ref() != Some(identity);
         if is_new || files_changed {
-            self.link.state.tls.store(Some(Arc::new(Tls::new(identity, &self.clients))));
+            self.context.state.tls.store(Some(Arc::new(self.clients.served(identity))));
         }
         if is_new && self.installed.replace(identity.clone()).is_some() {
             self.rotations.inc();
             info!(expires = %identity.not_after, "serving a new certificate");
         }
-        self.link.announce(|local| {
-            (local.has_certificate, local.signer, local.cas) =
+        self.context.announce(|served| {
+            (served.has_certificate, served.signer, served.cas) =
                 (true, signer.clone(), self.handover.cas());
         });
     }
@@ -134,7 +139,7 @@ impl CertificateReloader {
 
 impl CertificateSource {
     /// `None` if it is not in files.
-    pub fn read(&self) -> Result<Option<Offer>, PemError> {
+    pub fn read(&self) -> Result<Option<Candidate>, PemError> {
         let Self::Files { cert, key, published } = self else { return Ok(None) };
         let cert = Pem::read("--tls-cert", cert)?;
         let identity = Identity::parse(&cert, &Pem::read("--tls-key", key)?)?;
@@ -142,7 +147,7 @@ impl CertificateSource {
             return Err(cert.error(format!("the certificate expired at {}", identity.not_after)));
         }
         let Some((bundle, host)) = published else {
-            return Ok(Some(Offer { identity, signer: None, cas: Vec::new() }));
+            return Ok(Some(Candidate { identity, signer: None, cas: Vec::new() }));
         };
         if !identity.is_for(host) {
             return Err(cert
@@ -152,15 +157,15 @@ impl CertificateSource {
         let cas = Ca::parse_all(&bundle)?;
         let unsigned = || bundle.error(format!("holds no CA that signed {}", cert.origin));
         let signer = identity.signer(&cas).ok_or_else(unsigned)?.clone();
-        Ok(Some(Offer { identity, signer: Some(signer), cas }))
+        Ok(Some(Candidate { identity, signer: Some(signer), cas }))
     }
 }
 
-fn throwaway() -> anyhow::Result<Offer> {
+fn throwaway() -> anyhow::Result<Candidate> {
     warn!("serving a self-signed certificate, which no API server trusts; see --tls-cert");
     let made =
         rcgen::generate_simple_self_signed(["localhost".to_owned(), "127.0.0.1".to_owned()])?;
     let pem = |text: String| Pem::new("the self-signed certificate", text);
     let identity = Identity::parse(&pem(made.cert.pem()), &pem(made.signing_key.serialize_pem()))?;
-    Ok(Offer { identity, signer: None, cas: Vec::new() })
+    Ok(Candidate { identity, signer: None, cas: Vec::new() })
 }

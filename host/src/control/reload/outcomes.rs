@@ -6,18 +6,18 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge};
 use serde_json::{Map, Value, json};
 
-use crate::server::State;
+use crate::server::ServerState;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 #[derive(Clone, Copy)]
-pub enum What {
+pub enum ReloadKind {
     Config,
     Modules,
     Tls,
 }
 
-impl What {
+impl ReloadKind {
     fn as_str(self) -> &'static str {
         match self {
             Self::Config => "config",
@@ -28,21 +28,21 @@ impl What {
 }
 
 pub struct Outcomes {
-    state: Arc<State>,
+    state: Arc<ServerState>,
     reloads: Family<Labels<2>, Counter>,
     failing: Family<Labels<1>, Gauge>,
     status: Mutex<Map<String, Value>>,
 }
 
 impl Outcomes {
-    pub fn new(state: &Arc<State>) -> Arc<Self> {
+    pub fn new(state: &Arc<ServerState>) -> Arc<Self> {
         let (reloads, failing, status) = Default::default();
         let outcomes = Self { state: state.clone(), reloads, failing, status };
         let mut registry = state.registry.lock();
         registry.register("reloads", "Attempts to take up changed files", outcomes.reloads.clone());
         let help = "1 while what is on disk is not what is served";
         registry.register("reload_failing", help, outcomes.failing.clone());
-        for what in [What::Config, What::Modules, What::Tls] {
+        for what in [ReloadKind::Config, ReloadKind::Modules, ReloadKind::Tls] {
             outcomes.count(what, "ok", 0);
             outcomes.count(what, "failed", 0);
             outcomes.show(what, None);
@@ -51,7 +51,7 @@ impl Outcomes {
     }
 
     /// Records an attempt.
-    pub fn note(&self, what: What, error: Option<String>) {
+    pub fn note(&self, what: ReloadKind, error: Option<String>) {
         match &error {
             None => tracing::info!(what = what.as_str(), "reloaded"),
             Some(error) => {
@@ -67,7 +67,7 @@ impl Outcomes {
     }
 
     /// Records how things stand, with no attempt to count.
-    pub(super) fn show(&self, what: What, error: Option<String>) {
+    pub(super) fn show(&self, what: ReloadKind, error: Option<String>) {
         self.failing.get_or_create(&[("what", what.as_str())]).set(error.is_some().into());
         let mut status = self.status.lock();
         status
@@ -75,7 +75,7 @@ impl Outcomes {
         self.state.report("reload", status.clone().into());
     }
 
-    fn count(&self, what: What, result: &'static str, by: u64) {
+    fn count(&self, what: ReloadKind, result: &'static str, by: u64) {
         self.reloads.get_or_create(&[("what", what.as_str()), ("result", result)]).inc_by(by);
     }
 }

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::control::{member::Registered, replicas::Route};
+use crate::control::{replicas::Route, state::Registered};
 
 pub(super) struct Retained<T> {
     grace: Duration,

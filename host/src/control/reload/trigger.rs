@@ -10,12 +10,13 @@ use super::watcher::{POLL, Watcher};
 pub struct Trigger {
     watcher: Arc<Mutex<Watcher>>,
     hangup: Signal,
+    rescan: bool,
 }
 
 impl Trigger {
     /// From here on SIGHUP no longer ends the process.
     pub fn listen() -> io::Result<Self> {
-        Ok(Self { watcher: Arc::default(), hangup: signal(SignalKind::hangup())? })
+        Ok(Self { watcher: Arc::default(), hangup: signal(SignalKind::hangup())?, rescan: false })
     }
 
     /// Watches these files and no others. Call it before reading them.
@@ -24,10 +25,17 @@ impl Trigger {
         self.with(|watcher| watcher.watch(files)).await;
     }
 
+    /// Has the next [`changes`](Self::changes) give every file, as SIGHUP does.
+    pub(super) fn rescan(&mut self, wanted: bool) {
+        self.rescan = wanted;
+    }
+
     /// Waits one poll, and gives the files to reload: on SIGHUP all of them, and otherwise those
     /// that have come to rest. Files that belong `together` wait for each other.
     pub(super) async fn changes(&mut self, together: bool) -> Vec<PathBuf> {
-        if tokio::time::timeout(POLL, self.hangup.recv()).await.is_ok() {
+        if std::mem::take(&mut self.rescan)
+            || tokio::time::timeout(POLL, self.hangup.recv()).await.is_ok()
+        {
             return self.with(Watcher::take_all).await;
         }
         self.with(move |watcher| {

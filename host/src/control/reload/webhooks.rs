@@ -8,9 +8,9 @@ use std::{
 use tracing::info;
 use wadmit_core::config::{FailurePolicy, OnFailure, Problems, Source};
 
-use super::{Link, outcomes::What, retained::Retained, trigger::Trigger};
+use super::{context::ReloadContext, outcomes::ReloadKind, retained::Retained, trigger::Trigger};
 use crate::{
-    control::replicas::Route,
+    control::{replicas::Route, supervisor::Task},
     webhook::{Plugin, Problem, Runtime, Severity, Webhook, Webhooks},
 };
 
@@ -21,7 +21,7 @@ const RETRY: Duration = Duration::from_secs(30);
 const CACHE_WAIT: Duration = Duration::from_secs(10);
 
 pub struct WebhookReloader {
-    link: Link,
+    context: ReloadContext,
     trigger: Trigger,
     runtime: Runtime,
     serving: Arc<Source>,
@@ -36,10 +36,29 @@ pub struct WebhookReloader {
     retry_at: Option<Instant>,
 }
 
+impl Task for WebhookReloader {
+    const NAME: &str = "reload";
+
+    async fn run(&mut self, restarted: bool) {
+        self.trigger.rescan(restarted);
+        loop {
+            let changed = self.trigger.changes(false).await;
+            let file = &self.serving.file;
+            let is_retry = self.retry_at.is_some_and(|at| at <= Instant::now());
+            let modules_changed = is_retry || changed.iter().any(|path| path != file);
+            let config_changed = changed.contains(file) && self.read_config().await;
+            if config_changed || modules_changed {
+                self.reload(modules_changed).await;
+            }
+            self.follow_registration().await;
+        }
+    }
+}
+
 impl WebhookReloader {
     /// Loads `config` and serves it. A removed path is answered for `grace` once unregistered.
     pub async fn start(
-        link: Link,
+        context: ReloadContext,
         trigger: Trigger,
         runtime: Runtime,
         config: Arc<Source>,
@@ -49,7 +68,7 @@ impl WebhookReloader {
         let (own, retained) = (Webhooks::default(), grace.map(Retained::new));
         let (pending, borrowed, retry_at) = Default::default();
         let mut this = Self {
-            link,
+            context,
             trigger,
             runtime,
             serving: config,
@@ -66,7 +85,7 @@ impl WebhookReloader {
         {
             this.fall_back(last_good).await;
         }
-        this.link.outcomes.show(What::Modules, load_errors(this.own.iter()));
+        this.context.outcomes.show(ReloadKind::Modules, load_errors(this.own.iter()));
         this.serve();
         this
     }
@@ -78,27 +97,13 @@ impl WebhookReloader {
         self.pending = Some(file.clone());
         self.watch_files().await;
         let loaded = self.load(&self.serving).await;
-        if let Some(error) = harm(&loaded, &self.own) {
-            self.link.outcomes.note(What::Config, Some(error));
+        if let Some(error) = regressions(&loaded, &self.own) {
+            self.context.outcomes.note(ReloadKind::Config, Some(error));
             self.own = loaded;
         } else {
             (self.serving, self.pending) = (file, None);
         }
         self.watch_files().await;
-    }
-
-    pub async fn run(mut self) {
-        loop {
-            let changed = self.trigger.changes(false).await;
-            let file = &self.serving.file;
-            let is_retry = self.retry_at.is_some_and(|at| at <= Instant::now());
-            let modules_changed = is_retry || changed.iter().any(|path| path != file);
-            let config_changed = changed.contains(file) && self.read_config().await;
-            if config_changed || modules_changed {
-                self.reload(modules_changed).await;
-            }
-            self.follow_registration().await;
-        }
     }
 
     /// Whether there is a new config to try.
@@ -108,7 +113,8 @@ impl WebhookReloader {
             Some(crate::source::from_read(watcher.read(&file)?, &file).map(Arc::new))
         });
         let Some(config) = read.await else { return false };
-        let report = |why: &Problems| self.link.outcomes.note(What::Config, Some(why.to_string()));
+        let report =
+            |why: &Problems| self.context.outcomes.note(ReloadKind::Config, Some(why.to_string()));
         self.pending = config.inspect_err(report).ok();
         self.pending.is_some()
     }
@@ -119,7 +125,7 @@ impl WebhookReloader {
         let mut config_error = None;
         if let Some(pending) = &self.pending {
             let loaded = self.load(pending).await;
-            config_error = harm(&self.own, &loaded);
+            config_error = regressions(&self.own, &loaded);
             if config_error.is_none() {
                 self.adopt(loaded);
                 self.watch_files().await;
@@ -130,14 +136,14 @@ impl WebhookReloader {
         }
         self.serve();
 
-        let (outcomes, errors) = (&self.link.outcomes, load_errors(self.own.iter()));
+        let (outcomes, errors) = (&self.context.outcomes, load_errors(self.own.iter()));
         if had_pending {
-            outcomes.note(What::Config, config_error);
+            outcomes.note(ReloadKind::Config, config_error);
         }
         if modules_changed {
-            outcomes.note(What::Modules, errors);
+            outcomes.note(ReloadKind::Modules, errors);
         } else {
-            outcomes.show(What::Modules, errors);
+            outcomes.show(ReloadKind::Modules, errors);
         }
     }
 
@@ -159,8 +165,8 @@ impl WebhookReloader {
     /// are called and missing.
     async fn follow_registration(&mut self) {
         let (registered, last_good) = {
-            let view = self.link.view.borrow();
-            (view.registered.clone(), view.last_good.clone())
+            let cluster = self.context.cluster.borrow();
+            (cluster.registered.clone(), cluster.last_good.clone())
         };
         let (Some(retained), Some(registered)) = (&mut self.retained, registered) else { return };
         let expired = retained.expire(&registered);
@@ -172,7 +178,7 @@ impl WebhookReloader {
             });
         }
 
-        let served = self.link.state.webhooks.load_full();
+        let served = self.context.state.webhooks.load_full();
         let missing =
             registered.routes.into_iter().filter(|route| served.get(&route.path).is_none());
         let wanted = last_good.map(|text| (text, Vec::from_iter(missing)));
@@ -238,11 +244,11 @@ impl WebhookReloader {
         let (answers, impaired) = (paths(|_| true), paths(is_impaired));
         let mut plugins = self.own.iter().flat_map(|webhook| &webhook.plugins);
         let relies_on_memory = plugins.any(|it| it.is_loaded() && it.load_error.is_some());
-        self.link.state.webhooks.store(Arc::new(served));
-        self.link.announce(|local| {
-            local.source = self.serving.clone();
-            (local.answers, local.impaired) = (answers, impaired);
-            local.relies_on_memory = relies_on_memory;
+        self.context.state.webhooks.store(Arc::new(served));
+        self.context.announce(|served| {
+            served.source = self.serving.clone();
+            (served.answers, served.impaired) = (answers, impaired);
+            served.relies_on_memory = relies_on_memory;
         });
         let is_failing = self.pending.is_some() || load_errors(self.own.iter()).is_some();
         self.retry_at = is_failing.then(|| Instant::now() + RETRY);
@@ -265,7 +271,7 @@ fn is_impaired(webhook: &Webhook) -> bool {
 }
 
 /// The errors of the paths that work in `current` and would refuse every request in `next`.
-fn harm(current: &Webhooks, next: &Webhooks) -> Option<String> {
+fn regressions(current: &Webhooks, next: &Webhooks) -> Option<String> {
     let works = |path| current.get(path).is_some_and(|webhook| !is_impaired(webhook));
     load_errors(next.iter().filter(|webhook| is_impaired(webhook) && works(&webhook.config.path)))
 }

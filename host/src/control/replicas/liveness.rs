@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(super) struct Sighting<'a> {
+pub(super) struct Observation<'a> {
     pub name: &'a str,
     pub version: &'a str,
     pub duration: Duration,
@@ -21,7 +21,7 @@ pub(super) struct Liveness {
 
 impl Liveness {
     /// The names of those that have run out.
-    pub fn observe<'a>(&mut self, now: Instant, leases: &[Sighting<'a>]) -> Vec<&'a str> {
+    pub fn observe<'a>(&mut self, now: Instant, leases: &[Observation<'a>]) -> Vec<&'a str> {
         let mut before = std::mem::take(&mut self.unchanged_since);
         let mut expired = Vec::new();
         for lease in leases {
@@ -46,7 +46,7 @@ mod tests {
     use super::*;
 
     fn is_expired(liveness: &mut Liveness, start: Instant, second: u64, version: &str) -> bool {
-        let lease = Sighting { name: "a", version, duration: Duration::from_secs(15) };
+        let lease = Observation { name: "a", version, duration: Duration::from_secs(15) };
         !liveness.observe(start + Duration::from_secs(second), &[lease]).is_empty()
     }
 

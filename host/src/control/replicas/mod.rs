@@ -14,9 +14,9 @@ use kube::{
     Api, Client, ResourceExt,
     api::{DeleteParams, ListParams, Patch, PatchParams, Preconditions},
 };
-use liveness::{Liveness, Sighting};
+use liveness::{Liveness, Observation};
 pub use report::Route;
-pub(super) use report::{Report, Want};
+pub(super) use report::{ReplicaReport, Want};
 use serde_json::json;
 use tracing::{debug, info};
 
@@ -27,7 +27,7 @@ const SERVICE_LABEL: &str = "wadmit.dev/service";
 const REPORT: &str = "wadmit.dev/report";
 
 /// Every live replica's report by the name of its Lease, this one's included.
-pub(super) type Reports = BTreeMap<String, Report>;
+pub(super) type Reports = BTreeMap<String, ReplicaReport>;
 
 pub(super) struct Replicas {
     api: Api<Lease>,
@@ -35,7 +35,7 @@ pub(super) struct Replicas {
     id: String,
     name: String,
     duration: Duration,
-    published: Option<(Report, Instant)>,
+    published: Option<(ReplicaReport, Instant)>,
     liveness: Liveness,
     /// What to add to this machine's clock to get the API server's.
     skew: SignedDuration,
@@ -64,9 +64,10 @@ impl Replicas {
     }
 
     /// Renews the Lease if the report has changed or a third of its duration has passed.
-    pub async fn publish(&mut self, report: &Report) -> Result<(), Error> {
-        let is_fresh =
-            |(last, at): &(Report, Instant)| last == report && at.elapsed() < self.duration / 3;
+    pub async fn publish(&mut self, report: &ReplicaReport) -> Result<(), Error> {
+        let is_fresh = |(last, at): &(ReplicaReport, Instant)| {
+            last == report && at.elapsed() < self.duration / 3
+        };
         if self.published.as_ref().is_some_and(is_fresh) {
             return Ok(());
         }
@@ -112,7 +113,7 @@ impl Replicas {
         let sightings: Vec<_> = leases.iter().map(|lease| self.sighting(lease)).collect();
         let expired = self.liveness.observe(Instant::now(), &sightings);
         let mut reports = Reports::new();
-        for (lease, Sighting { name, version, .. }) in leases.iter().zip(&sightings) {
+        for (lease, Observation { name, version, .. }) in leases.iter().zip(&sightings) {
             if *name != self.name && expired.contains(name) {
                 info!(lease = name, "a replica has stopped renewing its Lease");
                 // The precondition fails if it has renewed after all, and then it still counts.
@@ -153,9 +154,9 @@ impl Replicas {
         api::call(format!("delete Lease {name}"), self.api.delete(name, &params)).await.map(drop)
     }
 
-    fn sighting<'a>(&self, lease: &'a Lease) -> Sighting<'a> {
+    fn sighting<'a>(&self, lease: &'a Lease) -> Observation<'a> {
         let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds);
-        Sighting {
+        Observation {
             name: lease.metadata.name.as_deref().unwrap_or_default(),
             version: lease.metadata.resource_version.as_deref().unwrap_or_default(),
             duration: seconds

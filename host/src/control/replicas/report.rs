@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use wadmit_core::config::WebhookType;
 
-use crate::control::certificate::Ca;
+use crate::control::certificate::identity::Ca;
 
 /// A path in one of the two webhook configurations.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ impl Route {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(in crate::control) struct Report {
+pub(in crate::control) struct ReplicaReport {
     /// It takes traffic.
     pub ready: bool,
     /// The digest of its config file.
@@ -49,7 +49,7 @@ pub(in crate::control) struct Want {
     pub entry: String,
 }
 
-impl Report {
+impl ReplicaReport {
     pub fn entry(&self, route: &Route) -> Option<&str> {
         self.wants.iter().find(|want| want.route == *route).map(|want| want.entry.as_str())
     }

@@ -1,8 +1,9 @@
 //! What an UPDATE may not change in a Pod or a Job, as of Kubernetes 1.34.
 
 use super::{
-    Checked, Place, Via,
-    unchanged::{self, FROZEN},
+    place::{Checked, Place, Via},
+    unchanged,
+    unchanged::FROZEN,
 };
 use crate::{
     guard::{

@@ -1,6 +1,6 @@
 //! The object's identity, labels, annotations and finalizers.
 
-use super::{Checked, Place};
+use super::place::{Checked, Place};
 use crate::{
     guard::{finalizers::finalizers, view::View},
     json::{Kind, Node},

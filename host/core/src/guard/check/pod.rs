@@ -1,6 +1,10 @@
 //! Pods, and the pod templates of the built-in workloads.
 
-use super::{Checked, Place, metadata, quantity::Quantity};
+use super::{
+    metadata,
+    place::{Checked, Place},
+    quantity::Quantity,
+};
 use crate::guard::{tree::Keyed, view::View};
 
 pub(super) fn check(object: Place<'_>, group: &str, kind: &str) -> Checked {

@@ -6,7 +6,10 @@ use base64::{
     engine::{GeneralPurpose, GeneralPurposeConfig},
 };
 
-use super::{Checked, Place, quantity::Quantity};
+use super::{
+    place::{Checked, Place},
+    quantity::Quantity,
+};
 use crate::{
     guard::view::View,
     json::{Kind, Node},

@@ -1,6 +1,9 @@
 //! Whether what a plugin wrote equals the stored object, in the API server's eyes.
 
-use super::{Checked, Place, Via, quantity::Quantity};
+use super::{
+    place::{Checked, Place, Via},
+    quantity::Quantity,
+};
 use crate::{
     guard::view::View,
     json::{Kind, Node},

@@ -4,7 +4,7 @@ use super::{Merged, Merger};
 use crate::{
     guard::{
         pair::{Identity, Pairing},
-        path::{self, Step},
+        path::{self, Segment},
         tree::{Body, Tree},
         view::View,
     },
@@ -60,7 +60,7 @@ impl<'a> Merger<'a, '_> {
 
         let mut woven = Vec::with_capacity(items.len());
         let mut merge = |index: usize, item| {
-            self.at(Step::Index(index), |this| this.value(given[index], item, shape)).tree
+            self.at(Segment::Index(index), |this| this.value(given[index], item, shape)).tree
         };
         woven.extend(unpaired_from(0).filter_map(|index| merge(index, None)));
         for (mut item, pair) in items.into_iter().zip(pairs) {
@@ -140,6 +140,6 @@ impl<'a> Merger<'a, '_> {
         !missing.is_empty()
             && missing
                 .into_iter()
-                .all(|index| self.at(Step::Index(index), |this| this.may_remove()))
+                .all(|index| self.at(Segment::Index(index), |this| this.may_remove()))
     }
 }

@@ -3,7 +3,7 @@
 use super::{Merged, Merger, one_of};
 use crate::{
     guard::{
-        path::{self, Step},
+        path::{self, Segment},
         tree::{Body, Entries, Tree},
         view::View,
     },
@@ -32,7 +32,7 @@ impl<'a> Merger<'a, '_> {
             }
             let shape = shape.and_then(|shape| shape.field(key));
             let merged =
-                self.at(Step::Key(key.clone()), |this| this.value(old, slot.take(), shape));
+                self.at(Segment::Key(key.clone()), |this| this.value(old, slot.take(), shape));
             changed |= merged.is_changed();
             if merged.kept {
                 kept.push((key.clone(), old));
@@ -71,7 +71,7 @@ impl<'a> Merger<'a, '_> {
         if blends {
             // Keeping an empty value goes without comment, but not when it costs a change.
             for (key, _) in kept.into_iter().filter(|(_, old)| View::Given(*old).is_empty()) {
-                self.at(Step::Key(key), Self::report);
+                self.at(Segment::Key(key), Self::report);
             }
         }
         let tree = if changed && !blends { tree } else { Tree::given(given) };

@@ -8,7 +8,7 @@ mod map;
 mod one_of;
 
 use super::{
-    allow::AllowRemove, error::BadPatch, pair::Fingerprints, path, path::Step, tree::Tree,
+    allow::AllowRemove, error::BadPatch, pair::Fingerprints, path, path::Segment, tree::Tree,
     view::View,
 };
 use crate::{
@@ -46,7 +46,7 @@ struct Merger<'a, 'p> {
     /// `None` when nothing is to be put back.
     allow: Option<&'p AllowRemove>,
     /// In the given object.
-    path: Vec<Step<'a>>,
+    path: Vec<Segment<'a>>,
     dropped: Vec<String>,
     dropped_bytes: usize,
     fingerprints: Fingerprints,
@@ -84,7 +84,7 @@ impl<'a, 'p> Merger<'a, 'p> {
         merged.tree.unwrap_or_else(|| Tree::given(self.object))
     }
 
-    fn at<T>(&mut self, step: Step<'a>, work: impl FnOnce(&mut Self) -> T) -> T {
+    fn at<T>(&mut self, step: Segment<'a>, work: impl FnOnce(&mut Self) -> T) -> T {
         self.path.push(step);
         let result = work(self);
         self.path.pop();
@@ -123,8 +123,8 @@ impl<'a, 'p> Merger<'a, 'p> {
 
     /// Whether every child of `given` may be removed.
     fn may_empty(&mut self, given: Node<'a>) -> bool {
-        let keys = given.entries().map(|(key, _)| Step::Key(key));
-        let indices = given.items().enumerate().map(|(index, _)| Step::Index(index));
+        let keys = given.entries().map(|(key, _)| Segment::Key(key));
+        let indices = given.items().enumerate().map(|(index, _)| Segment::Index(index));
         keys.chain(indices).all(|step| self.at(step, |this| this.may_remove()))
     }
 

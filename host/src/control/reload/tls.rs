@@ -1,8 +1,7 @@
-//! The serving certificate, and whom it is served to.
+//! The TLS settings for a certificate, and whom it is served to.
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use rustls::{
     RootCertStore, ServerConfig,
     server::{WebPkiClientVerifier, danger::ClientCertVerifier},
@@ -10,15 +9,10 @@ use rustls::{
 };
 
 use crate::{
-    control::{Identity, Pem, PemError},
+    control::certificate::{Identity, Pem, PemError},
     crypto,
+    server::Tls,
 };
-
-/// Ready for handshakes.
-pub struct Tls {
-    pub config: Arc<ServerConfig>,
-    pub not_after: Timestamp,
-}
 
 /// Who may connect.
 #[derive(Clone)]
@@ -39,16 +33,14 @@ impl Clients {
             .map(Self)
             .map_err(|error| ca.error(error))
     }
-}
 
-impl Tls {
-    pub fn new(identity: &Identity, clients: &Clients) -> Self {
+    pub fn served(&self, identity: &Identity) -> Tls {
         let mut config = ServerConfig::builder_with_provider(Arc::new(crypto::provider()))
             .with_safe_default_protocol_versions()
             .expect("the provider has cipher suites for TLS 1.2 and 1.3")
-            .with_client_cert_verifier(clients.0.clone())
+            .with_client_cert_verifier(self.0.clone())
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity.key.clone())));
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-        Self { config: Arc::new(config), not_after: identity.not_after }
+        Tls { config: Arc::new(config), not_after: identity.not_after }
     }
 }

@@ -9,7 +9,7 @@ use prometheus_client::{
 use wadmit_core::{json, limits::BODY_BYTES, review::Malformed};
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Refusal {
+pub(super) enum RequestError {
     #[error("no webhook is configured at the path {0:?}")]
     UnknownPath(String),
     #[error("wrong method: an AdmissionReview is sent with POST")]
@@ -34,9 +34,9 @@ const REASONS: [(&str, StatusCode); 6] = [
     ("overloaded", StatusCode::SERVICE_UNAVAILABLE),
 ];
 
-pub(super) struct Refusals([Counter; REASONS.len()]);
+pub(super) struct ErrorResponses([Counter; REASONS.len()]);
 
-impl Refusals {
+impl ErrorResponses {
     pub fn new(registry: &mut Registry) -> Self {
         let family = Family::<[(&str, &str); 1], Counter>::default();
         registry.register(
@@ -47,20 +47,20 @@ impl Refusals {
         Self(REASONS.map(|(reason, _)| family.get_or_create_owned(&[("reason", reason)])))
     }
 
-    pub fn answer(&self, refusal: &Refusal) -> Response {
-        let index = match refusal {
-            Refusal::UnknownPath(_) => 0,
-            Refusal::Method => 1,
-            Refusal::Malformed(Malformed::Json(json::Error::TooManyValues(_))) => 3,
-            Refusal::Malformed(_) => 2,
-            Refusal::TooLarge => 3,
-            Refusal::Incomplete => 4,
-            Refusal::Overloaded => 5,
+    pub fn answer(&self, error: &RequestError) -> Response {
+        let index = match error {
+            RequestError::UnknownPath(_) => 0,
+            RequestError::Method => 1,
+            RequestError::Malformed(Malformed::Json(json::Error::TooManyValues(_))) => 3,
+            RequestError::Malformed(_) => 2,
+            RequestError::TooLarge => 3,
+            RequestError::Incomplete => 4,
+            RequestError::Overloaded => 5,
         };
         let (reason, status) = REASONS[index];
         self.0[index].inc();
-        tracing::warn!(reason, detail = refusal.to_string(), "request refused");
-        let allow = matches!(refusal, Refusal::Method).then_some([(header::ALLOW, "POST")]);
-        (status, allow, format!("{refusal}\n")).into_response()
+        tracing::warn!(reason, detail = error.to_string(), "request refused");
+        let allow = matches!(error, RequestError::Method).then_some([(header::ALLOW, "POST")]);
+        (status, allow, format!("{error}\n")).into_response()
     }
 }

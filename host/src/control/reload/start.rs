@@ -5,10 +5,8 @@ use std::{path::Path, time::Duration};
 use anyhow::anyhow;
 use wadmit_core::config::Source;
 
-use crate::control::{
-    LastGood,
-    reload::{Outcomes, What},
-};
+use super::outcomes::{Outcomes, ReloadKind};
+use crate::control::last_good::LastGood;
 
 /// The API server may be restarting too. Past these, the kubelet's restarts do the retrying.
 const ATTEMPTS: usize = 3;
@@ -25,7 +23,7 @@ pub async fn config(
             let config = last_good(file, kept).await;
             let config = config
                 .map_err(|why| anyhow!("{problems}\nthere is no last good config to use: {why}"))?;
-            outcomes.note(What::Config, Some(problems.to_string()));
+            outcomes.note(ReloadKind::Config, Some(problems.to_string()));
             Ok(config)
         }
         (config, _) => Ok(config?),
@@ -33,7 +31,7 @@ pub async fn config(
 }
 
 /// The config that the cluster has kept, read as if it were `file`.
-pub async fn last_good(file: &Path, kept: &LastGood) -> Result<Source, String> {
+pub async fn last_good(file: &Path, kept: &LastGood) -> anyhow::Result<Source> {
     let mut text = kept.read().await;
     for _ in 1..ATTEMPTS {
         if text.is_err() {
@@ -42,7 +40,7 @@ pub async fn last_good(file: &Path, kept: &LastGood) -> Result<Source, String> {
         }
     }
     let name = &kept.name;
-    let text = text.map_err(|error| error.to_string())?;
-    Source::parse(&text.ok_or_else(|| format!("ConfigMap {name} holds no config"))?, file)
-        .map_err(|problems| format!("the one in ConfigMap {name} does not load: {problems}"))
+    let text = text?;
+    Source::parse(&text.ok_or_else(|| anyhow!("ConfigMap {name} holds no config"))?, file)
+        .map_err(|problems| anyhow!("the one in ConfigMap {name} does not load: {problems}"))
 }

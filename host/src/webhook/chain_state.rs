@@ -11,20 +11,20 @@ use wadmit_core::{
     schema::Schema,
 };
 
-use super::heavy::Heavy;
+use super::blocking::BlockingPool;
 
 #[derive(Clone)]
-pub(super) struct Case {
+pub(super) struct ChainState {
     pub request: Arc<Request>,
     /// The object, once a plugin has changed it.
     pub changed: Option<Arc<Document>>,
     /// Whether a plugin that may read Secrets has changed the object, which may now hold one.
     pub tainted: bool,
     /// Whether anything will read the object after the plugin at hand.
-    pub goes_on: bool,
+    pub is_read_later: bool,
     pub schema: Option<Arc<Schema>>,
     pub deadline: Instant,
-    pub heavy: Heavy,
+    pub blocking: BlockingPool,
 }
 
 /// Where a chain stands after a plugin's change.
@@ -35,14 +35,14 @@ pub(super) struct Progress {
     pub object: Option<Arc<Document>>,
 }
 
-impl Case {
+impl ChainState {
     pub fn object(&self) -> Option<Node<'_>> {
         self.changed.as_deref().map(Document::root).or(self.request.object())
     }
 
     /// Whether the plugin at hand's result is read, by the next one or to join their patches.
     pub fn needs_object(&self) -> bool {
-        self.goes_on || self.changed.is_some()
+        self.is_read_later || self.changed.is_some()
     }
 
     pub fn after(&self, change: &Change) -> Progress {

@@ -1,0 +1,69 @@
+//! What the reloaders and the replica's work in its cluster tell each other.
+
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
+
+use wadmit_core::config::Source;
+
+use super::{
+    certificate::{Ca, Candidate},
+    replicas::Route,
+    status::Status,
+};
+
+/// What this replica serves.
+#[derive(Clone, PartialEq)]
+pub struct ServedState {
+    pub source: Arc<Source>,
+    /// Every path that it answers, which includes those on their way out.
+    pub answers: Vec<String>,
+    /// Paths with a fail-closed plugin that has no module.
+    pub impaired: Vec<String>,
+    /// Some plugin runs as it was before, so a restart on `source` would not give what is served.
+    pub relies_on_memory: bool,
+    pub has_certificate: bool,
+    /// The CA of the certificate that it serves.
+    pub signer: Option<Ca>,
+    /// The CAs that it needs in every `caBundle`.
+    pub cas: Vec<Ca>,
+    pub draining: bool,
+}
+
+impl ServedState {
+    /// Before anything is served.
+    pub fn new(source: Arc<Source>) -> Self {
+        let (answers, impaired, cas) = Default::default();
+        Self {
+            source,
+            answers,
+            impaired,
+            relies_on_memory: false,
+            has_certificate: false,
+            signer: None,
+            cas,
+            draining: false,
+        }
+    }
+}
+
+/// What this replica last learned of its cluster.
+#[derive(Clone, Default)]
+pub struct ClusterState {
+    /// Why it must not take traffic yet. Once it may, it always may: were replicas to go unready
+    /// over something that they all see, the Service would have no endpoints.
+    pub unready: Option<String>,
+    /// What the shared Secret holds.
+    pub offer: Option<Candidate>,
+    /// The CAs that the API server trusts; `None` if this host does not publish them.
+    pub trusted: Option<BTreeSet<Ca>>,
+    pub registered: Option<Registered>,
+    /// Read only while some registered path is not answered.
+    pub last_good: Option<Arc<[u8]>>,
+    pub status: Status,
+}
+
+/// What the API server sends to this Service.
+#[derive(Clone)]
+pub struct Registered {
+    pub read_at: Instant,
+    pub routes: BTreeSet<Route>,
+}
