@@ -65,7 +65,7 @@ impl Schema {
 #[derive(Clone, Copy)]
 pub(crate) struct Shape<'s> {
     schema: &'s Schema,
-    of: &'s Type,
+    pub(super) of: &'s Type,
 }
 
 impl<'s> Shape<'s> {
