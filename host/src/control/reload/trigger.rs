@@ -60,3 +60,12 @@ impl Trigger {
         }
     }
 }
+
+#[tokio::test]
+async fn after_a_rescan_every_file_comes_round_once() {
+    let (mut trigger, file) = (Trigger::listen().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    trigger.watch([file.path().to_owned()]).await;
+    trigger.rescan(true);
+    assert_eq!(trigger.changes(false).await, [file.path()]);
+    assert!(trigger.changes(false).await.is_empty());
+}

@@ -203,3 +203,26 @@ async fn old_modules_memory_is_freed() {
     println!("{SWAPS} swaps of a {BALLAST} byte module added {grown} bytes to {warm}");
     assert!(grown < SWAPS * BALLAST / 4, "{grown} bytes");
 }
+
+#[tokio::test]
+async fn series_go_with_their_plugin_or_path_and_the_others_keep_counting() {
+    let host = Host::at(site(&["/a", "/b"])).start().await;
+    let series = async |label: &str, value: &str| {
+        let samples = host.metrics().await.samples.into_iter();
+        samples.filter(|sample| sample.labels.get(label).is_some_and(|it| it == value)).count()
+    };
+    assert_eq!([version(&host, "/a").await, version(&host, "/b").await], ["a1", "b1"]);
+    let (of_path, of_plugin) = (series("path", "/a").await, series("plugin", "a").await);
+    assert!(of_path > of_plugin && of_plugin > 0);
+
+    let mut renamed = fail_closed("/a");
+    renamed["plugins"][0]["name"] = "renamed".into();
+    host.site.write("config.yaml", config([renamed]).to_string());
+    goes_from(&host, "/b", "b1", "404").await;
+    assert_eq!([series("path", "/b").await, series("plugin", "a").await], [0, 0]);
+    assert_eq!(
+        [series("path", "/a").await, series("plugin", "renamed").await],
+        [of_path, of_plugin]
+    );
+    assert_eq!(host.metrics().await.sum("wadmit_requests_total", &[("path", "/a")]), 1.0);
+}

@@ -3,6 +3,7 @@
 mod abi;
 mod limits;
 mod loading;
+mod panics;
 mod wasi;
 
 use std::{
