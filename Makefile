@@ -3,19 +3,22 @@ HOST := --locked -p wadmit
 # same build as the host's alone, while no other crate turns on a feature that the host lacks.
 ALL := --locked --workspace --all-features
 LOCAL := deploy/local
+# The profile of `bench` and `soak`. PROFILE=release measures what `make build` gives.
+MEASURED := $(or $(PROFILE),dist)
 # So that a run can be repeated. Plain `cargo test` draws new cases each time.
 export PROPTEST_RNG_SEED ?= 1
 
 .PHONY: build dist install-test plugins test lint demo bench bench-lookups soak fuzz
 .NOTPARALLEL:
 
-# target/release/wadmit and target/plugins/<name>.wasm
+# target/release/wadmit and target/plugins/<name>.wasm. PROFILE=dist optimises the whole program.
 build: plugins
-	cargo build $(HOST) --release --target-dir target
+	cargo build $(HOST) --profile $(or $(PROFILE),release) --target-dir target
 
 # An archive of both, the chart and shell completions, in target/dist.
-dist: build
-	deploy/dist.sh target/release/wadmit target/dist
+dist:
+	$(MAKE) build PROFILE=dist
+	deploy/dist.sh target/dist/wadmit target/dist
 
 # Too slow for `make test`: it compiles the host once more, for release.
 install-test:
@@ -49,16 +52,16 @@ demo:
 # Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.
 bench: bench-programs
 	$(LOCAL)/modules.sh policies-release
-	target/release/wadmit-bench compare $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)") $(BENCH_FLAGS)
-	target/release/wadmit-bench isolation
+	target/$(MEASURED)/wadmit-bench compare $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)") $(BENCH_FLAGS)
+	target/$(MEASURED)/wadmit-bench isolation
 
 soak: bench-programs
-	target/release/wadmit-bench soak
+	target/$(MEASURED)/wadmit-bench soak
 
 .PHONY: bench-programs
 bench-programs:
 	$(LOCAL)/modules.sh plugins guests
-	cargo build $(HOST) -p wadmit-bench --release --target-dir target
+	cargo build $(HOST) -p wadmit-bench --profile $(MEASURED) --target-dir target
 
 # The memory and speed of the lookup cache with 5,000 nodes. PROFILE=dev spares the release build.
 bench-lookups:

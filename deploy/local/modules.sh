@@ -64,7 +64,7 @@ build_release_policy() {
 }
 
 lint() {
-  cargo clippy --locked --workspace --exclude wadmit --exclude 'wadmit-[bce]*' --exclude wadmit-sandbox "${flags[@]}" -- -D warnings
+  cargo clippy --locked --workspace --exclude wadmit --exclude 'wadmit-[bceh]*' --exclude wadmit-sandbox "${flags[@]}" -- -D warnings
   cargo fmt --all --check --manifest-path "$policies/Cargo.toml"
   in_go gofmt -d . | diff /dev/null -
   build_policies

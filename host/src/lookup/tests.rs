@@ -1,4 +1,4 @@
-//! Queries and grants, against objects from files. `tests/it/lookup` has the real servers.
+//! Queries and grants, against objects from files. `host/e2e` has the real servers.
 
 use std::path::Path;
 

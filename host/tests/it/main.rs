@@ -1,22 +1,15 @@
-//! Integration tests.
-
-pub mod support;
+//! Tests that need only the binary, compiled modules and TLS. The others are in `host/e2e`.
 
 mod bundled;
-mod chart;
-mod control_plane;
-mod demo;
 mod doctor;
-mod guard;
 mod kubewarden;
-mod lockout;
 mod lookup;
 mod manifests;
 mod offline;
 mod operations;
 mod project;
-mod promise;
 mod sandbox;
 mod sdk;
 mod serve;
-mod tools;
+
+use wadmit_harness as support;

@@ -14,6 +14,8 @@ mod error;
 mod finalizers;
 mod merge;
 mod op;
+#[cfg(any(test, feature = "testing"))]
+pub mod oracle;
 mod pair;
 mod path;
 #[cfg(test)]

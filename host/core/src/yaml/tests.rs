@@ -1,4 +1,4 @@
-//! What kubectl makes of the same text is checked in `tests/it/offline/yaml.rs`.
+//! What kubectl makes of the same text is checked in `host/e2e/tests/e2e/offline/yaml.rs`.
 
 use std::thread;
 

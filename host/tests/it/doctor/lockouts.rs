@@ -1,10 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_finds, configuration, findings};
-use crate::{
-    lockout::on_everything,
-    support::{Output, Site, config, merged, repo, rule, wadmit},
-};
+use crate::support::{Output, Site, config, merged, on_everything, repo, rule, wadmit};
 
 fn on_file(name: &str) -> Output {
     wadmit(["doctor", name]).dir(repo("host/tests/data/doctor")).run()

@@ -1,4 +1,4 @@
-//! `wadmit doctor` on files. `lockout::outage` runs it on a cluster.
+//! `wadmit doctor` on files. `lockout::outage` in `host/e2e` runs it on a cluster.
 
 mod input;
 mod lockouts;

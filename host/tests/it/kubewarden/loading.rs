@@ -44,18 +44,6 @@ fn settings_are_checked_at_load() {
 }
 
 #[test]
-fn each_use_of_a_module_has_its_settings_checked() {
-    let uses = [("a", json!("edge")), ("b", json!("")), ("c", json!(7))]
-        .map(|(name, tag)| module("no-latest", json!({"name": name, "settings": {"tag": tag}})));
-    let site = Site::new(config([webhook("/p", uses)]));
-    let checked = site.wadmit(["check", "--config", "config.yaml"]).run().exits(2);
-    checked
-        .says("plugin b on /p: the plugin rejects its settings: tag must not be empty")
-        .says("invalid type: integer `7`")
-        .says("2 problems");
-}
-
-#[test]
 fn check_warns_of_what_the_metadata_asks_for_and_will_not_get() {
     let asking = |value| Wapc::validating("unreachable").with(&metadata(value)).build();
     let supported = asking(json!({
@@ -79,11 +67,4 @@ fn check_warns_of_what_the_metadata_asks_for_and_will_not_get() {
         .says("asks for oci/v2/verify, net/v1/dns_lookup_host, which")
         .says("raw policy")
         .says("2 warnings");
-}
-
-#[test]
-fn inspect_shows_the_metadata() {
-    let site = Site::empty();
-    site.write("p.wasm", policy("context"));
-    site.wadmit(["inspect", "p.wasm"]).run().ok().says("waPC").says("kind: ConfigMap");
 }

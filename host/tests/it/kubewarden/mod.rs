@@ -1,11 +1,8 @@
-//! Kubewarden's policies: ones built on its SDK and on Go, and the edges of their ABI.
+//! The edges of Kubewarden's ABI, with guests in WebAssembly text.
 
 mod abi;
-mod cluster;
 mod import;
 mod loading;
-
-use std::fs;
 
 use serde_json::{Value, json};
 
@@ -85,20 +82,4 @@ fn escaped(text: &str) -> String {
 /// The section that `kwctl annotate` adds.
 fn metadata(value: Value) -> String {
     format!(r#"(@custom "io.kubewarden.metadata" "{}")"#, escaped(&value.to_string()))
-}
-
-/// `NAME.wasm` as a plugin with these further keys, and time to spare on a busy machine.
-fn module(name: &str, keys: Value) -> Value {
-    merged(json!({"module": format!("{name}.wasm"), "limits": {"timeout": "8s"}}), keys)
-}
-
-#[test]
-fn policies_on_the_rust_sdk_and_in_go_pass_their_cases() {
-    let read = |name| fs::read_to_string(repo("host/tests/data").join(name)).unwrap();
-    let site = Site::new(read("kubewarden/wadmit.yaml"));
-    let cases = read("kubewarden/cases.yaml");
-    let count = cases.matches("\n  - name:").count();
-    site.write("tests/cases.yaml", format!("config: ../config.yaml\n{cases}"));
-    site.write("reviews/pod-exec-connect.json", read("reviews/pod-exec-connect.json"));
-    site.wadmit(["test", "tests/cases.yaml"]).run().ok().says(&format!("{count} passed"));
 }

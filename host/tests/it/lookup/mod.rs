@@ -1,14 +1,8 @@
-//! Lookups against a real API server and a real registry.
+//! Lookups against files and mock servers.
 
-mod caches;
 mod client;
-mod grants;
 mod manual;
-mod mock;
-mod outage;
-mod registry;
 mod registry_bounds;
-pub mod registry_server;
 
 use std::{
     path::Path,
@@ -16,31 +10,13 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use wadmit::lookup::{Access, Lookups, State};
-use wadmit_core::config::{Plugin, Source};
+use wadmit::lookup::{Access, Lookups};
+use wadmit_core::config::Source;
 
-use crate::support::{Cluster, Metrics, Namespace, PATIENCE, config, eventually, merged, webhook};
-
-/// A plugin with these `lookups` and `registries`.
-fn plugin(grants: Value) -> Plugin {
-    let text = config([webhook("/p", [merged(json!({"module": "p.wasm"}), grants)])]).to_string();
-    let mut config = Source::parse(text.as_bytes(), Path::new("config.yaml")).unwrap().config;
-    config.webhooks.remove(0).plugins.remove(0)
-}
+use crate::support::{PATIENCE, config_map, eventually, lookups::*, mock, oci};
 
 async fn connect(kubeconfig: &Path) -> kube::Client {
     wadmit::kube::connect(Some(kubeconfig)).await.unwrap().unwrap()
-}
-
-async fn as_admin(cluster: &Cluster) -> Lookups {
-    Lookups::from_cluster(connect(&cluster.kubeconfig()).await)
-}
-
-/// Access with these `lookups`, once its caches are filled or have failed to fill.
-async fn granted(lookups: &Lookups, grants: Value) -> Access {
-    let access = lookups.access(&plugin(json!({"lookups": grants}))).unwrap();
-    access.settled().await;
-    access
 }
 
 async fn ask(access: &Access, query: &Value) -> Value {
@@ -51,64 +27,4 @@ async fn ask_within(access: &Access, query: &Value, wait: Duration) -> Value {
     let answer = access.answer_by(query.to_string().as_bytes(), Instant::now() + wait).await;
     let text = answer.to_json();
     wadmit_core::json::Document::parse(text).unwrap().root().decode().unwrap()
-}
-
-/// The error, or the names of the objects found.
-fn brief(answer: &Value) -> String {
-    let name = |object: &Value| object["metadata"]["name"].as_str().unwrap().to_owned();
-    match &answer["found"] {
-        Value::Null => answer["error"].as_str().unwrap().into(),
-        Value::Array(objects) => objects.iter().map(name).collect::<Vec<_>>().join(" "),
-        object => name(object),
-    }
-}
-
-#[track_caller]
-fn assert_miss(answer: &Value, error: &str, cause: &str) {
-    assert_eq!(answer["error"], error, "{answer}");
-    assert!(answer["message"].as_str().unwrap().contains(cause), "{answer}");
-}
-
-async fn until_brief(access: &Access, query: &Value, want: &str) {
-    eventually(want, async || {
-        let answer = ask(access, query).await;
-        if brief(&answer) == want { Ok(()) } else { Err(answer) }
-    })
-    .await;
-}
-
-async fn until_state(access: &Access, want: State) {
-    eventually("the caches' state", async || {
-        let status = access.status();
-        if status.iter().all(|each| each.state == want) { Ok(()) } else { Err(status) }
-    })
-    .await;
-}
-
-fn metrics(lookups: &Lookups) -> Metrics {
-    let (mut registry, mut text) =
-        (prometheus_client::registry::Registry::default(), String::new());
-    lookups.register_metrics(&mut registry);
-    prometheus_client::encoding::text::encode(&mut text, &registry).unwrap();
-    Metrics::parse(text)
-}
-
-fn config_map(name: &str, labels: Value) -> Value {
-    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": labels}})
-}
-
-pub fn list_of(items: impl IntoIterator<Item = Value>) -> Value {
-    json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(items)})
-}
-
-fn get(resource: &str, ns: &Namespace, name: &str) -> Value {
-    json!({"resource": resource, "namespace": ns.name, "name": name})
-}
-
-fn list(resource: &str, ns: &Namespace, selector: &str) -> Value {
-    json!({"resource": resource, "namespace": ns.name, "selector": selector})
-}
-
-fn only_in(resource: &str, ns: &Namespace) -> Value {
-    json!([{"resource": resource, "namespaces": [ns.name]}])
 }

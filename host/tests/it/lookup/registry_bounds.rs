@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use wadmit::lookup::State;
 
 use super::{
     mock::{Mock, authorization, body, challenge, redirect},
-    registry_server::{OCI, PASSWORD, basic_header, descriptor, pull_secret},
+    oci::{OCI, PASSWORD, basic_header, descriptor, pull_secret},
     *,
 };
-use crate::support::{Authority, Site};
+use crate::support::{Authority, Site, merged};
 
 /// Access to a mock registry, with a login and these `authHosts`.
 fn access_to(ca: &Authority, registry: &Mock, auth_hosts: &[&Mock]) -> Access {

@@ -2,26 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{adding, allowing, denying, objects, site, stream};
-use crate::support::{Cluster, Output, merged, node, pod, rule, webhook};
-
-fn hook(path: &str, fields: Value) -> Value {
-    merged(webhook(path, [allowing()]), fields)
-}
-
-/// For each object, the paths that were called.
-fn called(output: &Output) -> Vec<String> {
-    let paths = |account: &str| {
-        let lines =
-            account.lines().filter(|line| line.starts_with("  /") && !line.contains("not called"));
-        lines.map(|line| line.trim().split(':').next().unwrap()).collect::<Vec<_>>().join(" ")
-    };
-    output.stdout.rsplit_once("\n\n").unwrap().0.split("\n\n").map(paths).collect()
-}
-
-fn pod_in(namespace: &str) -> Value {
-    merged(pod("a"), json!({"metadata": {"namespace": namespace}}))
-}
+use super::{adding, called, denying, hook, objects, pod_in, site, stream};
+use crate::support::{merged, node, pod, rule, webhook};
 
 #[test]
 fn rules_choose_by_group_resource_operation_and_scope() {
@@ -88,18 +70,6 @@ fn match_conditions_are_evaluated_with_those_that_a_registration_adds() {
     assert_eq!(called(&output), ["/urgent", "/team", "/nodes"]);
     assert!(!output.stdout.contains("not evaluated"), "{output:?}");
     assert_eq!(called(&run().args(["--group", "system:nodes"]).run().ok())[2], "");
-}
-
-#[tokio::test]
-async fn a_cluster_can_supply_the_labels_of_namespaces() {
-    let cluster = Cluster::shared().await;
-    let namespace = cluster.namespace().await;
-    cluster.kubectl(["label", "namespace", &namespace.name, "tier=gold"]).await.ok();
-    let site =
-        site([hook("/gold", json!({"namespaceSelector": {"matchLabels": {"tier": "gold"}}}))]);
-    let run = site.wadmit(["run", "-", "--kubeconfig"]).arg(cluster.kubeconfig());
-    let output = run.stdin(stream([pod_in(&namespace.name), pod_in("default")])).await.ok();
-    assert_eq!(called(&output), ["/gold", ""]);
 }
 
 #[test]

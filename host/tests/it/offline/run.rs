@@ -4,12 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{adding, allowing, answering, denying, objects, site, stream};
-use crate::support::{Cluster, Host, Site, config, merged, node, pod, repo, scripted, webhook};
-
-fn labelling() -> Site {
-    site([webhook("/p", [adding("/metadata/labels", json!({"team": "no"}))])])
-}
+use super::{allowing, answering, denying, labelling, objects, site, stream};
+use crate::support::{Host, Site, config, merged, node, pod, repo, scripted, webhook};
 
 fn labelled(name: &str) -> Value {
     merged(pod(name), json!({"metadata": {"labels": {"team": "no"}}}))
@@ -62,18 +58,6 @@ fn an_object_at_the_nesting_limit_passes_through() {
     let text = format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {deep}");
     let output = site.wadmit(["run", "-o", "object", "-"]).stdin(text).run().ok();
     output.says(&format!("{}[]\n", "- ".repeat(996))).says("team: \"no\"");
-}
-
-#[tokio::test]
-async fn its_objects_pipe_into_kubectl_apply() {
-    let site = labelling();
-    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "m"}, "data": {"mode": "0644", "run": "a\nb\n"}});
-    let run = site.wadmit(["run", "-o", "object", "-"]).stdin(stream([pod("web"), map.clone()]));
-    let output = run.await.ok().says("2 objects: 1 changed, 1 matched no webhook");
-    let namespace = Cluster::shared().await.namespace().await;
-    namespace.kubectl(["apply", "-f", "-"]).stdin(output.stdout).await.ok();
-    assert_eq!(namespace.get("pod/web").await["metadata"]["labels"], json!({"team": "no"}));
-    assert_eq!(namespace.get("configmap/m").await["data"], map["data"]);
 }
 
 #[tokio::test]

@@ -1,12 +1,12 @@
-//! `new`, `build`, `inspect`, `completions` and help, where no compiler has to run.
+//! `new`, `inspect`, `completions`, and `audit` with no cluster.
 
-use std::{fs, io::Write, os::unix::fs::PermissionsExt};
+use std::{fs, io::Write};
 
 use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
 
-use super::parrot;
-use crate::support::{Cmd, Site, tool_path, wadmit, wat};
+use super::{allowing, parrot, site};
+use crate::support::{Cmd, Site, wadmit, wat, webhook};
 
 #[test]
 fn new_overwrites_nothing_and_takes_only_names_that_build() {
@@ -20,38 +20,6 @@ fn new_overwrites_nothing_and_takes_only_names_that_build() {
         site.wadmit(["new", name]).run().exits(2).says(why);
         assert!(!site.path(name).exists());
     }
-}
-
-#[test]
-fn build_says_how_to_get_what_is_missing() {
-    let site = Site::empty();
-    site.wadmit(["build"]).run().exits(2).says("`wadmit new NAME`");
-    site.wadmit(["new", "a"]).run().ok();
-    site.wadmit(["build", "a"])
-        .env("PATH", "")
-        .run()
-        .exits(2)
-        .says("cargo is not on PATH; install Rust");
-    // The real compiler, with a library folder that holds no target.
-    let rustc = site.write("rustc", "#!/bin/sh\nexec rustc --sysroot /nowhere \"$@\"\n");
-    fs::set_permissions(&rustc, fs::Permissions::from_mode(0o755)).unwrap();
-    let build = site.wadmit(["build", "a"]).env("PATH", tool_path("wasm")).env("RUSTC", rustc);
-    build.run().exits(2).says("rustup target add wasm32-unknown-unknown");
-}
-
-#[test]
-fn build_tells_code_that_does_not_compile_from_code_that_is_no_plugin() {
-    let site = Site::empty();
-    let manifest = "[package]\nname = \"a\"\nedition = \"2024\"\n";
-    let build =
-        || site.wadmit(["build"]).env("PATH", tool_path("wasm")).env("CARGO_TARGET_DIR", "t").run();
-    site.write("Cargo.toml", manifest);
-    site.write("src/lib.rs", "fn broken(");
-    build().exits(1).says("unclosed delimiter");
-    site.write("src/lib.rs", "");
-    build().exits(2).says("add `crate-type = [\"cdylib\"]`");
-    site.write("Cargo.toml", format!("{manifest}[lib]\ncrate-type = [\"cdylib\"]"));
-    build().exits(2).says("does not export `wadmit_v1_admit`");
 }
 
 #[test]
@@ -89,17 +57,7 @@ fn bash_completes_a_flag_with_the_script() {
 }
 
 #[test]
-fn every_commands_help_has_examples() {
-    let help = wadmit(["--help"]).run().ok().stdout;
-    let listed = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let names: Vec<_> = names.filter(|name| !matches!(*name, "" | "help")).collect();
-    assert!(names.contains(&"audit"), "{help}");
-    for name in names {
-        wadmit([name, "--help"]).run().ok().says("Examples:\n");
-    }
+fn with_no_cluster_it_says_how_to_name_one() {
+    let site = site([webhook("/p", [allowing()])]);
+    site.wadmit(["audit"]).run().exits(2).says("--kubeconfig");
 }

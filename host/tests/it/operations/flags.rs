@@ -1,4 +1,4 @@
-//! Flags that cannot work together, and the pages that must list every flag and alert.
+//! Flags that cannot work together, and the defaults that the guide gives.
 
 use std::fs;
 
@@ -58,18 +58,4 @@ fn the_operators_guide_gives_every_cluster_flag_with_its_real_default() {
             assert!(row.contains(default.trim_end_matches(']')), "{row}");
         }
     }
-}
-
-#[test]
-fn the_runbook_has_an_entry_for_every_alert_and_for_no_other() {
-    let after = |file: &str, prefix: &str| -> Vec<String> {
-        let text = fs::read_to_string(repo(file)).unwrap();
-        text.lines()
-            .filter_map(|line| line.trim().strip_prefix(prefix))
-            .map(str::to_owned)
-            .collect()
-    };
-    let alerts = after("deploy/chart/monitoring/alerts.yaml", "- alert: Wadmit");
-    assert!(!alerts.is_empty());
-    assert_eq!(after("docs/runbook.md", "### Wadmit"), alerts);
 }

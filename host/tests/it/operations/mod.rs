@@ -1,71 +1,7 @@
-//! Running with no restarts: hot reload, certificates, registration and rolling updates.
+//! Running with no restarts and no cluster: flags and hot reload.
 
-mod certificates;
 mod flags;
-mod fleet;
-mod registration;
 mod reload;
 mod reload_tls;
-mod replicas;
-mod traffic;
-mod upgrade;
 
-use serde_json::{Value, json};
-
-use crate::support::{Host, eventually, merged, wat, webhook};
-
-/// A module that sets `metadata.<field>` to `{"version": version}`.
-fn stamping(field: &str, version: &str) -> Vec<u8> {
-    stamping_with(field, version, "")
-}
-
-/// The same, with further WebAssembly text inside the module.
-fn stamping_with(field: &str, version: &str, more: &str) -> Vec<u8> {
-    let op =
-        json!({"op": "add", "path": format!("/metadata/{field}"), "value": {"version": version}});
-    let answer = json!({"allowed": true, "patch": [op]}).to_string();
-    wat(&format!(
-        r#"(module
-            (import "wadmit_v1" "respond" (func $respond (param i32 i32)))
-            (memory (export "memory") 80)
-            (func (export "wadmit_v1_admit") (call $respond (i32.const 0) (i32.const {})))
-            (data (i32.const 0) {answer:?})
-            {more})"#,
-        answer.len()
-    ))
-}
-
-/// A fail-closed webhook with one plugin: `/a` runs `a.wasm`.
-fn fail_closed(path: &str) -> Value {
-    let plugin = json!({"module": format!("{}.wasm", &path[1..]), "limits": {"timeout": "25s"}});
-    merged(webhook(path, [plugin]), json!({"failurePolicy": "Fail", "timeoutSeconds": 30}))
-}
-
-/// Waits until the JSON at this pointer into `/status` has this text in it.
-async fn status_says(host: &Host, pointer: &str, text: &str) {
-    eventually(&format!("`{text}` at {pointer} in /status"), async || {
-        let status = host.admin("/status").await.json();
-        let found = status.pointer(pointer).is_some_and(|value| value.to_string().contains(text));
-        if found { Ok(()) } else { Err(status.to_string()) }
-    })
-    .await;
-}
-
-async fn metric_becomes(host: &Host, name: &str, labels: &[(&str, &str)], want: f64) {
-    eventually(&format!("{name}{labels:?} = {want}"), async || {
-        let metrics = host.metrics().await;
-        let is_exported = metrics.samples.iter().any(|sample| sample.name == name);
-        let value = is_exported.then(|| metrics.sum(name, labels));
-        if value == Some(want) { Ok(()) } else { Err(value) }
-    })
-    .await;
-}
-
-async fn unready_because(host: &Host, reason: &str) {
-    eventually(reason, async || {
-        let reply = host.admin("/readyz").await;
-        assert_eq!(reply.status, 503, "it became ready");
-        if reply.text.contains(reason) { Ok(()) } else { Err(reply.text) }
-    })
-    .await;
-}
+use crate::support::stamping::*;

@@ -1,30 +1,9 @@
 //! Reloading the certificate, its key and the client CA.
 
-use std::{net::SocketAddr, sync::Arc};
-
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, pem::PemObject},
-};
-use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
-
 use super::{fail_closed, metric_becomes, stamping, status_says};
-use crate::support::{Authority, Host, Http, KeyAndCert, Review, Site, config, eventually, pod};
-
-/// Whether a new connection that trusts only `bundle` accepts the host's certificate for `name`.
-pub async fn handshake(address: SocketAddr, name: &str, bundle: &str) -> std::io::Result<()> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
-    let config = ClientConfig::builder_with_provider(Arc::new(wadmit::crypto::provider()))
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    let stream = TcpStream::connect(address).await?;
-    let name = name.to_owned().try_into().unwrap();
-    TlsConnector::from(Arc::new(config)).connect(name, stream).await.map(drop)
-}
+use crate::support::{
+    Authority, Host, Http, KeyAndCert, Review, Site, config, eventually, handshake, pod,
+};
 
 fn mount(site: &Site, cert: &str, key: &str) {
     site.swap_volume("tls", &[("tls.crt", cert), ("tls.key", key)]);

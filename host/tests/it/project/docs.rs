@@ -1,56 +1,17 @@
 //! The docs' links lead somewhere, and their configs, commands and metrics exist.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use wadmit_core::config::Source;
 
-use super::files;
-use crate::support::{blocks, repo, wadmit};
-
-/// The pages beneath `root`, which is the repository or its archive.
-fn pages_in(root: &Path) -> Vec<(PathBuf, String)> {
-    let readme = root.join("README.md");
-    let text = std::fs::read_to_string(&readme).unwrap();
-    let folders = ["docs", "plugins", "sdk", "deploy"].map(|folder| root.join(folder));
-    let folders = folders.iter().filter(|folder| folder.exists());
-    let pages = folders.flat_map(|folder| files(folder.to_str().unwrap(), "md"));
-    pages.filter(|(path, _)| !path.is_symlink()).chain([(readme, text)]).collect()
-}
+use crate::support::{
+    blocks,
+    docs::{broken_links, pages_in},
+    repo, wadmit,
+};
 
 fn pages() -> impl Iterator<Item = PathBuf> {
     pages_in(&repo("")).into_iter().map(|(path, _)| path)
-}
-
-fn anchor(heading: &str) -> String {
-    let kept = heading
-        .trim_start_matches('#')
-        .trim()
-        .chars()
-        .filter(|c| c.is_alphanumeric() || " -_".contains(*c));
-    kept.collect::<String>().to_lowercase().replace(' ', "-")
-}
-
-pub fn broken_links(root: &Path) -> Vec<String> {
-    let mut broken = Vec::new();
-    for (path, page) in pages_in(root) {
-        let prose: String = page.split("```").step_by(2).collect();
-        let links = prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
-        for link in links.filter(|link| !link.starts_with("http")) {
-            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
-            let target =
-                if file.is_empty() { path.clone() } else { path.with_file_name("").join(file) };
-            let text = std::fs::read_to_string(&target).unwrap_or_default();
-            let has_heading =
-                text.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
-            if !target.exists() || !(heading.is_empty() || has_heading) {
-                broken.push(format!("{}: {link}", path.display()));
-            }
-        }
-    }
-    broken
 }
 
 #[test]
@@ -61,15 +22,6 @@ fn every_link_leads_to_a_file_and_a_heading() {
 #[test]
 fn the_readmes_plugin_is_the_one_that_the_sdks_doctests_compile() {
     assert_eq!(blocks("README.md", "rust"), blocks("docs/sdk.md", "rust")[..1]);
-}
-
-#[test]
-fn the_readme_lists_every_page() {
-    let readme = std::fs::read_to_string(repo("README.md")).unwrap();
-    for (path, _) in files("docs", "md") {
-        let link = format!("(docs/{})", path.file_name().unwrap().display());
-        assert!(readme.contains(&link), "{link}");
-    }
 }
 
 #[test]

@@ -8,15 +8,13 @@ mod deletion;
 mod field_reports;
 mod generate;
 mod identities;
-mod oracle;
 mod properties;
 mod refusals;
 mod removals;
 
 use serde_json::{Value, json};
 
-use self::oracle::*;
-use super::*;
+use super::{oracle::*, *};
 use crate::json::Document;
 
 /// One object on its way through the guard.

@@ -1,0 +1,70 @@
+//! The policies behind a real API server.
+
+use std::time::{Duration, Instant};
+
+use super::*;
+
+#[tokio::test]
+async fn policies_judge_and_change_pods_through_the_api_server() {
+    let cluster = Cluster::shared().await;
+    let ns = cluster.namespace().await;
+    let typed = module("typed-pod", json!({"settings": {"prefix": "m.io/"}}));
+    let lookups = json!(["namespaces", {"resource": "configmaps", "namespaces": [ns.name]}]);
+    let validators =
+        [module("no-latest", json!({})), module("context", json!({"lookups": lookups}))];
+    let slow = |webhook, kind| merged(webhook, json!({"type": kind, "timeoutSeconds": 30}));
+    let webhooks = [
+        slow(webhook("/mutate", [typed, module("go-policy", json!({}))]), "mutating"),
+        slow(webhook("/validate", validators), "validating"),
+    ];
+    let host = Host::with(config(webhooks)).kubeconfig(&cluster.kubeconfig()).start_unready().await;
+    // A debug build compiles megabytes of WebAssembly here, which can outlast the usual patience.
+    let compiled = Instant::now() + 4 * PATIENCE;
+    while host.admin("/readyz").await.status != 200 && Instant::now() < compiled {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    host.wait_until_ready().await;
+    let _registered = ns.register(&host).await;
+    let running = |name, image| {
+        merged(pod(name), json!({"spec": {"containers": [{"name": "app", "image": image}]}}))
+    };
+    let annotated =
+        |annotations| merged(pod("asks"), json!({"metadata": {"annotations": annotations}}));
+
+    ns.create(&pod("early")).await.refused("has no team");
+    cluster.kubectl(["label", "namespace", &ns.name, "team=a"]).await.ok();
+    // Newer than the Rust policy's types, and never among the Go one's.
+    let newer = json!({"spec": {"hostnameOverride": "h", "nodeSelector": {"a": "b"}}});
+    let newer = merged(pod("web"), newer);
+    let created =
+        eventually("the label to be seen", async || ns.create(&newer).await.result()).await;
+    let created =
+        created.says("dropped removals by plugin typed-pod: /spec/hostnameOverride").json();
+    assert_eq!(created["spec"]["containers"][0]["image"], "m.io/nginx:1.27");
+    assert_eq!(created["metadata"]["labels"], json!({"language": "go"}));
+    assert_eq!(created["spec"]["nodeSelector"], json!({"a": "b"}));
+
+    let denied = ns.create(&running("latest", "nginx:latest")).await;
+    denied.refused("container app uses the tag latest").says("Warning: pin your images");
+    let logged = host.wait_for_log("banned tag").await.to_string();
+    assert!(logged.contains(r#"\"container\":\"app\""#), "{logged}");
+
+    let panicked = ns.create(&annotated(json!({"do": "panic"}))).await;
+    panicked.ok().says("plugin go-policy failed (trap)");
+    host.wait_for_log("panic: told to").await;
+
+    let wasi =
+        async || ns.create(&annotated(json!({"do": "wasi"}))).await.refused("random=").stderr;
+    assert_ne!(wasi().await, wasi().await);
+    host.wait_for_log("printed from Go").await;
+
+    let map =
+        json!({"metadata": {"name": "m", "labels": {"k": "v"}}, "data": {"size": "1", "b": "2"}});
+    ns.create(&merged(map, json!({"apiVersion": "v1", "kind": "ConfigMap"}))).await.ok();
+    let listing = annotated(json!({"ask": "list", "about": "k=v"}));
+    eventually("the list to have it", async || {
+        let said = ns.create(&listing).await.stderr;
+        if said.contains(r#"[m {"k": "v"} {"size": "1"}]"#) { Ok(()) } else { Err(said) }
+    })
+    .await;
+}

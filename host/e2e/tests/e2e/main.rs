@@ -1,0 +1,17 @@
+//! Tests that need a control plane, kubectl, Helm, Prometheus, a registry, Go or a cargo build.
+
+pub mod support;
+
+mod bundled;
+mod chart;
+mod demo;
+mod dist;
+mod guard;
+mod kubewarden;
+mod lockout;
+mod lookup;
+mod manifests;
+mod offline;
+mod operations;
+mod promise;
+mod tools;

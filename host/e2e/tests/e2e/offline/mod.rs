@@ -1,0 +1,10 @@
+//! The offline commands, with a cluster, kubectl or a compiler.
+
+mod audit;
+mod build;
+mod go;
+mod run;
+mod tutorial;
+mod yaml;
+
+use crate::support::parrot::*;

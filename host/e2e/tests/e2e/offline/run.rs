@@ -1,0 +1,30 @@
+//! `wadmit run` beside a real cluster.
+
+use serde_json::json;
+
+use super::{called, hook, labelling, pod_in, site, stream};
+use crate::support::{Cluster, pod};
+
+#[tokio::test]
+async fn a_cluster_can_supply_the_labels_of_namespaces() {
+    let cluster = Cluster::shared().await;
+    let namespace = cluster.namespace().await;
+    cluster.kubectl(["label", "namespace", &namespace.name, "tier=gold"]).await.ok();
+    let site =
+        site([hook("/gold", json!({"namespaceSelector": {"matchLabels": {"tier": "gold"}}}))]);
+    let run = site.wadmit(["run", "-", "--kubeconfig"]).arg(cluster.kubeconfig());
+    let output = run.stdin(stream([pod_in(&namespace.name), pod_in("default")])).await.ok();
+    assert_eq!(called(&output), ["/gold", ""]);
+}
+
+#[tokio::test]
+async fn its_objects_pipe_into_kubectl_apply() {
+    let site = labelling();
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "m"}, "data": {"mode": "0644", "run": "a\nb\n"}});
+    let run = site.wadmit(["run", "-o", "object", "-"]).stdin(stream([pod("web"), map.clone()]));
+    let output = run.await.ok().says("2 objects: 1 changed, 1 matched no webhook");
+    let namespace = Cluster::shared().await.namespace().await;
+    namespace.kubectl(["apply", "-f", "-"]).stdin(output.stdout).await.ok();
+    assert_eq!(namespace.get("pod/web").await["metadata"]["labels"], json!({"team": "no"}));
+    assert_eq!(namespace.get("configmap/m").await["data"], map["data"]);
+}
