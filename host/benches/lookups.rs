@@ -15,7 +15,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
-use wadmit::lookup::{Access, Answer, Lookups, State};
+use wadmit::lookup::{Access, Answer, GrantState, Lookups};
 use wadmit_core::config::Source;
 
 const NODES: usize = 5_000;
@@ -79,10 +79,10 @@ async fn measure(kubeconfig: &Path) -> Result<()> {
     let lookups = Lookups::from_cluster(connect(kubeconfig).await?);
     let synced = async |plugin: usize| {
         let access = lookups.access(&config.config.webhooks[0].plugins[plugin])?;
-        while access.status()[0].state == State::Starting {
+        while access.status()[0].state == GrantState::Starting {
             access.settled().await;
         }
-        ensure!(access.status()[0].state == State::Synced, "{:?}", access.status());
+        ensure!(access.status()[0].state == GrantState::Synced, "{:?}", access.status());
         Ok(access)
     };
     // Pages in the code and the client, which are not the cache's cost.

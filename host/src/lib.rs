@@ -14,6 +14,7 @@ pub mod modules;
 mod net;
 mod offline;
 mod project;
+mod registry;
 mod server;
 pub mod source;
 pub mod webhook;

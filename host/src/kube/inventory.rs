@@ -9,9 +9,7 @@ use super::{
     reader::{ApiError, Reader, parse, root},
 };
 
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct Unlisted(#[from] ApiError);
+pub type Unlisted = ApiError;
 
 /// A resource that can be listed, at one version.
 #[derive(Clone, Debug)]
@@ -84,7 +82,7 @@ impl Inventory {
                     resumed = true;
                     cursor.resume(token);
                 }
-                Err(error) => return Err(error.into()),
+                Err(error) => return Err(error),
             }
         }
         Ok(())

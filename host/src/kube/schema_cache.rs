@@ -85,17 +85,17 @@ impl SchemaCache {
         Some(&held.kinds)
     }
 
-    /// Whether that is news.
+    /// Whether it was not wanted or held already.
     pub fn want(&mut self, group: &str, version: &str) -> bool {
         let name = GroupVersion::new(group, version);
-        let is_news = match self.slots.get(&name) {
+        let is_new = match self.slots.get(&name) {
             None => self.slots.len() < WANTED && group.len() + version.len() <= NAME_BYTES,
             Some(slot) => matches!(slot, Slot::Evicted),
         };
-        if is_news {
+        if is_new {
             self.slots.insert(name, Slot::Wanted);
         }
-        is_news
+        is_new
     }
 
     pub fn warm(&mut self, patterns: Vec<GroupVersion>) {
@@ -147,7 +147,7 @@ impl SchemaCache {
     }
 
     /// Stops answering from what is held, until it has been fetched again.
-    pub fn distrust(&mut self) {
+    pub fn invalidate(&mut self) {
         for slot in self.slots.values_mut().filter(|slot| matches!(slot, Slot::Held(_))) {
             *slot = Slot::Wanted;
         }
@@ -209,7 +209,7 @@ mod tests {
 
         round(&mut cache, &published(&["a"], "2"));
         assert!(cache.get("a", "v1").is_some());
-        cache.distrust();
+        cache.invalidate();
         assert!(cache.get("a", "v1").is_none());
         assert_eq!(round(&mut cache, &published(&["a"], "2")), ["a"]);
     }

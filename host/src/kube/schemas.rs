@@ -9,9 +9,9 @@ use anyhow::Context;
 use parking_lot::RwLock;
 use tokio::{
     sync::Notify,
+    task::JoinSet,
     time::{Instant, sleep, timeout},
 };
-use tokio_util::sync::{CancellationToken, DropGuard};
 use wadmit_core::{
     config::{Config, WebhookType},
     json::{Document, Node},
@@ -28,7 +28,7 @@ const POLL: Duration = Duration::from_secs(10);
 /// However many requests name a group that does not exist, the list is read no more often.
 const PAUSE: Duration = Duration::from_secs(1);
 /// A schema that cannot be confirmed may be stale, and a stale one fails good patches.
-const TRUST: Duration = Duration::from_secs(60);
+const MAX_UNCONFIRMED: Duration = Duration::from_secs(60);
 
 /// What a rule for every group warms: fetching them all would cost more than it is likely to save.
 const WORKLOAD_GROUPS: [&str; 3] = ["", "apps", "batch"];
@@ -37,7 +37,7 @@ const WORKLOAD_GROUPS: [&str; 3] = ["", "apps", "batch"];
 #[derive(Clone)]
 pub struct Schemas {
     shared: Arc<Shared>,
-    _task: Arc<DropGuard>,
+    _task: Arc<JoinSet<()>>,
 }
 
 struct Shared {
@@ -50,11 +50,9 @@ impl Schemas {
     pub fn new(client: kube::Client) -> Self {
         let cache = RwLock::new(SchemaCache::new(limits::SCHEMA_BYTES));
         let shared = Arc::new(Shared { cache, wake: Notify::new() });
-        let stop = CancellationToken::new();
-        tokio::spawn(
-            stop.clone().run_until_cancelled_owned(keep_current(Reader(client), shared.clone())),
-        );
-        Self { shared, _task: Arc::new(stop.drop_guard()) }
+        let mut task = JoinSet::new();
+        task.spawn(keep_current(Reader(client), shared.clone()));
+        Self { shared, _task: Arc::new(task) }
     }
 
     /// For a command whose result should not depend on timing: waits for one attempt to fetch the
@@ -119,8 +117,8 @@ async fn keep_current(reader: Reader, shared: Arc<Shared>) {
             }
             Err(error) => Err(error),
         };
-        if confirmed.elapsed() > TRUST {
-            shared.cache.write().distrust();
+        if confirmed.elapsed() > MAX_UNCONFIRMED {
+            shared.cache.write().invalidate();
         }
         if let (Err(error), false) = (&outcome, failing) {
             let error = format!("{error:#}");

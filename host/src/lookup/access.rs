@@ -15,37 +15,29 @@ use wadmit_core::{
 };
 
 use super::{
-    feed::{Feed, Origin},
-    registry,
-    registry::Registry,
+    images,
+    images::GrantedRegistry,
     status::GrantStatus,
+    watched::{Origin, WatchedResource},
 };
 
 /// Long enough to list the largest cache from a busy API server.
 const SETTLE_TIME: Duration = Duration::from_secs(60);
 
 pub struct Access {
-    pub(super) resources: Vec<Granted>,
-    pub(super) registries: Vec<Arc<Registry>>,
-    timeout: Duration,
+    pub(super) resources: Vec<GrantedResource>,
+    pub(super) registries: Vec<Arc<GrantedRegistry>>,
+    pub(super) timeout: Duration,
 }
 
 /// All that a plugin may read of one resource.
-pub(super) struct Granted {
+pub(super) struct GrantedResource {
     pub name: ResourceName,
     /// Never empty.
-    pub feeds: Vec<Arc<Feed>>,
+    pub watched: Vec<Arc<WatchedResource>>,
 }
 
 impl Access {
-    pub(super) fn new(
-        resources: Vec<Granted>,
-        registries: Vec<Arc<Registry>>,
-        timeout: Duration,
-    ) -> Self {
-        Self { resources, registries, timeout }
-    }
-
     /// Waits on a server for at most half of the plugin's timeout.
     pub async fn answer(&self, query: &[u8]) -> Answer {
         self.answer_by(query, Instant::now() + self.timeout / 2).await
@@ -64,20 +56,20 @@ impl Access {
     /// Waits, for a bounded time, until each cache is filled or has failed to fill.
     pub async fn settled(&self) {
         let until = tokio::time::Instant::now() + SETTLE_TIME;
-        for feed in self.feeds() {
+        for each in self.all_watched() {
             // One that is still starting says so in its answers and its status.
-            let _ = tokio::time::timeout_at(until, feed.cache.settled()).await;
+            let _ = tokio::time::timeout_at(until, each.cache.settled()).await;
         }
     }
 
     pub fn status(&self) -> Vec<GrantStatus> {
         let registries = self.registries.iter().map(|registry| registry.status());
-        self.feeds().map(|feed| feed.status()).chain(registries).collect()
+        self.all_watched().map(|each| each.status()).chain(registries).collect()
     }
 
-    fn feeds(&self) -> impl Iterator<Item = &Arc<Feed>> {
+    fn all_watched(&self) -> impl Iterator<Item = &Arc<WatchedResource>> {
         let secrets = self.registries.iter().filter_map(|registry| registry.secret.as_ref());
-        self.resources.iter().flat_map(|granted| &granted.feeds).chain(secrets)
+        self.resources.iter().flat_map(|granted| &granted.watched).chain(secrets)
     }
 
     async fn find(&self, query: &[u8], until: Instant) -> LookupResult<Arc<str>> {
@@ -93,27 +85,31 @@ impl Access {
             }
             Query::Platforms(nodes) => self.by_name("nodes")?.platforms(&nodes, until).await,
             Query::Image { reference, manifest } => {
-                Box::pin(registry::answer(&self.registries, &reference, manifest, until)).await
+                Box::pin(images::answer(&self.registries, &reference, manifest, until)).await
             }
         }
     }
 
-    pub(super) fn by_name(&self, resource: &str) -> LookupResult<&Granted> {
+    pub(super) fn by_name(&self, resource: &str) -> LookupResult<&GrantedResource> {
         let granted = self.resources.iter().find(|granted| granted.name.is(resource));
         granted.ok_or_else(|| not_granted(resource))
     }
 
     /// Goes by the likely plural only for a resource whose kind is not known.
-    pub(super) fn by_kind(&self, api_version: &str, kind: &str) -> LookupResult<&Granted> {
+    pub(super) fn by_kind(&self, api_version: &str, kind: &str) -> LookupResult<&GrantedResource> {
         let guess = ResourceName::guess(api_version, kind);
-        let granted = self.resources.iter().find(|granted| match granted.feeds[0].known_kind() {
+        let granted = self.resources.iter().find(|granted| match granted.watched[0].known_kind() {
             Some(known) => granted.name.group == guess.group && known.kind == kind,
             None => granted.name == guess,
         });
         granted.ok_or_else(|| not_granted(&guess.to_string()))
     }
 
-    async fn resolve(&self, target: &ResourceRef<'_>, until: Instant) -> LookupResult<&Granted> {
+    async fn resolve(
+        &self,
+        target: &ResourceRef<'_>,
+        until: Instant,
+    ) -> LookupResult<&GrantedResource> {
         let (api_version, kind) = match target {
             ResourceRef::Resource(resource) => return self.by_name(resource),
             ResourceRef::Kind { api_version, kind } => (api_version, kind),
@@ -124,15 +120,15 @@ impl Access {
         // A grant with an unusual plural may yet turn out to be for this kind.
         for granted in self.resources.iter().filter(|each| each.name.group == group_of(api_version))
         {
-            if matches!(granted.feeds[0].origin, Origin::Cluster { .. }) {
-                granted.feeds[0].kind(until).await?;
+            if matches!(granted.watched[0].origin, Origin::Cluster { .. }) {
+                granted.watched[0].kind(until).await?;
             }
         }
         self.by_kind(api_version, kind)
     }
 }
 
-impl Granted {
+impl GrantedResource {
     async fn get(
         &self,
         target: &ResourceRef<'_>,
@@ -141,8 +137,8 @@ impl Granted {
         until: Instant,
     ) -> LookupResult<Arc<str>> {
         let holding = |namespace| {
-            let feed = self.feeds.iter().find(|feed| feed.scope.holds(namespace, Some(name)));
-            feed.ok_or_else(|| not_granted(&self.describe(namespace, name)))
+            let each = self.watched.iter().find(|each| each.scope.holds(namespace, Some(name)));
+            each.ok_or_else(|| not_granted(&self.describe(namespace, name)))
         };
         let Some(kind) = holding(namespace)?.kind(until).await? else {
             return Err(Miss::NotFound.because(format!("there are no {}", self.name)));
@@ -171,8 +167,8 @@ impl Granted {
         let namespace = namespace.filter(|_| kind.namespaced);
         let version = self.other_version(target, &kind);
         let mut objects = Vec::new();
-        for feed in self.reaching(namespace, kind.namespaced)? {
-            objects.extend(feed.list(namespace, filter, version, until).await?);
+        for each in self.reaching(namespace, kind.namespaced)? {
+            objects.extend(each.list(namespace, filter, version, until).await?);
         }
         // Scopes can overlap: one name in all namespaces, and all names in one.
         objects.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
@@ -184,21 +180,25 @@ impl Granted {
 
     async fn platforms(&self, nodes: &Selector, until: Instant) -> LookupResult<Arc<str>> {
         let mut platforms = BTreeSet::new();
-        for feed in self.reaching(None, false)? {
-            platforms.extend(feed.platforms(nodes, until).await?);
+        for each in self.reaching(None, false)? {
+            platforms.extend(each.platforms(nodes, until).await?);
         }
         Ok(serde_json::to_string(&platforms).expect("strings always serialise").into())
     }
 
-    /// The feeds that a list in one namespace, or in all, draws on. There is at least one.
-    fn reaching(&self, namespace: Option<&str>, namespaced: bool) -> LookupResult<Vec<&Feed>> {
-        let feeds = self.feeds.iter().filter(|feed| match feed.scope.namespace.as_deref() {
+    /// The watched resources that a list in one namespace, or in all, draws on. There is at least one.
+    fn reaching(
+        &self,
+        namespace: Option<&str>,
+        namespaced: bool,
+    ) -> LookupResult<Vec<&WatchedResource>> {
+        let watched = self.watched.iter().filter(|each| match each.scope.namespace.as_deref() {
             None => true,
             Some(ours) => namespaced && namespace.is_none_or(|theirs| theirs == ours),
         });
-        let feeds: Vec<_> = feeds.map(|feed| &**feed).collect();
-        match (feeds.is_empty(), namespace) {
-            (false, _) => Ok(feeds),
+        let watched: Vec<_> = watched.map(|each| &**each).collect();
+        match (watched.is_empty(), namespace) {
+            (false, _) => Ok(watched),
             (true, Some(namespace)) => Err(not_granted(&format!("{} in {namespace}", self.name))),
             (true, None) => Err(not_granted(&format!("{} outside namespaces", self.name))),
         }

@@ -1,11 +1,11 @@
-//! A feed's objects, together with how far they can be trusted.
+//! A watched resource's objects, together with how far they can be trusted.
 
 use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 use tokio::sync::Notify;
 
-use super::{status::State, store::Store};
+use super::{status::GrantState, store::Store};
 
 pub(super) struct Cache {
     pub contents: RwLock<Contents>,
@@ -15,20 +15,20 @@ pub(super) struct Cache {
 pub(super) struct Contents {
     /// Complete as of some moment, or `None`: a partial store would give wrong lists.
     pub store: Option<Store>,
-    pub state: State,
+    pub state: GrantState,
     pub message: String,
     behind_since: Option<Instant>,
 }
 
 impl Cache {
-    pub fn new(store: Option<Store>, state: State, message: &str) -> Self {
+    pub fn new(store: Option<Store>, state: GrantState, message: &str) -> Self {
         let behind_since = is_behind(state).then(Instant::now);
         let contents = Contents { store, state, message: message.into(), behind_since };
         Self { contents: RwLock::new(contents), changed: Notify::new() }
     }
 
     /// Returns the state before.
-    pub fn set_state(&self, state: State, message: &str) -> State {
+    pub fn set_state(&self, state: GrantState, message: &str) -> GrantState {
         let mut contents = self.contents.write();
         let since = contents.behind_since.unwrap_or_else(Instant::now);
         contents.behind_since = is_behind(state).then_some(since);
@@ -41,7 +41,7 @@ impl Cache {
     pub async fn settled(&self) {
         loop {
             let changed = self.changed.notified();
-            if self.contents.read().state != State::Starting {
+            if self.contents.read().state != GrantState::Starting {
                 return;
             }
             changed.await;
@@ -52,10 +52,10 @@ impl Cache {
     pub fn read<T>(&self, read: impl FnOnce(&Store) -> T) -> Option<T> {
         let contents = self.contents.read();
         // An outage passes, but a withdrawn permission would leave old answers for good.
-        contents.store.as_ref().filter(|_| contents.state != State::Forbidden).map(read)
+        contents.store.as_ref().filter(|_| contents.state != GrantState::Forbidden).map(read)
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> GrantState {
         self.contents.read().state
     }
 
@@ -64,6 +64,9 @@ impl Cache {
     }
 }
 
-fn is_behind(state: State) -> bool {
-    matches!(state, State::Starting | State::Stale | State::Forbidden | State::Unavailable)
+fn is_behind(state: GrantState) -> bool {
+    matches!(
+        state,
+        GrantState::Starting | GrantState::Stale | GrantState::Forbidden | GrantState::Unavailable
+    )
 }

@@ -10,12 +10,12 @@ use wadmit_core::{
 };
 
 use super::{
-    Error,
     cache::Cache,
-    feed::{Feed, Origin},
-    registry::StandIns,
-    status::State,
+    error::Error,
+    images::StandIns,
+    status::GrantState,
     store::Store,
+    watched::{Origin, WatchedResource},
 };
 use crate::{kube::Scope, manifest_files};
 
@@ -26,7 +26,7 @@ pub(super) struct Files {
 }
 
 /// An object as it was written, and where.
-struct Written {
+struct FileObject {
     origin: String,
     api_version: String,
     kind: String,
@@ -48,10 +48,10 @@ impl Files {
     fn new(objects: impl Iterator<Item = (String, Value)>) -> Result<Self, Error> {
         let (mut written, mut images) = (Vec::new(), StandIns::default());
         for (origin, value) in objects {
-            let object = Written::new(origin, value)?;
+            let object = FileObject::new(origin, value)?;
             match (&*object.api_version, &*object.kind) {
                 ("wadmit.dev/v1", "Image") => {
-                    images.add(&object.value).map_err(|cause| object.error(&cause))?;
+                    images.add(&object.value).map_err(|cause| object.error(&cause.to_string()))?;
                 }
                 _ => written.push(object),
             }
@@ -81,7 +81,7 @@ impl Files {
     }
 
     /// Of two objects with one name the later counts, as it would for `kubectl apply`.
-    pub fn feed(&self, resource: ResourceName, scope: Scope) -> Feed {
+    pub fn resource(&self, resource: ResourceName, scope: Scope) -> WatchedResource {
         let mut store = Store::default();
         for object in self.objects(&resource) {
             if scope.holds(Some(&object.namespace), Some(&object.name)) {
@@ -89,8 +89,8 @@ impl Files {
             }
         }
         let kind = self.resources.get(&resource).map(|(kind, _)| kind.clone());
-        let cache = Arc::new(Cache::new(Some(store), State::Synced, ""));
-        Feed { resource, scope, cache, origin: Origin::Files(kind) }
+        let cache = Arc::new(Cache::new(Some(store), GrantState::Synced, ""));
+        WatchedResource { resource, scope, cache, origin: Origin::Files(kind) }
     }
 
     pub fn namespace_of(&self, resource: &ResourceName, name: &str) -> Option<&str> {
@@ -102,7 +102,7 @@ impl Files {
     }
 }
 
-impl Written {
+impl FileObject {
     fn new(origin: String, value: Value) -> Result<Self, Error> {
         match (value["apiVersion"].as_str(), value["kind"].as_str()) {
             (Some(api_version), Some(kind)) => {

@@ -8,16 +8,28 @@ use prometheus_client::{
     metrics::MetricType,
 };
 
-use super::{Sources, cache::Cache, feed::Origin, status::State, store::Store};
+use super::{
+    cache::Cache,
+    sources::{Lookups, Sources},
+    status::GrantState,
+    store::Store,
+    watched::Origin,
+};
 
-pub(super) struct Metrics(pub Arc<Sources>);
+struct Metrics(Arc<Sources>);
+
+impl Lookups {
+    pub fn register_metrics(&self, registry: &mut prometheus_client::registry::Registry) {
+        registry.register_collector(Box::new(Metrics(self.sources.clone())));
+    }
+}
 
 /// Name, help and reading.
 type Gauge = (&'static str, &'static str, fn(&Cache) -> u64);
 
 const GAUGES: [Gauge; 4] = [
     ("lookup_cache_synced", "1 while the cache is complete and its watch is open.", |cache| {
-        u64::from(cache.state() == State::Synced)
+        u64::from(cache.state() == GrantState::Synced)
     }),
     ("lookup_cache_stale_seconds", "How long the cache has not followed the cluster.", |cache| {
         cache.staleness().as_secs()
@@ -32,18 +44,18 @@ const GAUGES: [Gauge; 4] = [
 
 impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let feeds = self.0.feeds.in_use();
+        let watched = self.0.watched.in_use();
         for (name, help, read) in GAUGES {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
-            for feed in &feeds {
-                let (resource, scope) = (feed.resource.to_string(), feed.scope.to_string());
+            for each in &watched {
+                let (resource, scope) = (each.resource.to_string(), each.scope.to_string());
                 let labels = [("resource", resource), ("scope", scope)];
-                family.encode_family(&labels)?.encode_gauge(&read(&feed.cache))?;
+                family.encode_family(&labels)?.encode_gauge(&read(&each.cache))?;
             }
         }
 
-        let calls = feeds.iter().filter_map(|feed| match &feed.origin {
-            Origin::Cluster { resource, .. } => Some((feed.resource.to_string(), resource.calls())),
+        let calls = watched.iter().filter_map(|each| match &each.origin {
+            Origin::Cluster { resource, .. } => Some((each.resource.to_string(), resource.calls())),
             _ => None,
         });
         let help = "Lookups that a cache could not answer and that went to the API server.";

@@ -3,7 +3,7 @@
 use serde_json::json;
 use wadmit_core::{config::SecretName, json::Node, kinds::ResourceName};
 
-use super::{access::Access, registry};
+use super::{access::Access, images};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unmet {
@@ -40,7 +40,7 @@ impl Access {
     }
 
     fn unmet_registry(&self, host: &str, secret: Option<&str>) -> Option<Unmet> {
-        let granted = registry::granted(&self.registries, host).map(|registry| &registry.grant);
+        let granted = images::granted(&self.registries, host).map(|registry| &registry.grant);
         let host = scalar(host);
         let Some(secret) = secret else {
             let message = format!("it asks for the registry {host}; add `registries: [{host}]`");

@@ -11,7 +11,7 @@ pub struct GrantStatus {
     pub namespace: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    pub state: State,
+    pub state: GrantState,
     /// The cause, where something is wrong.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
@@ -23,7 +23,7 @@ pub struct GrantStatus {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum State {
+pub enum GrantState {
     /// The first list has not ended yet.
     Starting,
     /// The cache is complete and its watch is open.

@@ -1,4 +1,4 @@
-//! The objects of one feed, in order of namespace and name.
+//! The objects of one watched resource, in order of namespace and name.
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -4,7 +4,11 @@ use std::path::Path;
 
 use futures_util::FutureExt;
 use serde_json::{Value, json};
-use wadmit_core::{config::Source, json::Document, yaml};
+use wadmit_core::{
+    config::{Plugin, Source},
+    json::Document,
+    limits, yaml,
+};
 
 use super::*;
 
@@ -226,7 +230,7 @@ fn with_no_source_a_granted_lookup_is_unavailable() {
     assert_eq!(brief(&access, json!({"resource": "nodes", "name": "a"})), "unavailable");
     assert_eq!(brief(&access, json!({"platforms": ""})), "unavailable");
     assert_eq!(brief(&access, json!({"resource": "pods", "selector": ""})), "notGranted");
-    assert_eq!(access.status()[0].state, State::Unavailable);
+    assert_eq!(access.status()[0].state, GrantState::Unavailable);
 }
 
 #[test]

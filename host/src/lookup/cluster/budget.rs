@@ -15,6 +15,14 @@ pub(super) struct Share {
     held: usize,
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum BudgetError {
+    #[error("it is over the {} KiB that one cache may take", .0 >> 10)]
+    One(usize),
+    #[error("the caches together are over their {} KiB", .0 >> 10)]
+    All(usize),
+}
+
 impl Budget {
     pub fn new(bytes: usize) -> Self {
         Self { bytes, used: Mutex::new(0) }
@@ -27,14 +35,14 @@ impl Budget {
 
 impl Share {
     /// No one cache gets more than half, so that a runaway one leaves room for the rest.
-    pub fn resize(&mut self, bytes: usize) -> Result<(), String> {
+    pub fn resize(&mut self, bytes: usize) -> Result<(), BudgetError> {
         let (mut used, all) = (self.budget.used.lock(), self.budget.bytes);
         if bytes > all / 2 {
-            return Err(format!("it is over the {} KiB that one cache may take", all >> 11));
+            return Err(BudgetError::One(all / 2));
         }
         // A small cache is not the cause of a full budget, so it is not the one to give way.
         if bytes > all / 16 && *used - self.held + bytes > all {
-            return Err(format!("the caches together are over their {} KiB", all >> 10));
+            return Err(BudgetError::All(all));
         }
         *used = *used - self.held + bytes;
         self.held = bytes;
@@ -64,9 +72,9 @@ mod tests {
     fn one_cache_gets_half_and_all_together_the_whole() {
         let budget = Arc::new(Budget::new(100));
         let [mut a, mut b, mut c] = [(); 3].map(|()| budget.share());
-        assert!(a.resize(51).unwrap_err().contains("one cache"));
+        assert!(a.resize(51).unwrap_err().to_string().contains("one cache"));
         assert_eq!((a.resize(50), b.resize(43), c.resize(7)), (Ok(()), Ok(()), Ok(())));
-        assert!(c.resize(8).unwrap_err().contains("together"));
+        assert!(c.resize(8).unwrap_err().to_string().contains("together"));
         assert_eq!(budget.share().resize(6), Ok(()));
         drop(a);
         assert_eq!(c.resize(50), Ok(()));

@@ -6,38 +6,39 @@ mod watch;
 
 use std::sync::Arc;
 
-pub(super) use resource::{Call, Resource, Wanted};
-use tokio::runtime::Handle;
+pub(super) use resource::{Call, ClusterResource, Selection};
+use tokio::{runtime::Handle, task::JoinSet};
 use wadmit_core::kinds::ResourceName;
 
 use self::budget::Budget;
-use super::{
-    cache::Cache,
-    feed::{Feed, Origin},
-    shared::Shared,
-    status::State,
-};
+use super::{cache::Cache, weak_map::WeakMap};
 use crate::kube::{Reader, Scope};
 
 pub(super) struct Cluster {
     api: Reader,
     runtime: Handle,
     budget: Arc<Budget>,
-    resources: Shared<ResourceName, Resource>,
+    resources: WeakMap<ResourceName, ClusterResource>,
 }
 
 impl Cluster {
     pub fn new(client: kube::Client, cache_bytes: usize) -> Self {
         let budget = Arc::new(Budget::new(cache_bytes));
-        Self { api: Reader(client), runtime: Handle::current(), budget, resources: Shared::new() }
+        Self { api: Reader(client), runtime: Handle::current(), budget, resources: WeakMap::new() }
     }
 
-    pub fn feed(&self, name: ResourceName, scope: Scope) -> Feed {
-        let new = || Resource::new(self.api.clone(), name.clone());
+    /// Keeps `cache` filled for as long as the returned task is kept.
+    pub fn watch(
+        &self,
+        name: &ResourceName,
+        scope: Scope,
+        cache: Arc<Cache>,
+    ) -> (Arc<ClusterResource>, JoinSet<()>) {
+        let new = || ClusterResource::new(self.api.clone(), name.clone());
         let resource = self.resources.get_or(name.clone(), new);
-        let cache = Arc::new(Cache::new(None, State::Starting, ""));
-        let watch = watch::Watch::new(resource.clone(), scope.clone(), cache.clone(), &self.budget);
-        let watch = self.runtime.spawn(watch.run()).abort_handle();
-        Feed { resource: name, scope, cache, origin: Origin::Cluster { resource, watch } }
+        let mut task = JoinSet::new();
+        let watch = watch::Watch::new(resource.clone(), scope, cache, &self.budget);
+        task.spawn_on(watch.run(), &self.runtime);
+        (resource, task)
     }
 }

@@ -16,7 +16,7 @@ use wadmit_core::{
 
 use crate::{
     kube::{ApiError, Collection, Reader, Scope},
-    lookup::flights::{Bounds, Flights, Landed, Missed},
+    lookup::single_flight::{Bounds, FetchError, Fetched, SingleFlight},
 };
 
 const BOUNDS: Bounds = Bounds { rate: 50.0, running: 32, remembered_bytes: 8 << 20 };
@@ -30,12 +30,12 @@ const LISTS_AT_ONCE: usize = 2;
 
 type Discovered = Result<Option<Arc<KindInfo>>, ApiError>;
 
-pub(in crate::lookup) struct Resource {
+pub(in crate::lookup) struct ClusterResource {
     api: Reader,
     pub(super) name: ResourceName,
     kind: ArcSwapOption<KindInfo>,
-    discovery: Flights<(), Discovered>,
-    calls: Flights<Call, LookupResult<Arc<[Arc<Object>]>>>,
+    discovery: SingleFlight<(), Discovered>,
+    calls: SingleFlight<Call, LookupResult<Arc<[Arc<Object>]>>>,
     lists: Semaphore,
 }
 
@@ -45,11 +45,11 @@ pub(in crate::lookup) struct Call {
     pub scope: Scope,
     /// `None` for the preferred one.
     pub version: Option<String>,
-    pub wanted: Wanted,
+    pub selection: Selection,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(in crate::lookup) enum Wanted {
+pub(in crate::lookup) enum Selection {
     Named,
     All(Filter),
     OnePerPlatform(Selector),
@@ -58,13 +58,13 @@ pub(in crate::lookup) enum Wanted {
 impl Call {
     pub fn get(namespace: Option<&str>, name: &str, version: Option<&str>) -> Self {
         let scope = Scope { namespace: namespace.map(Into::into), name: Some(name.into()) };
-        Self { scope, version: version.map(Into::into), wanted: Wanted::Named }
+        Self { scope, version: version.map(Into::into), selection: Selection::Named }
     }
 }
 
-impl Resource {
+impl ClusterResource {
     pub(super) fn new(api: Reader, name: ResourceName) -> Self {
-        let (discovery, calls) = (Flights::new(BOUNDS), Flights::new(BOUNDS));
+        let (discovery, calls) = (SingleFlight::new(BOUNDS), SingleFlight::new(BOUNDS));
         let lists = Semaphore::new(LISTS_AT_ONCE);
         Self { api, name, kind: ArcSwapOption::empty(), discovery, calls, lists }
     }
@@ -82,7 +82,7 @@ impl Resource {
             if let Ok(kind) = &value {
                 this.kind.store(kind.clone());
             }
-            Landed { value, keep: KEEP / 2, grace: Duration::ZERO, bytes: 0 }
+            Fetched { value, keep: KEEP / 2, grace: Duration::ZERO, bytes: 0 }
         };
         self.discovery.get((), until, call).await.unwrap_or_else(|_| Err(ApiError::timeout()))
     }
@@ -91,16 +91,16 @@ impl Resource {
         self: &Arc<Self>,
         call: Call,
         until: Instant,
-    ) -> Result<LookupResult<Arc<[Arc<Object>]>>, Missed> {
+    ) -> Result<LookupResult<Arc<[Arc<Object>]>>, FetchError> {
         let this = self.clone();
         let key = call.clone();
         let run = || async move {
             let found = tokio::time::timeout(CALL_TIME, this.fetch(&call)).await;
             let value = found.unwrap_or_else(|_| Err(ApiError::timeout().into()));
             let bytes = value.iter().flatten().map(|object| object.bytes()).sum();
-            let platforms = matches!(call.wanted, Wanted::OnePerPlatform(_)) && value.is_ok();
+            let platforms = matches!(call.selection, Selection::OnePerPlatform(_)) && value.is_ok();
             let keep = if platforms { KEEP_PLATFORMS } else { KEEP };
-            Landed { value: value.map(Arc::from), keep, grace: Duration::ZERO, bytes }
+            Fetched { value: value.map(Arc::from), keep, grace: Duration::ZERO, bytes }
         };
         self.calls.get(key, until, run).await
     }
@@ -115,20 +115,20 @@ impl Resource {
         collection.api_version = call.version.as_deref().unwrap_or(collection.api_version);
 
         let object = |json: &RawValue| object(json, collection.api_version, &kind).map(Arc::new);
-        let labels = match &call.wanted {
-            Wanted::Named => {
+        let labels = match &call.selection {
+            Selection::Named => {
                 return collection.get().await?.iter().map(|json| Ok(object(json)?)).collect();
             }
-            Wanted::All(Filter { labels, .. }) | Wanted::OnePerPlatform(labels) => labels,
+            Selection::All(Filter { labels, .. }) | Selection::OnePerPlatform(labels) => labels,
         };
         let turn = self.lists.acquire().await;
         let _turn = turn.map_err(|closed| Miss::Unavailable.because(closed.to_string()))?;
         let (mut objects, mut bytes) = (Vec::<Arc<Object>>::new(), 0);
         let collect = |json: &RawValue| {
             let object = object(json)?;
-            let wanted = match &call.wanted {
+            let wanted = match &call.selection {
                 // The server selects by only a few fields of each kind.
-                Wanted::All(filter) => filter.fields.matches(&object),
+                Selection::All(filter) => filter.fields.matches(&object),
                 _ => objects.iter().all(|other| other.platform != object.platform),
             };
             if wanted {

@@ -9,12 +9,12 @@ use serde_json::value::RawValue;
 use wadmit_core::{kinds::KindInfo, selector::Selector};
 
 use super::{
-    budget::{Budget, Share},
-    resource::{Resource, object},
+    budget::{Budget, BudgetError, Share},
+    resource::{ClusterResource, object},
 };
 use crate::{
     kube::{ApiError, Change, Scope},
-    lookup::{cache::Cache, status::State, store::Store},
+    lookup::{cache::Cache, status::GrantState, store::Store},
 };
 
 /// The server ends each watch after this long. One that outlives it by [`GRACE`] is on a dead
@@ -27,7 +27,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const UNCACHED_PAUSE: Duration = Duration::from_secs(600);
 
 pub(super) struct Watch {
-    resource: Arc<Resource>,
+    resource: Arc<ClusterResource>,
     scope: Scope,
     cache: Arc<Cache>,
     share: Share,
@@ -35,21 +35,23 @@ pub(super) struct Watch {
     position: Option<(Arc<KindInfo>, String)>,
 }
 
-enum Break {
-    Api(ApiError),
-    /// The cache is given up, with the state to show and the cause.
-    Empty(State, String),
-}
-
-impl From<ApiError> for Break {
-    fn from(error: ApiError) -> Self {
-        Self::Api(error)
-    }
+#[derive(Debug, thiserror::Error)]
+enum WatchError {
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error(transparent)]
+    OverBudget(#[from] BudgetError),
+    #[error("the cluster has no such resource")]
+    NotInstalled,
+    #[error("it has no namespaces; narrow the grant by names")]
+    NotNamespaced,
+    #[error("the API server offers no watch for it")]
+    NotWatchable,
 }
 
 impl Watch {
     pub fn new(
-        resource: Arc<Resource>,
+        resource: Arc<ClusterResource>,
         scope: Scope,
         cache: Arc<Cache>,
         all: &Arc<Budget>,
@@ -61,12 +63,12 @@ impl Watch {
         let mut pause = FIRST_PAUSE;
         loop {
             let (started, resumed) = (Instant::now(), self.position.is_some());
-            let broke = self.follow().await.err().map(|cause| self.note(cause));
+            let failed = self.follow().await.err().map(|error| self.handle(&error));
             // A server that says that the version has expired is back, and the list is overdue.
             if started.elapsed() > WATCH_TIME / 2 || resumed && self.position.is_none() {
                 pause = FIRST_PAUSE;
             }
-            let wait = if broke == Some(State::Uncached) { UNCACHED_PAUSE } else { pause };
+            let wait = if failed == Some(GrantState::Uncached) { UNCACHED_PAUSE } else { pause };
             // Replicas that lost the API server together should not all return together.
             tokio::time::sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
             pause = LONGEST_PAUSE.min(pause * 2);
@@ -74,7 +76,7 @@ impl Watch {
     }
 
     /// Runs one watch to its end, after a list if one is due.
-    async fn follow(&mut self) -> Result<(), Break> {
+    async fn follow(&mut self) -> Result<(), WatchError> {
         let (kind, version) = match self.position.clone() {
             Some(position) => position,
             None => self.list().await?,
@@ -82,22 +84,20 @@ impl Watch {
         let events = async {
             let collection = self.resource.collection(&kind, &self.scope);
             let events = collection.watch(&version, WATCH_TIME).await?;
-            self.show(State::Synced, "");
+            self.set_state(GrantState::Synced, "");
             events.for_each(|change, version| self.apply(&kind, change, version)).await
         };
         tokio::time::timeout(WATCH_TIME + GRACE, events).await.map_err(|_| ApiError::timeout())?
     }
 
-    async fn list(&mut self) -> Result<(Arc<KindInfo>, String), Break> {
-        let give_up = |state, cause: &str| Err(Break::Empty(state, cause.into()));
-        let Some(kind) = self.resource.discover(Instant::now() + GRACE).await? else {
-            return give_up(State::NotInstalled, "the cluster has no such resource");
-        };
+    async fn list(&mut self) -> Result<(Arc<KindInfo>, String), WatchError> {
+        let kind = self.resource.discover(Instant::now() + GRACE).await?;
+        let kind = kind.ok_or(WatchError::NotInstalled)?;
         if !kind.namespaced && self.scope.namespace.is_some() {
-            return give_up(State::Unavailable, "it has no namespaces; narrow the grant by names");
+            return Err(WatchError::NotNamespaced);
         }
         if !kind.watchable {
-            return give_up(State::Uncached, "the API server offers no watch for it");
+            return Err(WatchError::NotWatchable);
         }
         let mut store = Store::default();
         let collect = |json: &RawValue| {
@@ -105,16 +105,21 @@ impl Watch {
             // Sharing what has not changed keeps a second list from doubling the memory.
             let old = self.cache.read(|old| old.same_as(&object).cloned()).flatten();
             store.insert(old.unwrap_or_else(|| Arc::new(object)));
-            self.share.resize(store.bytes().max(self.share.held())).map_err(too_large)
+            self.share.resize(store.bytes().max(self.share.held())).map_err(WatchError::from)
         };
         let collection = self.resource.collection(&kind, &self.scope);
         let version = collection.list(&Selector::default(), collect).await?;
-        self.share.resize(store.bytes()).map_err(too_large)?;
+        self.share.resize(store.bytes())?;
         self.replace(Some(store));
         Ok(self.position.insert((kind, version)).clone())
     }
 
-    fn apply(&mut self, kind: &KindInfo, change: Change<'_>, version: String) -> Result<(), Break> {
+    fn apply(
+        &mut self,
+        kind: &KindInfo,
+        change: Change<'_>,
+        version: String,
+    ) -> Result<(), WatchError> {
         match change {
             Change::Failed(error) => {
                 self.position = None;
@@ -129,7 +134,7 @@ impl Watch {
                         Change::Deleted(_) => store.remove(&object),
                         _ => store.insert(Arc::new(object)),
                     }
-                    self.share.resize(store.bytes()).map_err(too_large)?;
+                    self.share.resize(store.bytes())?;
                 }
             }
         }
@@ -139,39 +144,35 @@ impl Watch {
         Ok(())
     }
 
-    /// Decides what a break means for the cache, and returns its new state.
-    fn note(&mut self, cause: Break) -> State {
-        let (state, message) = match cause {
-            Break::Empty(state, message) => {
-                self.position = None;
-                self.replace(None);
-                (state, message)
+    /// Decides what an error means for the cache, and returns its new state.
+    fn handle(&mut self, error: &WatchError) -> GrantState {
+        use ApiError::{Status, Unreachable};
+        let state = match error {
+            WatchError::NotInstalled => GrantState::NotInstalled,
+            WatchError::NotNamespaced => GrantState::Unavailable,
+            WatchError::NotWatchable | WatchError::OverBudget(_) => GrantState::Uncached,
+            WatchError::Api(Status { code: 403, .. }) => GrantState::Forbidden,
+            // A restarting server may refuse a good token, but not for this long.
+            WatchError::Api(Status { code: 401, .. }) if self.cache.staleness() > WATCH_TIME => {
+                GrantState::Forbidden
             }
-            Break::Api(error) => {
-                // Only these leave the version good. Otherwise it has expired, the resource is
-                // gone, or an event could not be read.
-                use ApiError::{Status, Unreachable};
-                if !matches!(error, Unreachable(_) | Status { code: 401 | 403 | 429 | 503, .. }) {
-                    self.position = None;
-                }
-                let state = match error {
-                    Status { code: 403, .. } => State::Forbidden,
-                    // A restarting server may refuse a good token, but not for this long.
-                    Status { code: 401, .. } if self.cache.staleness() > WATCH_TIME => {
-                        State::Forbidden
-                    }
-                    _ if self.cache.read(|_| ()).is_some() => State::Stale,
-                    _ => State::Unavailable,
-                };
-                if state == State::Unavailable {
-                    // What was withheld as forbidden must not come back because of an outage.
-                    self.position = None;
-                    self.replace(None);
-                }
-                (state, error.to_string())
-            }
+            WatchError::Api(_) if self.cache.read(|_| ()).is_some() => GrantState::Stale,
+            WatchError::Api(_) => GrantState::Unavailable,
         };
-        self.show(state, &message);
+        // Only these leave the version good. Otherwise it has expired, the resource is gone, or an
+        // event could not be read.
+        if !matches!(
+            error,
+            WatchError::Api(Unreachable(_) | Status { code: 401 | 403 | 429 | 503, .. })
+        ) {
+            self.position = None;
+        }
+        // This includes an outage, so that it cannot bring back what was withheld as forbidden.
+        if !matches!(state, GrantState::Stale | GrantState::Forbidden) {
+            self.position = None;
+            self.replace(None);
+        }
+        self.set_state(state, &error.to_string());
         state
     }
 
@@ -184,18 +185,14 @@ impl Watch {
         drop(old);
     }
 
-    fn show(&self, state: State, cause: &str) {
+    fn set_state(&self, state: GrantState, cause: &str) {
         if self.cache.set_state(state, cause) == state {
             return;
         }
         let (resource, scope) = (self.resource.name.to_string(), self.scope.to_string());
         match state {
-            State::Synced => tracing::info!(resource, scope, "lookup cache is synced"),
+            GrantState::Synced => tracing::info!(resource, scope, "lookup cache is synced"),
             _ => tracing::warn!(resource, scope, ?state, cause, "lookup cache is not synced"),
         }
     }
-}
-
-fn too_large(cause: String) -> Break {
-    Break::Empty(State::Uncached, cause)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use wadmit::lookup::State;
+use wadmit::lookup::GrantState;
 
 use super::{
     mock::{Mock, authorization, body, challenge, redirect},
@@ -162,7 +162,11 @@ async fn a_slow_fetch_is_left_to_finish_and_one_that_hangs_is_ended() {
 
     registry.held.send_replace(true);
     assert_miss(&ask(&access, &image(&registry, "hangs")).await, "unavailable", "in time");
-    assert_eq!(access.status().last().unwrap().state, State::Unavailable, "the fetch itself ended");
+    assert_eq!(
+        access.status().last().unwrap().state,
+        GrantState::Unavailable,
+        "the fetch itself ended"
+    );
 }
 
 #[tokio::test]
@@ -215,7 +219,7 @@ async fn a_token_service_can_close_one_repository_or_ask_for_a_pause() {
         .access(&plugin(json!({"registries": [grant]})))
         .unwrap();
     for (access, state) in
-        [(&access, State::Ready), (&access_to(&ca, &registry, &[]), State::Unavailable)]
+        [(&access, GrantState::Ready), (&access_to(&ca, &registry, &[]), GrantState::Unavailable)]
     {
         assert_miss(&ask(access, &image(&registry, "private")).await, "unavailable", "403");
         assert_eq!(access.status().last().unwrap().state, state);

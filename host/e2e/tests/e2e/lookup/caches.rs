@@ -45,7 +45,7 @@ async fn a_custom_resource_may_be_installed_later_and_removed_again() {
     let (ns, group) = (cluster.namespace().await, unique("zoo") + ".example");
     let resource = format!("geese.{group}");
     let access = granted(&as_admin(cluster).await, json!([resource])).await;
-    assert_eq!(access.status()[0].state, State::NotInstalled);
+    assert_eq!(access.status()[0].state, GrantState::NotInstalled);
     assert_eq!(brief(&ask(&access, &get(&resource, &ns, "g")).await), "notFound");
     assert_eq!(ask(&access, &list(&resource, &ns, "")).await["found"], json!([]));
 
@@ -63,7 +63,7 @@ async fn a_custom_resource_may_be_installed_later_and_removed_again() {
 
     let by_kind = |version: &str| json!({"apiVersion": format!("{group}/{version}"), "kind": "Goose", "namespace": ns.name, "name": "g"});
     until_brief(&access, &by_kind("v1"), "g").await;
-    until_state(&access, State::Synced).await;
+    until_state(&access, GrantState::Synced).await;
     until_brief(&access, &list(&resource, &ns, ""), "g").await;
     for (asked, given) in [("v1", "v1"), ("v1beta1", "v1beta1"), ("v1alpha1", "v1")] {
         let found = &ask(&access, &by_kind(asked)).await["found"];
@@ -72,7 +72,7 @@ async fn a_custom_resource_may_be_installed_later_and_removed_again() {
     }
 
     cluster.kubectl(["delete", "crd", &resource]).await.ok();
-    until_state(&access, State::NotInstalled).await;
+    until_state(&access, GrantState::NotInstalled).await;
     until_brief(&access, &get(&resource, &ns, "g"), "notFound").await;
 }
 
@@ -97,7 +97,7 @@ async fn misses_are_merged_and_bounded_and_watches_end_with_their_last_user() {
     let lookups = as_admin(cluster).await;
     let first = granted(&lookups, only_in(&resource, &ns)).await;
     let second = granted(&lookups, only_in(&resource, &ns)).await;
-    until_state(&first, State::Synced).await;
+    until_state(&first, GrantState::Synced).await;
     until_counted("apiserver_longrunning_requests", "WATCH", "namespace", 1.0).await;
 
     let absent = get(&resource, &ns, "absent");
@@ -134,13 +134,13 @@ async fn a_cache_over_its_bound_is_given_up_and_answers_stay_right() {
     let bounded = || Lookups::from_cluster_within(client.clone(), 1 << 20);
     let lookups = bounded();
     let grew = granted(&lookups, only_in("configmaps", &ns)).await;
-    until_state(&grew, State::Synced).await;
+    until_state(&grew, GrantState::Synced).await;
     let all_small = list("configmaps", &ns, "size=small");
     assert_eq!(brief(&ask(&grew, &all_small).await), small.join(" "));
     assert!(metrics(&lookups).sum("lookup_cache_bytes", &[]) > 0.0);
 
     create("large-0", "large", 900_000).await;
-    until_state(&grew, State::Uncached).await;
+    until_state(&grew, GrantState::Uncached).await;
     assert_eq!(metrics(&lookups).sum("lookup_cache_bytes", &[]), 0.0);
     let began_large = granted(&bounded(), only_in("configmaps", &ns)).await;
     create("late", "late", 0).await;
@@ -169,7 +169,7 @@ async fn platforms_are_right_when_the_nodes_do_not_fit() {
     cluster.create(&list_of(nodes)).await.ok();
     let lookups = Lookups::from_cluster_within(connect(&cluster.kubeconfig()).await, 1024);
     let access = granted(&lookups, json!(["nodes"])).await;
-    assert_eq!(access.status()[0].state, State::Uncached);
+    assert_eq!(access.status()[0].state, GrantState::Uncached);
     let answer = ask(&access, &json!({"platforms": pool})).await;
     assert_eq!(answer["found"], json!(["linux/amd64", "linux/arm64"]));
 }

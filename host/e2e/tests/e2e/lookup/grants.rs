@@ -38,7 +38,7 @@ async fn the_generated_rbac_is_enough_and_only_what_is_granted_is_cached() {
     cluster.create(&list_of(roles)).await.ok();
 
     let access = as_default_account(&ns).await.access(&plugin).unwrap();
-    until_state(&access, State::Synced).await;
+    until_state(&access, GrantState::Synced).await;
     let cached: Vec<_> = access.status().iter().map(|each| each.objects).collect();
     assert_eq!(cached, [1, 0, 1, 1, 1]);
     for (query, want) in [
@@ -66,7 +66,7 @@ async fn missing_rbac_is_an_answer_and_heals_when_it_is_given() {
     ns.create(&config_map("a", json!({"x": "y"}))).await.ok();
     let access = granted(&as_default_account(&ns).await, only_in("configmaps", &ns)).await;
     let (by_name, by_label) = (get("configmaps", &ns, "a"), list("configmaps", &ns, "x"));
-    assert_eq!(access.status()[0].state, State::Forbidden);
+    assert_eq!(access.status()[0].state, GrantState::Forbidden);
     assert_miss(&ask(&access, &by_name).await, "unavailable", "cannot get resource");
     assert_miss(&ask(&access, &by_label).await, "unavailable", "cannot list resource");
 
@@ -83,10 +83,10 @@ async fn missing_rbac_is_an_answer_and_heals_when_it_is_given() {
     // What was listed cannot be kept in step, so it must not be served.
     ns.create(&config_map("b", json!({"x": "y"}))).await.ok();
     until_brief(&access, &by_label, "a b").await;
-    assert_eq!(access.status()[0].state, State::Forbidden);
+    assert_eq!(access.status()[0].state, GrantState::Forbidden);
 
     allow(&["get", "list", "watch"]).await;
-    until_state(&access, State::Synced).await;
+    until_state(&access, GrantState::Synced).await;
     until_brief(&access, &by_label, "a b").await;
 }
 
@@ -115,7 +115,7 @@ async fn no_name_leads_outside_the_granted_resource() {
 async fn a_resource_that_cannot_be_watched_is_asked_for_each_time() {
     let access =
         granted(&as_admin(Cluster::shared().await).await, json!(["componentstatuses"])).await;
-    assert_eq!(access.status()[0].state, State::Uncached);
+    assert_eq!(access.status()[0].state, GrantState::Uncached);
     let etcd = json!({"resource": "componentstatuses", "name": "etcd-0"});
     assert_eq!(brief(&ask(&access, &etcd).await), "etcd-0");
 }

@@ -13,7 +13,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use wadmit::lookup::{Access, Lookups, State};
+use wadmit::lookup::{Access, GrantState, Lookups};
 
 use crate::support::{
     Cluster, Metrics, Namespace, PATIENCE, config_map, eventually, lookups::*, merged, mock,
@@ -52,7 +52,7 @@ async fn until_brief(access: &Access, query: &Value, want: &str) {
     .await;
 }
 
-async fn until_state(access: &Access, want: State) {
+async fn until_state(access: &Access, want: GrantState) {
     eventually("the caches' state", async || {
         let status = access.status();
         if status.iter().all(|each| each.state == want) { Ok(()) } else { Err(status) }

@@ -52,7 +52,7 @@ async fn answers_are_shared_and_outlast_the_registry() {
         answers.iter().all(|each| each["found"]["platforms"][0] == "linux/amd64"),
         "{answers:?}"
     );
-    assert_eq!(plugins[0].status()[0].state, State::Ready);
+    assert_eq!(plugins[0].status()[0].state, GrantState::Ready);
 
     registry.process.kill();
     assert_eq!(ask(&plugins[0], &query).await, answers[0]);
@@ -61,7 +61,7 @@ async fn answers_are_shared_and_outlast_the_registry() {
         assert_miss(&answer, "unavailable", "cannot be reached");
     }
     assert_eq!(metrics(&lookups).sum("lookup_registry_fetches_total", &[]), 2.0);
-    assert_eq!(plugins[0].status()[0].state, State::Unavailable);
+    assert_eq!(plugins[0].status()[0].state, GrantState::Unavailable);
 }
 
 #[tokio::test]
@@ -121,5 +121,5 @@ async fn a_public_image_needs_a_token_but_no_secret() {
     let access = with_grant(&Lookups::none(), registry.grant());
     assert_eq!(ask(&access, &image(&registry, "public/app:1")).await["found"]["digest"], digest);
     assert_miss(&ask(&access, &image(&registry, "mistyped:1")).await, "unavailable", "401");
-    assert_eq!(access.status()[0].state, State::Ready, "one closed repository is no outage");
+    assert_eq!(access.status()[0].state, GrantState::Ready, "one closed repository is no outage");
 }

@@ -4,12 +4,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::Value;
-use wadmit_core::lookup::LookupResult;
 
-use super::{
-    image::{Image, not_found},
-    reference::Reference,
-};
+use super::image::Image;
+use crate::registry::{InvalidReference, Reference, RegistryError};
 
 #[derive(Default)]
 pub(in crate::lookup) struct StandIns(HashMap<Reference, Arc<Image>>);
@@ -23,11 +20,18 @@ struct Described {
     config: Option<Value>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(in crate::lookup) enum StandInError {
+    #[error("Image: {0}")]
+    Fields(#[from] serde_json::Error),
+    #[error(transparent)]
+    Reference(#[from] InvalidReference),
+}
+
 impl StandIns {
     /// Takes an object of kind `Image`.
-    pub fn add(&mut self, object: &Value) -> Result<(), String> {
-        let described =
-            Described::deserialize(object).map_err(|error| format!("Image: {error}"))?;
+    pub fn add(&mut self, object: &Value) -> Result<(), StandInError> {
+        let described = Described::deserialize(object)?;
         let reference = Reference::parse(&described.image)?;
         let digest = described.digest.or_else(|| reference.digest().map(Into::into));
         let platforms = described.platforms.unwrap_or_else(|| vec!["linux/amd64".into()]);
@@ -46,7 +50,7 @@ impl StandIns {
         self.0.is_empty()
     }
 
-    pub(super) fn get(&self, reference: &Reference) -> LookupResult<Arc<Image>> {
-        self.0.get(reference).cloned().ok_or_else(not_found)
+    pub(super) fn get(&self, reference: &Reference) -> Result<Arc<Image>, RegistryError> {
+        self.0.get(reference).cloned().ok_or(RegistryError::NotFound)
     }
 }

@@ -12,6 +12,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use wadmit_core::lookup::{LookupError, Miss};
 
 /// What an entry costs beside its value: its key, channel and sleeping task.
 const ENTRY_BYTES: usize = 2048;
@@ -26,7 +27,7 @@ pub(super) struct Bounds {
 }
 
 /// A call's result, and what remembering it takes.
-pub(super) struct Landed<V> {
+pub(super) struct Fetched<V> {
     pub value: V,
     pub keep: Duration,
     /// For this long after, it stands in for a newer call that is late or cannot be made.
@@ -35,27 +36,29 @@ pub(super) struct Landed<V> {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Missed {
+pub(super) enum FetchError {
     /// No call was made, as there have been too many.
-    Busy,
+    Overloaded,
     /// The call goes on, but this caller's time is up.
-    Late,
+    TimedOut,
 }
 
-impl Missed {
-    pub fn describe(&self, server: &str) -> String {
-        match self {
-            Self::Busy => format!("too many lookups are going to {server}"),
-            Self::Late => format!("{server} did not answer in time"),
-        }
+impl FetchError {
+    /// As a guest is told of it.
+    pub fn of(self, server: &str) -> LookupError {
+        Miss::Unavailable.because(match self {
+            Self::Overloaded => format!("too many lookups are going to {server}"),
+            Self::TimedOut => format!("{server} did not answer in time"),
+        })
     }
 }
 
-pub(super) struct Flights<K, V>(Arc<Mutex<Table<K, V>>>);
+pub(super) struct SingleFlight<K, V>(Arc<Mutex<Table<K, V>>>);
 
 struct Table<K, V> {
     bounds: Bounds,
-    flights: HashMap<K, watch::Receiver<Option<V>>>,
+    /// Running, or finished and still fresh.
+    current: HashMap<K, watch::Receiver<Option<V>>>,
     expired: HashMap<K, watch::Receiver<Option<V>>>,
     tokens: f64,
     refilled: Instant,
@@ -64,16 +67,16 @@ struct Table<K, V> {
     started: u64,
 }
 
-impl<K, V> Flights<K, V>
+impl<K, V> SingleFlight<K, V>
 where
     K: Clone + Eq + Hash + Send + Sync + 'static,
     V: Clone + Send + Sync + 'static,
 {
     pub fn new(bounds: Bounds) -> Self {
-        let (flights, tokens, refilled) = (HashMap::new(), 2.0 * bounds.rate, Instant::now());
+        let (current, tokens, refilled) = (HashMap::new(), 2.0 * bounds.rate, Instant::now());
         let table = Table {
             bounds,
-            flights,
+            current,
             expired: HashMap::new(),
             tokens,
             refilled,
@@ -91,21 +94,22 @@ where
         key: K,
         until: Instant,
         call: impl FnOnce() -> F,
-    ) -> Result<V, Missed>
+    ) -> Result<V, FetchError>
     where
-        F: Future<Output = Landed<V>> + Send + 'static,
+        F: Future<Output = Fetched<V>> + Send + 'static,
     {
-        let expired = |missed| self.expired(&key).ok_or(missed);
-        let mut flight = match self.join(key.clone(), call) {
-            Ok(flight) => flight,
-            Err(missed) => return expired(missed),
+        let expired = |error| self.expired(&key).ok_or(error);
+        let mut result = match self.join(key.clone(), call) {
+            Ok(result) => result,
+            Err(error) => return expired(error),
         };
-        if let Some(value) = &*flight.borrow() {
+        if let Some(value) = &*result.borrow() {
             return Ok(value.clone());
         }
-        let landed = tokio::time::timeout_at(until.into(), flight.wait_for(Option::is_some)).await;
-        let value = landed.ok().and_then(|value| value.ok()?.clone());
-        value.map_or_else(|| expired(Missed::Late), Ok)
+        let finished =
+            tokio::time::timeout_at(until.into(), result.wait_for(Option::is_some)).await;
+        let value = finished.ok().and_then(|value| value.ok()?.clone());
+        value.map_or_else(|| expired(FetchError::TimedOut), Ok)
     }
 
     /// The last result, during its grace.
@@ -117,39 +121,39 @@ where
         &self,
         key: K,
         call: impl FnOnce() -> F,
-    ) -> Result<watch::Receiver<Option<V>>, Missed>
+    ) -> Result<watch::Receiver<Option<V>>, FetchError>
     where
-        F: Future<Output = Landed<V>> + Send + 'static,
+        F: Future<Output = Fetched<V>> + Send + 'static,
     {
         let mut table = self.0.lock();
-        if let Some(flight) = table.flights.get(&key) {
-            return Ok(flight.clone());
+        if let Some(result) = table.current.get(&key) {
+            return Ok(result.clone());
         }
         table.admit()?;
-        let (sender, flight) = watch::channel(None);
-        table.flights.insert(key.clone(), flight.clone());
+        let (sender, result) = watch::channel(None);
+        table.current.insert(key.clone(), result.clone());
         drop(table);
 
         // Boxed so that its state is freed while the task sleeps.
-        let (table, call, ours) = (self.0.clone(), Box::pin(call()), flight.clone());
+        let (table, call, ours) = (self.0.clone(), Box::pin(call()), result.clone());
         tokio::spawn(async move {
-            let Landed { value, keep, grace, bytes } = call.await;
+            let Fetched { value, keep, grace, bytes } = call.await;
             let bytes = bytes + ENTRY_BYTES;
-            let remembered = table.lock().land(bytes);
+            let remembered = table.lock().finish(bytes);
             sender.send_replace(Some(value));
             table.lock().expired.remove(&key);
             let take_ours = |from: &mut HashMap<K, watch::Receiver<Option<V>>>| {
-                let there = from.get(&key).is_some_and(|flight| flight.same_channel(&ours));
+                let there = from.get(&key).is_some_and(|result| result.same_channel(&ours));
                 there && from.remove(&key).is_some()
             };
             if !remembered {
-                take_ours(&mut table.lock().flights);
+                take_ours(&mut table.lock().current);
                 return;
             }
             tokio::time::sleep(keep).await;
             {
                 let mut table = table.lock();
-                if take_ours(&mut table.flights) && !grace.is_zero() {
+                if take_ours(&mut table.current) && !grace.is_zero() {
                     table.expired.insert(key.clone(), ours.clone());
                 }
             }
@@ -158,11 +162,11 @@ where
             take_ours(&mut table.expired);
             table.bytes -= bytes;
         });
-        Ok(flight)
+        Ok(result)
     }
 
     pub fn forget(&self, key: &K) {
-        self.0.lock().flights.remove(key);
+        self.0.lock().current.remove(key);
     }
 
     /// How many calls have been made.
@@ -172,12 +176,12 @@ where
 }
 
 impl<K, V> Table<K, V> {
-    fn admit(&mut self) -> Result<(), Missed> {
+    fn admit(&mut self) -> Result<(), FetchError> {
         let idle = std::mem::replace(&mut self.refilled, Instant::now()).elapsed();
         let earned = idle.as_secs_f64() * self.bounds.rate;
         self.tokens = (self.tokens + earned).min(2.0 * self.bounds.rate);
         if self.tokens < 1.0 || self.running >= self.bounds.running {
-            return Err(Missed::Busy);
+            return Err(FetchError::Overloaded);
         }
         self.tokens -= 1.0;
         self.running += 1;
@@ -186,7 +190,7 @@ impl<K, V> Table<K, V> {
     }
 
     /// Whether there is room to remember the result.
-    fn land(&mut self, bytes: usize) -> bool {
+    fn finish(&mut self, bytes: usize) -> bool {
         self.running -= 1;
         let fits = self.bytes + bytes <= self.bounds.remembered_bytes;
         self.bytes += if fits { bytes } else { 0 };
@@ -204,62 +208,62 @@ mod tests {
     const ROOMY: Bounds = Bounds { rate: 1000.0, running: 10, remembered_bytes: 1 << 20 };
 
     /// A call that takes 2 s and is remembered for 10, on a paused clock.
-    async fn ask(flights: &Flights<u32, u32>, key: u32, wait: u32) -> Result<u32, Missed> {
+    async fn ask(calls: &SingleFlight<u32, u32>, key: u32, wait: u32) -> Result<u32, FetchError> {
         let until = (tokio::time::Instant::now() + wait * SECOND).into_std();
         let call = move || async move {
             sleep(2 * SECOND).await;
-            Landed { value: key, keep: 10 * SECOND, grace: 5 * SECOND, bytes: 100 }
+            Fetched { value: key, keep: 10 * SECOND, grace: 5 * SECOND, bytes: 100 }
         };
-        flights.get(key, until, call).await
+        calls.get(key, until, call).await
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_call_outlives_its_caller_is_shared_and_is_remembered_for_a_while() {
-        let flights = Flights::new(ROOMY);
-        assert_eq!(ask(&flights, 7, 1).await, Err(Missed::Late));
-        assert_eq!(tokio::join!(ask(&flights, 7, 5), ask(&flights, 7, 5)), (Ok(7), Ok(7)));
+        let calls = SingleFlight::new(ROOMY);
+        assert_eq!(ask(&calls, 7, 1).await, Err(FetchError::TimedOut));
+        assert_eq!(tokio::join!(ask(&calls, 7, 5), ask(&calls, 7, 5)), (Ok(7), Ok(7)));
         sleep(9 * SECOND).await;
-        assert_eq!((ask(&flights, 7, 0).await, flights.started()), (Ok(7), 1));
+        assert_eq!((ask(&calls, 7, 0).await, calls.started()), (Ok(7), 1));
         sleep(2 * SECOND).await;
-        assert_eq!((ask(&flights, 7, 5).await, flights.started()), (Ok(7), 2));
+        assert_eq!((ask(&calls, 7, 5).await, calls.started()), (Ok(7), 2));
     }
 
     #[tokio::test(start_paused = true)]
     async fn an_expired_result_stands_in_for_a_late_one_during_its_grace() {
-        for (idle, want) in [(11, Ok(7)), (16, Err(Missed::Late))] {
-            let flights = Flights::new(ROOMY);
-            assert_eq!(ask(&flights, 7, 5).await, Ok(7));
+        for (idle, want) in [(11, Ok(7)), (16, Err(FetchError::TimedOut))] {
+            let calls = SingleFlight::new(ROOMY);
+            assert_eq!(ask(&calls, 7, 5).await, Ok(7));
             sleep(idle * SECOND).await;
-            assert_eq!((ask(&flights, 7, 1).await, flights.started()), (want, 2));
+            assert_eq!((ask(&calls, 7, 1).await, calls.started()), (want, 2));
         }
     }
 
     #[tokio::test(start_paused = true)]
     async fn calls_past_the_number_running_are_not_made() {
-        let flights = Flights::new(Bounds { running: 2, ..ROOMY });
-        let three = tokio::join!(ask(&flights, 1, 5), ask(&flights, 2, 5), ask(&flights, 3, 5));
-        assert_eq!(three.2, Err(Missed::Busy));
-        assert_eq!(ask(&flights, 3, 5).await, Ok(3));
+        let calls = SingleFlight::new(Bounds { running: 2, ..ROOMY });
+        let three = tokio::join!(ask(&calls, 1, 5), ask(&calls, 2, 5), ask(&calls, 3, 5));
+        assert_eq!(three.2, Err(FetchError::Overloaded));
+        assert_eq!(ask(&calls, 3, 5).await, Ok(3));
     }
 
     #[test]
     fn calls_past_the_rate_are_not_made_until_time_has_passed() {
-        let flights = Flights::<u32, u32>::new(Bounds { rate: 1.0, ..ROOMY });
-        let mut table = flights.0.lock();
+        let calls = SingleFlight::<u32, u32>::new(Bounds { rate: 1.0, ..ROOMY });
+        let mut table = calls.0.lock();
         let mut admit_after = |idle| {
             table.refilled = Instant::now() - idle;
             table.admit()
         };
         let burst = [(); 3].map(|()| admit_after(Duration::ZERO));
-        assert_eq!(burst, [Ok(()), Ok(()), Err(Missed::Busy)]);
+        assert_eq!(burst, [Ok(()), Ok(()), Err(FetchError::Overloaded)]);
         assert_eq!(admit_after(SECOND), Ok(()));
     }
 
     #[tokio::test(start_paused = true)]
     async fn results_past_the_memory_bound_are_delivered_but_not_kept() {
-        let flights = Flights::new(Bounds { remembered_bytes: ENTRY_BYTES + 100, ..ROOMY });
-        assert_eq!((ask(&flights, 1, 5).await, ask(&flights, 2, 5).await), (Ok(1), Ok(2)));
-        assert_eq!(ask(&flights, 1, 0).await, Ok(1));
-        assert_eq!(ask(&flights, 2, 0).await, Err(Missed::Late));
+        let calls = SingleFlight::new(Bounds { remembered_bytes: ENTRY_BYTES + 100, ..ROOMY });
+        assert_eq!((ask(&calls, 1, 5).await, ask(&calls, 2, 5).await), (Ok(1), Ok(2)));
+        assert_eq!(ask(&calls, 1, 0).await, Ok(1));
+        assert_eq!(ask(&calls, 2, 0).await, Err(FetchError::TimedOut));
     }
 }

@@ -5,18 +5,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::task::AbortHandle;
+use tokio::task::JoinSet;
 use wadmit_core::{
     kinds::{KindInfo, ResourceName},
-    lookup::{Filter, LookupError, LookupResult, Miss, Object, check_size},
+    lookup::{Filter, LookupResult, Miss, Object, check_size},
     selector::Selector,
 };
 
 use super::{
     cache::Cache,
-    cluster::{Call, Resource, Wanted},
-    flights::Missed,
-    status::{GrantStatus, State},
+    cluster::{Call, Cluster, ClusterResource, Selection},
+    single_flight::FetchError,
+    status::{GrantState, GrantStatus},
     store::Store,
 };
 use crate::kube::Scope;
@@ -24,9 +24,10 @@ use crate::kube::Scope;
 const SLICE_BYTES: usize = 1 << 20;
 /// Allowed even to a guest that has spent its waiting time on other lookups.
 const LEAST_SELECT_TIME: Duration = Duration::from_millis(50);
+const SERVER: &str = "the API server";
 const NO_SOURCE: &str = "the host has no cluster and no --objects to answer from";
 
-pub(super) struct Feed {
+pub(super) struct WatchedResource {
     pub resource: ResourceName,
     pub scope: Scope,
     pub cache: Arc<Cache>,
@@ -38,23 +39,22 @@ pub(super) enum Origin {
     /// `None` if the files say nothing of this resource.
     Files(Option<Arc<KindInfo>>),
     Cluster {
-        resource: Arc<Resource>,
-        watch: AbortHandle,
+        resource: Arc<ClusterResource>,
+        /// Dropping it ends the watch.
+        _watch: JoinSet<()>,
     },
 }
 
-impl Drop for Feed {
-    fn drop(&mut self) {
-        if let Origin::Cluster { watch, .. } = &self.origin {
-            watch.abort();
-        }
-    }
-}
-
-impl Feed {
+impl WatchedResource {
     pub fn absent(resource: ResourceName, scope: Scope) -> Self {
-        let cache = Arc::new(Cache::new(None, State::Unavailable, NO_SOURCE));
+        let cache = Arc::new(Cache::new(None, GrantState::Unavailable, NO_SOURCE));
         Self { resource, scope, cache, origin: Origin::Absent }
+    }
+
+    pub fn in_cluster(cluster: &Cluster, name: ResourceName, scope: Scope) -> Self {
+        let cache = Arc::new(Cache::new(None, GrantState::Starting, ""));
+        let (resource, _watch) = cluster.watch(&name, scope.clone(), cache.clone());
+        Self { resource: name, scope, cache, origin: Origin::Cluster { resource, _watch } }
     }
 
     pub fn known_kind(&self) -> Option<Arc<KindInfo>> {
@@ -95,10 +95,12 @@ impl Feed {
         // The object may be so new that its event is still on the way.
         match Box::pin(resource.call(Call::get(namespace, name, version), until)).await {
             Ok(found) => Ok(found?.first().cloned()),
-            Err(Missed::Busy) if version.is_none() && self.cache.state() == State::Synced => {
+            Err(FetchError::Overloaded)
+                if version.is_none() && self.cache.state() == GrantState::Synced =>
+            {
                 Ok(None)
             }
-            Err(missed) => Err(from_api(missed)),
+            Err(error) => Err(error.of(SERVER)),
         }
     }
 
@@ -118,8 +120,8 @@ impl Feed {
         }
         let namespace = namespace.or(self.scope.namespace.as_deref()).map(Into::into);
         let scope = Scope { namespace, name: self.scope.name.clone() };
-        let wanted = Wanted::All(filter.clone());
-        self.ask(Call { scope, version: version.map(Into::into), wanted }, until).await
+        let selection = Selection::All(filter.clone());
+        self.ask(Call { scope, version: version.map(Into::into), selection }, until).await
     }
 
     pub async fn platforms(&self, nodes: &Selector, until: Instant) -> LookupResult<Vec<Box<str>>> {
@@ -127,9 +129,9 @@ impl Feed {
         if let Some(platforms) = self.when_settled(indexed, until).await? {
             return Ok(platforms);
         }
-        let wanted = Wanted::OnePerPlatform(nodes.clone());
+        let selection = Selection::OnePerPlatform(nodes.clone());
         let nodes =
-            self.ask(Call { scope: self.scope.clone(), version: None, wanted }, until).await?;
+            self.ask(Call { scope: self.scope.clone(), version: None, selection }, until).await?;
         Ok(nodes.iter().filter_map(|node| node.platform.clone()).collect())
     }
 
@@ -142,9 +144,9 @@ impl Feed {
         if let Some(found) = self.cache.read(&read) {
             return Ok(Some(found));
         }
-        if self.cache.state() == State::Starting {
+        if self.cache.state() == GrantState::Starting {
             let settled = tokio::time::timeout_at(until.into(), self.cache.settled());
-            Box::pin(settled).await.map_err(|_| from_api(Missed::Late))?;
+            Box::pin(settled).await.map_err(|_| FetchError::TimedOut.of(SERVER))?;
         }
         Ok(self.cache.read(read))
     }
@@ -153,7 +155,7 @@ impl Feed {
         let Origin::Cluster { resource, .. } = &self.origin else {
             return Err(Miss::Unavailable.because(NO_SOURCE));
         };
-        Ok(Box::pin(resource.call(call, until)).await.map_err(from_api)??.to_vec())
+        Ok(Box::pin(resource.call(call, until)).await.map_err(|error| error.of(SERVER))??.to_vec())
     }
 
     pub fn status(&self) -> GrantStatus {
@@ -195,8 +197,4 @@ async fn select(
         }
     }
     Ok(matching)
-}
-
-fn from_api(missed: Missed) -> LookupError {
-    Miss::Unavailable.because(missed.describe("the API server"))
 }

@@ -8,9 +8,9 @@ use std::{
 
 use parking_lot::Mutex;
 
-pub(super) struct Shared<K, V>(Mutex<HashMap<K, Weak<V>>>);
+pub(super) struct WeakMap<K, V>(Mutex<HashMap<K, Weak<V>>>);
 
-impl<K: Eq + Hash, V> Shared<K, V> {
+impl<K: Eq + Hash, V> WeakMap<K, V> {
     pub fn new() -> Self {
         Self(Mutex::default())
     }

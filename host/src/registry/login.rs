@@ -1,44 +1,31 @@
-//! A registry's login, out of the image pull Secret that its grant names.
-
-use std::time::Instant;
+//! A registry's login, out of an image pull Secret.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::HeaderValue;
 use serde_json::Value;
-use wadmit_core::lookup::{LookupResult, Miss};
 
-use super::hosts::{Hosts, canonical};
-use crate::lookup::feed::Feed;
+use super::hosts::canonical_host;
 
-/// The `Authorization` header for basic authentication.
-pub(super) async fn read(
-    feed: &Feed,
-    hosts: &Hosts,
-    repository: &str,
-    until: Instant,
-) -> LookupResult<HeaderValue> {
-    let failed = |cause: &str| Miss::Unavailable.because(format!("Secret {}: {cause}", feed.scope));
-    let (namespace, name) = (feed.scope.namespace.as_deref(), feed.scope.name.as_deref());
-    feed.kind(until).await.map_err(|error| failed(&error.message))?;
-    let secret = feed.get(namespace, name.unwrap_or_default(), None, until).await;
-    let secret = secret.map_err(|error| failed(&error.message))?;
-    let secret = secret.ok_or_else(|| failed("not found"))?;
-    login(&secret.json, &hosts.name, repository).map_err(failed)
-}
+/// Fixed text, so that it cannot quote the Secret.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct LoginError(&'static str);
 
-/// The errors are fixed text, so none can quote the Secret.
-fn login(secret: &str, host: &str, repository: &str) -> Result<HeaderValue, &'static str> {
+/// The `Authorization` header for basic authentication, from the Secret's JSON.
+pub fn login(secret: &str, host: &str, repository: &str) -> Result<HeaderValue, LoginError> {
     let secret: Value = serde_json::from_str(secret).unwrap_or_default();
     let decode = |key: &str| -> Option<Value> {
         serde_json::from_slice(&BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok()
     };
     let auths = decode(".dockerconfigjson").map(|config| config["auths"].clone());
-    let auths =
-        auths.or_else(|| decode(".dockercfg")).ok_or("it holds no valid .dockerconfigjson")?;
+    let auths = auths
+        .or_else(|| decode(".dockercfg"))
+        .ok_or(LoginError("it holds no valid .dockerconfigjson"))?;
     let entries = auths.as_object().into_iter().flatten();
     let fitting = entries.filter_map(|(key, entry)| Some((fit(key, host, repository)?, entry)));
-    let (_, entry) =
-        fitting.max_by_key(|(fit, _)| *fit).ok_or("it has no entry for this registry")?;
+    let (_, entry) = fitting
+        .max_by_key(|(fit, _)| *fit)
+        .ok_or(LoginError("it has no entry for this registry"))?;
 
     let text = |key: &str| entry[key].as_str().map(str::trim).filter(|text| !text.is_empty());
     let pair = || {
@@ -47,7 +34,9 @@ fn login(secret: &str, host: &str, repository: &str) -> Result<HeaderValue, &'st
     };
     // `base64` wraps long lines, and Docker reads those.
     let encoded = text("auth").map(|auth| auth.replace(['\r', '\n'], "")).or_else(pair);
-    encoded.and_then(|encoded| header("Basic", &encoded)).ok_or("its entry has no usable password")
+    encoded
+        .and_then(|encoded| header("Basic", &encoded))
+        .ok_or(LoginError("its entry has no usable password"))
 }
 
 /// How closely an entry's key fits, if it does. As for the kubelet, a key may be a URL, have `*`
@@ -57,7 +46,7 @@ fn fit(key: &str, host: &str, repository: &str) -> Option<(usize, bool)> {
     let (pattern, path) = key.split_once('/').unwrap_or((key, ""));
     let path = format!("{}/", path.trim_end_matches('/'));
     let path = ["v1/", "v2/", "/"].iter().find_map(|api| path.strip_prefix(api)).unwrap_or(&path);
-    let pattern = canonical(pattern);
+    let pattern = canonical_host(pattern);
     let same_host = pattern.split('.').count() == host.split('.').count()
         && pattern.split('.').zip(host.split('.')).all(|(a, b)| a == "*" || a == b);
     let under_path = format!("{repository}/").starts_with(path);
@@ -96,9 +85,12 @@ mod tests {
             ("r.example:5000", "a", Err("it has no entry for this registry")),
             ("empty.example", "a", Err("its entry has no usable password")),
         ] {
-            let want = want.map(HeaderValue::from_static);
+            let want = want.map(HeaderValue::from_static).map_err(LoginError);
             assert_eq!(login(&secret, host, repository), want, "{host}/{repository}");
         }
-        assert_eq!(login("{}", "r.example", "a"), Err("it holds no valid .dockerconfigjson"));
+        assert_eq!(
+            login("{}", "r.example", "a"),
+            Err(LoginError("it holds no valid .dockerconfigjson"))
+        );
     }
 }

@@ -1,11 +1,8 @@
 //! Where a fetch may go. Every URL passes through here before it is requested.
 
 use reqwest::Url;
-use wadmit_core::{
-    config::RegistryGrant,
-    lookup::{LookupResult, Miss},
-};
 
+use super::error::RegistryError;
 use crate::net::is_loopback;
 
 const DOCKER_HUB: &str = "docker.io";
@@ -19,8 +16,6 @@ const DOCKER_HUB_OTHERS: [&str; 4] = [
 ];
 
 pub(super) struct Hosts {
-    /// As images name it.
-    pub name: String,
     api: String,
     others: Vec<String>,
     /// As for container runtimes, a registry on this very machine need not have TLS.
@@ -28,7 +23,7 @@ pub(super) struct Hosts {
 }
 
 /// One spelling for each registry.
-pub(super) fn canonical(host: &str) -> String {
+pub fn canonical_host(host: &str) -> String {
     let host = host.to_ascii_lowercase();
     match host.strip_suffix(":443").unwrap_or(&host) {
         "index.docker.io" | DOCKER_HUB_API => DOCKER_HUB.into(),
@@ -37,15 +32,15 @@ pub(super) fn canonical(host: &str) -> String {
 }
 
 impl Hosts {
-    pub fn new(grant: &RegistryGrant) -> Self {
-        let name = canonical(&grant.host);
+    pub fn new(host: &str, auth_hosts: &[String], has_ca: bool) -> Self {
+        let name = canonical_host(host);
         let api = if name == DOCKER_HUB { DOCKER_HUB_API.into() } else { name.clone() };
-        let plain_http = grant.ca_file.is_none() && is_loopback(&api);
-        let mut others = grant.auth_hosts.clone();
+        let plain_http = !has_ca && is_loopback(&api);
+        let mut others = auth_hosts.to_vec();
         if name == DOCKER_HUB {
             others.extend(DOCKER_HUB_OTHERS.map(String::from));
         }
-        Self { name, api, others, plain_http }
+        Self { api, others, plain_http }
     }
 
     pub fn is_local(&self) -> bool {
@@ -58,26 +53,24 @@ impl Hosts {
         schemes.map(|scheme| format!("{scheme}://{}/v2", self.api)).collect()
     }
 
-    pub fn check(&self, url: &Url) -> LookupResult<()> {
-        let refuse = |cause: String| Err(Miss::Unavailable.because(cause));
+    pub fn check(&self, url: &Url) -> Result<(), RegistryError> {
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let host = format!("{}{port}", url.host_str().unwrap_or_default());
+        let refuse = |reason| Err(RegistryError::UrlRefused { host: host.clone(), reason });
         let is_here = |granted: &String| {
             let granted = Url::parse(&format!("{}://{granted}", url.scheme()));
             granted.is_ok_and(|granted| granted.origin() == url.origin())
         };
         if !std::iter::once(&self.api).chain(&self.others).any(is_here) {
-            return refuse(format!(
-                "the registry points to {host:?}, which is not in its authHosts"
-            ));
+            return refuse(", which is not in its authHosts");
         }
         let plain = url.scheme() == "http" && self.plain_http && is_loopback(&host);
         if url.scheme() != "https" && !plain {
-            return refuse(format!("the registry points to {host:?} without TLS"));
+            return refuse(" without TLS");
         }
         // The client would turn these into an Authorization header.
         if !url.username().is_empty() || url.password().is_some() {
-            return refuse(format!("the registry points to {host:?} with a user name in the URL"));
+            return refuse(" with a user name in the URL");
         }
         Ok(())
     }
@@ -88,13 +81,7 @@ mod tests {
     use super::*;
 
     fn hosts(host: &str, others: &[&str]) -> Hosts {
-        let auth_hosts = others.iter().map(ToString::to_string).collect();
-        Hosts::new(&RegistryGrant {
-            host: host.into(),
-            auth_secret: None,
-            ca_file: None,
-            auth_hosts,
-        })
+        Hosts::new(host, &Vec::from_iter(others.iter().map(ToString::to_string)), false)
     }
 
     #[test]

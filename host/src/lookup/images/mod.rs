@@ -1,0 +1,8 @@
+//! Lookups of images, answered by a granted registry or by stand-ins from files.
+
+mod image;
+mod registry;
+mod stand_ins;
+
+pub(super) use registry::{GrantedRegistry, answer, granted};
+pub(super) use stand_ins::StandIns;

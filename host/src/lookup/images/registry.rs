@@ -1,0 +1,191 @@
+//! Asking a granted registry about an image, and remembering what it said.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use http::HeaderValue;
+use parking_lot::Mutex;
+use wadmit_core::{
+    config::RegistryGrant,
+    lookup::{LookupError, LookupResult, Miss, malformed},
+};
+
+use super::{image::Image, stand_ins::StandIns};
+use crate::{
+    lookup::{
+        single_flight::{Bounds, FetchError, Fetched, SingleFlight},
+        status::{GrantState, GrantStatus},
+        watched::WatchedResource,
+    },
+    registry::{Client, Reference, RegistryError, Session, canonical_host, login},
+};
+
+const BOUNDS: Bounds = Bounds { rate: 20.0, running: 16, remembered_bytes: 16 << 20 };
+/// For all the requests of one fetch together.
+const FETCH_TIME: Duration = Duration::from_secs(10);
+const KEEP_TAG: Duration = Duration::from_secs(120);
+const KEEP_DIGEST: Duration = Duration::from_secs(600);
+/// So that a registry slower than a plugin's patience does not change its answers at each expiry.
+const GRACE: Duration = Duration::from_secs(600);
+const KEEP_NOT_FOUND: Duration = Duration::from_secs(30);
+const KEEP_FAILURE: Duration = Duration::from_secs(5);
+
+pub(in crate::lookup) struct GrantedRegistry {
+    pub grant: RegistryGrant,
+    /// Holds the one Secret that the grant names. No guest's query reaches it.
+    pub secret: Option<Arc<WatchedResource>>,
+    /// As images name it.
+    host: String,
+    /// An error here, such as a system with no CAs, fails lookups rather than the plugin's load.
+    client: Result<Client, RegistryError>,
+    /// Where there are any, the registry is never contacted.
+    stand_ins: Option<Arc<StandIns>>,
+    images: SingleFlight<Reference, LookupResult<Arc<Image>>>,
+    last_failure: Mutex<Option<String>>,
+    paused_until: Mutex<Instant>,
+}
+
+pub(in crate::lookup) fn granted<'a>(
+    registries: &'a [Arc<GrantedRegistry>],
+    host: &str,
+) -> Option<&'a Arc<GrantedRegistry>> {
+    let host = canonical_host(host);
+    registries.iter().find(|registry| registry.host == host)
+}
+
+pub(in crate::lookup) async fn answer(
+    registries: &[Arc<GrantedRegistry>],
+    image: &str,
+    with_manifest: bool,
+    until: Instant,
+) -> LookupResult<Arc<str>> {
+    let not_granted = |what: &str| {
+        Miss::NotGranted.because(format!("this plugin's registries do not grant {what}"))
+    };
+    if registries.is_empty() {
+        return Err(not_granted("any host"));
+    }
+    let reference = Reference::parse(image).map_err(malformed)?;
+    let registry = granted(registries, &reference.host);
+    let registry = registry.ok_or_else(|| not_granted(&reference.host))?;
+    let image = match &registry.stand_ins {
+        Some(images) => images.get(&reference)?,
+        None => {
+            let fetch = || registry.clone().fetch(reference.clone());
+            let found = registry.images.get(reference.clone(), until, fetch).await;
+            found.map_err(|error| error.of("the registry"))??
+        }
+    };
+    Ok(image.to_json(with_manifest))
+}
+
+impl GrantedRegistry {
+    pub fn new(
+        grant: RegistryGrant,
+        ca: Option<&[u8]>,
+        secret: Option<Arc<WatchedResource>>,
+        stand_ins: Option<Arc<StandIns>>,
+    ) -> Self {
+        let client = Client::new(&grant.host, &grant.auth_hosts, ca);
+        let last_failure = Mutex::new(client.as_ref().err().map(ToString::to_string));
+        Self {
+            host: canonical_host(&grant.host),
+            grant,
+            secret,
+            client,
+            stand_ins,
+            images: SingleFlight::new(BOUNDS),
+            paused_until: Mutex::new(Instant::now()),
+            last_failure,
+        }
+    }
+
+    async fn fetch(self: Arc<Self>, reference: Reference) -> Fetched<LookupResult<Arc<Image>>> {
+        let mut is_closed = false;
+        let fetch = async {
+            if Instant::now() < *self.paused_until.lock() {
+                return Err(
+                    Miss::Unavailable.because("the registry answered 429 and asked for a pause")
+                );
+            }
+            let client = self.client.as_ref().map_err(Clone::clone)?;
+            let mut session = Session::new(client, &reference, self.login(&reference).await?);
+            let held = self.images.expired(&reference).and_then(Result::ok);
+            let image = Image::fetch(&mut session, &reference, held).await;
+            if let Err(RegistryError::Throttled { pause, .. }) = image {
+                *self.paused_until.lock() = Instant::now() + pause;
+            }
+            is_closed = matches!(image, Err(RegistryError::RepositoryClosed { .. }));
+            Ok(image?)
+        };
+        let value = tokio::time::timeout(FETCH_TIME, fetch).await;
+        let value = value.unwrap_or_else(|_| Err(FetchError::TimedOut.of("the registry")));
+        // One closed repository is no failure of the registry.
+        let failure = value.as_ref().err().filter(|e| e.miss == Miss::Unavailable && !is_closed);
+        self.log_change(failure.map(ToString::to_string));
+        let keep = match &value {
+            Ok(_) if reference.digest().is_some() => KEEP_DIGEST,
+            Ok(_) => KEEP_TAG,
+            Err(_) if failure.is_some() => KEEP_FAILURE,
+            Err(_) => KEEP_NOT_FOUND,
+        };
+        let grace = if value.is_ok() { GRACE } else { Duration::ZERO };
+        Fetched { keep, grace, bytes: value.as_deref().map_or(0, Image::bytes), value }
+    }
+
+    async fn login(&self, reference: &Reference) -> LookupResult<Option<HeaderValue>> {
+        let Some(secrets) = &self.secret else { return Ok(None) };
+        let (scope, until) = (&secrets.scope, Instant::now() + FETCH_TIME);
+        let failed = |cause: &dyn std::fmt::Display| {
+            Miss::Unavailable.because(format!("Secret {scope}: {cause}"))
+        };
+        secrets.kind(until).await.map_err(|error| failed(&error))?;
+        let name = scope.name.as_deref().unwrap_or_default();
+        let secret = secrets.get(scope.namespace.as_deref(), name, None, until).await;
+        let secret = secret.map_err(|error| failed(&error))?.ok_or_else(|| failed(&"not found"))?;
+        login(&secret.json, &self.host, &reference.repository)
+            .map(Some)
+            .map_err(|error| failed(&error))
+    }
+
+    /// Logs a change between failing and answering. A cause names no image, URL or credential.
+    fn log_change(&self, failure: Option<String>) {
+        let (mut last, host) = (self.last_failure.lock(), &self.grant.host);
+        match (&*last, &failure) {
+            (None, Some(cause)) => tracing::warn!(host, cause, "registry lookups are failing"),
+            (Some(_), None) => tracing::info!(host, "registry lookups work again"),
+            _ => {}
+        }
+        *last = failure;
+    }
+
+    pub fn fetches(&self) -> u64 {
+        self.images.started()
+    }
+
+    pub fn status(&self) -> GrantStatus {
+        let failure = self.last_failure.lock().clone();
+        GrantStatus {
+            grant: self.grant.host.clone(),
+            namespace: None,
+            name: None,
+            state: if failure.is_some() { GrantState::Unavailable } else { GrantState::Ready },
+            message: failure.unwrap_or_default(),
+            objects: 0,
+            stale_seconds: 0,
+        }
+    }
+}
+
+impl From<RegistryError> for LookupError {
+    fn from(error: RegistryError) -> Self {
+        let miss = match error {
+            RegistryError::NotFound => Miss::NotFound,
+            RegistryError::TooLarge(_) => Miss::TooLarge,
+            _ => Miss::Unavailable,
+        };
+        miss.because(error.to_string())
+    }
+}

@@ -1,0 +1,138 @@
+//! Where answers come from, and what plugins with the same grants share.
+
+use std::{path::Path, sync::Arc};
+
+use wadmit_core::{
+    config::{LookupGrant, Plugin, RegistryGrant, SecretName},
+    kinds::ResourceName,
+    limits,
+};
+
+use super::{
+    access::{Access, GrantedResource},
+    cluster::Cluster,
+    error::Error,
+    files::Files,
+    images::GrantedRegistry,
+    scopes::scopes,
+    watched::WatchedResource,
+    weak_map::WeakMap,
+};
+use crate::{kube::Scope, registry::read_ca};
+
+/// The source of every plugin's answers.
+#[derive(Clone)]
+pub struct Lookups {
+    pub(super) sources: Arc<Sources>,
+    /// Where an `authSecret` that names no namespace lives.
+    namespace: Option<String>,
+}
+
+pub(super) struct Sources {
+    objects: Objects,
+    pub watched: WeakMap<(ResourceName, Scope), WatchedResource>,
+    /// Keyed by the CA's bytes too, so that a reload picks up a changed file.
+    pub registries: WeakMap<(RegistryGrant, Option<Vec<u8>>), GrantedRegistry>,
+}
+
+enum Objects {
+    None,
+    Files(Files),
+    Cluster(Cluster),
+}
+
+impl Lookups {
+    /// No cluster and no files: every granted object is `unavailable`.
+    pub fn none() -> Self {
+        Self::new(Objects::None, None)
+    }
+
+    /// Answers from a YAML or JSON file of objects, or a folder of them. Registries are
+    /// contacted unless some of the objects are of kind `Image`.
+    pub fn from_files(path: &Path) -> Result<Self, Error> {
+        Ok(Self::new(Objects::Files(Files::read(path)?), None))
+    }
+
+    /// Answers from these alone: not even a registry is contacted.
+    pub fn from_objects(objects: Vec<serde_json::Value>) -> Result<Self, Error> {
+        Ok(Self::new(Objects::Files(Files::from_objects(objects)?), None))
+    }
+
+    /// Answers from watches, which run on the current Tokio runtime.
+    pub fn from_cluster(client: kube::Client) -> Self {
+        Self::from_cluster_within(client, limits::LOOKUP_CACHE_BYTES)
+    }
+
+    /// The same, with `bytes` for all caches together and half of that for any one.
+    pub fn from_cluster_within(client: kube::Client, bytes: usize) -> Self {
+        let namespace = client.default_namespace().to_owned();
+        Self::new(Objects::Cluster(Cluster::new(client, bytes)), Some(namespace))
+    }
+
+    fn new(objects: Objects, namespace: Option<String>) -> Self {
+        let sources = Sources { objects, watched: WeakMap::new(), registries: WeakMap::new() };
+        Self { sources: Arc::new(sources), namespace }
+    }
+
+    /// Sets the host's own namespace, in place of the client's.
+    pub fn in_namespace(self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.into()), ..self }
+    }
+
+    /// Starts or shares the watches that a plugin's grants need. They stop with their last user.
+    pub fn access(&self, plugin: &Plugin) -> Result<Access, Error> {
+        if plugin.lookups.iter().any(|grant| grant.is_secrets() && grant.namespaces.is_empty()) {
+            return Err(Error::SecretsEverywhere);
+        }
+        let mut resources: Vec<GrantedResource> = Vec::new();
+        for grant in &plugin.lookups {
+            let name = ResourceName::of(grant);
+            if resources.iter().all(|granted| granted.name != name) {
+                resources.push(self.granted(name, &plugin.lookups));
+            }
+        }
+        let registries = plugin.registries.iter().map(|grant| self.registry(grant));
+        let registries = registries.collect::<Result<_, _>>()?;
+        Ok(Access { resources, registries, timeout: plugin.limits.timeout })
+    }
+
+    fn granted(&self, name: ResourceName, grants: &[LookupGrant]) -> GrantedResource {
+        let grants = grants.iter().filter(|grant| ResourceName::of(grant) == name);
+        let watched = scopes(grants).into_iter().map(|scope| self.watched(&name, scope));
+        GrantedResource { watched: watched.collect(), name }
+    }
+
+    fn watched(&self, name: &ResourceName, scope: Scope) -> Arc<WatchedResource> {
+        let start = || match &self.sources.objects {
+            Objects::None => WatchedResource::absent(name.clone(), scope.clone()),
+            Objects::Files(files) => files.resource(name.clone(), scope.clone()),
+            Objects::Cluster(cluster) => {
+                WatchedResource::in_cluster(cluster, name.clone(), scope.clone())
+            }
+        };
+        self.sources.watched.get_or((name.clone(), scope.clone()), start)
+    }
+
+    fn registry(&self, grant: &RegistryGrant) -> Result<Arc<GrantedRegistry>, Error> {
+        let ca = grant.ca_file.as_deref().map(read_ca).transpose()?;
+        Ok(self.sources.registries.get_or((grant.clone(), ca.clone()), || {
+            let secret = grant.auth_secret.as_ref().map(|secret| self.watched_secret(secret));
+            let stand_ins = match &self.sources.objects {
+                Objects::Files(files) => files.images.clone(),
+                _ => None,
+            };
+            GrantedRegistry::new(grant.clone(), ca.as_deref(), secret, stand_ins)
+        }))
+    }
+
+    fn watched_secret(&self, secret: &SecretName) -> Arc<WatchedResource> {
+        let secrets = ResourceName::secrets();
+        let in_files = || match &self.sources.objects {
+            Objects::Files(files) => files.namespace_of(&secrets, &secret.name),
+            _ => None,
+        };
+        let namespace = secret.namespace.as_deref().or(self.namespace.as_deref()).or_else(in_files);
+        let namespace = Some(namespace.unwrap_or("default").to_owned());
+        self.watched(&secrets, Scope { namespace, name: Some(secret.name.clone()) })
+    }
+}
