@@ -17,6 +17,6 @@ mod watch;
 pub use client::{ConnectError, connect, connect_as_kubectl};
 pub(crate) use collection::{Collection, Scope};
 pub use inventory::{Inventory, Listable, Unlisted};
-pub(crate) use reader::{ApiError, Reader};
+pub(crate) use reader::{ApiError, Reader, in_time};
 pub use schemas::Schemas;
 pub(crate) use watch::Change;

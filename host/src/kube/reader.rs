@@ -60,7 +60,7 @@ impl Reader {
     pub async fn open(&self, url: &str) -> Result<Body, ApiError> {
         let request = http::Request::get(url).header(http::header::ACCEPT, "application/json");
         let request = request.body(Body::empty()).map_err(|_| ApiError::Malformed)?;
-        in_time(async {
+        in_time(REQUEST_TIME, async {
             let response = self.0.send(request).await;
             let response = response.map_err(|error| ApiError::Unreachable(with_causes(&error)))?;
             match response.status() {
@@ -79,7 +79,7 @@ impl Reader {
     }
 
     pub async fn get_within(&self, url: &str, bytes: usize) -> Result<Bytes, ApiError> {
-        in_time(async { read(self.open(url).await?, bytes).await }).await
+        in_time(REQUEST_TIME, async { read(self.open(url).await?, bytes).await }).await
     }
 
     pub async fn get_if_there(&self, url: &str) -> Result<Option<Bytes>, ApiError> {
@@ -111,6 +111,9 @@ async fn read(body: Body, bytes: usize) -> Result<Bytes, ApiError> {
     }
 }
 
-async fn in_time<T>(request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
-    tokio::time::timeout(REQUEST_TIME, request).await.unwrap_or_else(|_| Err(ApiError::timeout()))
+pub async fn in_time<T, E: From<ApiError>>(
+    time: Duration,
+    request: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    tokio::time::timeout(time, request).await.map_err(|_| ApiError::timeout())?
 }

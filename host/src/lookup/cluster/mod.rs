@@ -15,7 +15,7 @@ use super::{cache::Cache, weak_map::WeakMap};
 use crate::kube::{Reader, Scope};
 
 pub(super) struct Cluster {
-    api: Reader,
+    reader: Reader,
     runtime: Handle,
     budget: Arc<Budget>,
     resources: WeakMap<ResourceName, ClusterResource>,
@@ -24,7 +24,12 @@ pub(super) struct Cluster {
 impl Cluster {
     pub fn new(client: kube::Client, cache_bytes: usize) -> Self {
         let budget = Arc::new(Budget::new(cache_bytes));
-        Self { api: Reader(client), runtime: Handle::current(), budget, resources: WeakMap::new() }
+        Self {
+            reader: Reader(client),
+            runtime: Handle::current(),
+            budget,
+            resources: WeakMap::new(),
+        }
     }
 
     /// Keeps `cache` filled for as long as the returned task is kept.
@@ -34,7 +39,7 @@ impl Cluster {
         scope: Scope,
         cache: Arc<Cache>,
     ) -> (Arc<ClusterResource>, JoinSet<()>) {
-        let new = || ClusterResource::new(self.api.clone(), name.clone());
+        let new = || ClusterResource::new(self.reader.clone(), name.clone());
         let resource = self.resources.get_or(name.clone(), new);
         let mut task = JoinSet::new();
         let watch = watch::Watch::new(resource.clone(), scope, cache, &self.budget);

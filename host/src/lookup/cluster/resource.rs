@@ -15,7 +15,7 @@ use wadmit_core::{
 };
 
 use crate::{
-    kube::{ApiError, Collection, Reader, Scope},
+    kube::{ApiError, Collection, Reader, Scope, in_time},
     lookup::single_flight::{Bounds, FetchError, Fetched, SingleFlight},
 };
 
@@ -31,7 +31,7 @@ const LISTS_AT_ONCE: usize = 2;
 type Discovered = Result<Option<Arc<KindInfo>>, ApiError>;
 
 pub(in crate::lookup) struct ClusterResource {
-    api: Reader,
+    reader: Reader,
     pub(super) name: ResourceName,
     kind: ArcSwapOption<KindInfo>,
     discovery: SingleFlight<(), Discovered>,
@@ -63,10 +63,10 @@ impl Call {
 }
 
 impl ClusterResource {
-    pub(super) fn new(api: Reader, name: ResourceName) -> Self {
+    pub(super) fn new(reader: Reader, name: ResourceName) -> Self {
         let (discovery, calls) = (SingleFlight::new(BOUNDS), SingleFlight::new(BOUNDS));
         let lists = Semaphore::new(LISTS_AT_ONCE);
-        Self { api, name, kind: ArcSwapOption::empty(), discovery, calls, lists }
+        Self { reader, name, kind: ArcSwapOption::empty(), discovery, calls, lists }
     }
 
     pub fn known_kind(&self) -> Option<Arc<KindInfo>> {
@@ -77,8 +77,8 @@ impl ClusterResource {
     pub async fn discover(self: &Arc<Self>, until: Instant) -> Discovered {
         let this = self.clone();
         let call = || async move {
-            let found = tokio::time::timeout(CALL_TIME, this.api.discover(&this.name)).await;
-            let value = found.unwrap_or_else(|_| Err(ApiError::timeout())).map(|k| k.map(Arc::new));
+            let found = in_time(CALL_TIME, this.reader.discover(&this.name)).await;
+            let value = found.map(|kind| kind.map(Arc::new));
             if let Ok(kind) = &value {
                 this.kind.store(kind.clone());
             }
@@ -95,8 +95,7 @@ impl ClusterResource {
         let this = self.clone();
         let key = call.clone();
         let run = || async move {
-            let found = tokio::time::timeout(CALL_TIME, this.fetch(&call)).await;
-            let value = found.unwrap_or_else(|_| Err(ApiError::timeout().into()));
+            let value = in_time(CALL_TIME, this.fetch(&call)).await;
             let bytes = value.iter().flatten().map(|object| object.bytes()).sum();
             let platforms = matches!(call.selection, Selection::OnePerPlatform(_)) && value.is_ok();
             let keep = if platforms { KEEP_PLATFORMS } else { KEEP };
@@ -142,7 +141,8 @@ impl ClusterResource {
     }
 
     pub(super) fn collection<'a>(&'a self, kind: &'a KindInfo, scope: &'a Scope) -> Collection<'a> {
-        let (reader, plural, api_version) = (&self.api, &self.name.plural, &kind.api_versions[0]);
+        let (reader, plural, api_version) =
+            (&self.reader, &self.name.plural, &kind.api_versions[0]);
         Collection { reader, plural, api_version, scope }
     }
 

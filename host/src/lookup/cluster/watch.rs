@@ -13,7 +13,7 @@ use super::{
     resource::{ClusterResource, object},
 };
 use crate::{
-    kube::{ApiError, Change, Scope},
+    kube::{ApiError, Change, Scope, in_time},
     lookup::{cache::Cache, status::GrantState, store::Store},
 };
 
@@ -87,7 +87,7 @@ impl Watch {
             self.set_state(GrantState::Synced, "");
             events.for_each(|change, version| self.apply(&kind, change, version)).await
         };
-        tokio::time::timeout(WATCH_TIME + GRACE, events).await.map_err(|_| ApiError::timeout())?
+        in_time(WATCH_TIME + GRACE, events).await
     }
 
     async fn list(&mut self) -> Result<(Arc<KindInfo>, String), WatchError> {
