@@ -1,19 +1,23 @@
 //! The config file: which plugins answer which path, and what each may do.
+//!
+//! A key is one field, whose doc comment is what editors show. Each type's `resolve` checks what
+//! involves several keys, fills in what is inherited and resolves paths.
 
+mod exempt;
 mod grant;
+mod matching;
 mod plugin;
-mod read;
 mod rules;
 mod source;
 #[cfg(test)]
 mod tests;
 mod webhook;
 
+pub use exempt::Exempt;
 pub use grant::{LookupGrant, RegistryGrant, SecretName};
 pub use plugin::{Limits, Mode, OnFailure, OnRemove, Plugin};
-pub use read::units::duration;
 pub use rules::Target;
 pub use source::{SCHEMA, Source};
-pub use webhook::{Config, Exempt, FailurePolicy, Webhook, WebhookType};
+pub use webhook::{Config, FailurePolicy, Webhook, WebhookType};
 
-pub use crate::validate::Problems;
+pub use crate::validate::{Problems, duration};

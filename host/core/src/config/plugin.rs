@@ -1,53 +1,122 @@
 //! One link in a webhook's chain.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use wadmit_sdk::Quantity;
 
 use super::grant::{LookupGrant, RegistryGrant};
+use crate::validate::{Field, Format, module_stem};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(title = "plugin")]
 pub struct Plugin {
-    /// Unique within its webhook.
-    pub name: String,
-    /// The module's file, resolved against the folder of modules.
+    /// A .wasm or .wasm.gz file in the folder of modules.
+    #[schemars(transform = Format::Module)]
     pub module: PathBuf,
-    /// 64 lower-case hex digits.
+    /// The name in logs, metrics and warnings. By default the module's, without .wasm or .wasm.gz.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[schemars(transform = Format::PluginName)]
+    pub name: String,
+    /// Refuse a module with any other digest.
+    #[schemars(transform = Format::Sha256)]
     pub sha256: Option<String>,
-    pub settings: serde_json::Value,
+    /// The plugin's own settings. It checks them when it loads.
+    #[serde(default = "no_settings")]
+    pub settings: Value,
+    /// What it may read from the cluster, each as resource.group or in the long form.
+    #[serde(default)]
     pub lookups: Vec<LookupGrant>,
+    /// The registries whose images it may ask about, each as a host or in the long form.
+    #[serde(default)]
     pub registries: Vec<RegistryGrant>,
-    /// Valid JSON pointers, in which `*` is any one segment.
+    /// JSON pointers that it may remove, with all beneath them. * is any one segment.
+    #[serde(default)]
+    #[schemars(transform = Format::JsonPointer)]
     pub allow_remove: Vec<String>,
+    /// Whether any other removal is dropped from the patch or is a failure.
+    #[serde(default)]
     pub on_remove: OnRemove,
+    /// In shadow mode it runs and is reported, but never denies, patches, fails or delays a request.
+    #[serde(default)]
     pub mode: Mode,
+    /// The reply when it gives no decision. By default allow, but deny under failurePolicy: Fail.
+    #[serde(default)]
     pub on_failure: OnFailure,
+    #[serde(default)]
     pub limits: Limits,
 }
 
-/// What becomes of a removal that `allowRemove` does not cover.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+fn no_settings() -> Value {
+    Map::new().into()
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum OnRemove {
+    #[default]
     Drop,
     Fail,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Mode {
+    #[default]
     Enforce,
-    /// Run and report, but never deny, patch, fail or delay a request.
     Shadow,
 }
 
-/// The reply when a plugin gives no decision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum OnFailure {
     Allow,
+    // Only until `Webhook::resolve` puts in the default that follows from its `failurePolicy`.
+    #[default]
     Deny,
     Error,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    /// For one call, such as 250ms or 1.5s.
+    #[schemars(with = "String", transform = Format::Timeout, extend("type" = ["string", "number"]))]
+    #[schemars(extend("default" = format!("{:?}", Limits::default().timeout)))]
     pub timeout: Duration,
-    /// In bytes.
+    /// For one call, in bytes or with a unit, such as 64Mi.
+    #[schemars(with = "String", transform = Format::Memory, extend("type" = ["string", "number"]))]
+    #[schemars(extend("default" = Quantity::from(Limits::default().memory as i64)))]
     pub memory: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { timeout: Duration::from_secs(1), memory: 64 << 20 }
+    }
+}
+
+impl Plugin {
+    pub(super) fn resolve(&mut self, at: &Field<'_>, folder: &Path, modules: &Path) {
+        if self.name.is_empty() {
+            self.name = self.module.to_str().and_then(module_stem).unwrap_or_default().to_owned();
+        }
+        self.module = modules.join(&self.module);
+        for (lookup, at) in self.lookups.iter_mut().zip(at.get("lookups").items()) {
+            lookup.resolve(&at);
+        }
+        for file in self.registries.iter_mut().filter_map(|grant| grant.ca_file.as_mut()) {
+            *file = folder.join(&file);
+        }
+        let hosts = self.registries.iter().map(|grant| &grant.host);
+        at.get("registries").check_unique(None, hosts, |host, line| {
+            format!("{host} is already granted on line {line}; keep one")
+        });
+    }
 }

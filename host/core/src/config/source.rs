@@ -5,15 +5,14 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use super::{read, webhook::Config};
+use super::webhook::Config;
 use crate::{
     validate::{self, Problems},
     yaml::Positions,
 };
 
 /// The config's JSON Schema.
-pub static SCHEMA: LazyLock<serde_json::Value> =
-    LazyLock::new(|| validate::schema(include_str!("schema.yaml")));
+pub static SCHEMA: LazyLock<serde_json::Value> = LazyLock::new(validate::schema::<Config>);
 
 /// All that knows how a config was written down. What serves requests takes the [`Config`] alone.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,9 +28,9 @@ impl Source {
     /// Reads `text` as the content of `file`, against whose folder paths are resolved.
     pub fn parse(text: &[u8], file: &Path) -> Result<Self, Problems> {
         let document = validate::only_document(text, file, "webhooks: []")?;
-        let (modules, webhooks) =
-            validate::read(&document, file, &SCHEMA, |root| read::config(&root, file))?;
-        let config = Config { modules, webhooks };
+        let config = validate::read(&document, file, &SCHEMA, |config: &mut Config, at| {
+            config.resolve(at, file.parent().unwrap_or(file));
+        })?;
         Ok(Self { config, file: file.to_owned(), text: text.into(), positions: document.positions })
     }
 

@@ -68,10 +68,12 @@ fn the_defaults_that_editors_show_are_the_real_ones() {
         let entries = keys.filter_map(|(key, of)| Some(format!("{key}: {}", of.get("default")?)));
         entries.collect::<Vec<_>>().join(", ")
     };
-    let of = &SCHEMA["definitions"];
-    let limits = defaults(&of["plugin"]["properties"]["limits"]);
-    assert_eq!(plugin(&format!("{}, limits: {{{limits}}}", defaults(&of["plugin"]))), plugin(""));
-    let entries = format!("{}, exempt: {{{}}}", defaults(&of["webhook"]), defaults(&of["exempt"]));
+    let of_webhook = &SCHEMA["properties"]["webhooks"]["items"];
+    let of_plugin = &of_webhook["properties"]["plugins"]["items"];
+    let limits = defaults(&of_plugin["properties"]["limits"]);
+    assert_eq!(plugin(&format!("{}, limits: {{{limits}}}", defaults(of_plugin))), plugin(""));
+    let exempt = defaults(&of_webhook["properties"]["exempt"]);
+    let entries = format!("{}, exempt: {{{exempt}}}", defaults(of_webhook));
     let spelt_out =
         Webhook { match_policy: None, reinvocation_policy: None, ..webhook(&entries).unwrap() };
     assert_eq!(spelt_out, webhook("").unwrap());

@@ -1,68 +1,176 @@
-//! One path, and how it is registered with Kubernetes.
+//! The paths that the host serves, and how each is registered with Kubernetes.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use k8s_openapi::{
     api::admissionregistration::v1::{MatchCondition, RuleWithOperations},
     apimachinery::pkg::apis::meta::v1::LabelSelector,
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::plugin::Plugin;
+use super::{
+    exempt::Exempt,
+    matching,
+    plugin::{OnFailure, Plugin},
+};
+use crate::{
+    limits::LONGEST_TIMEOUT,
+    validate::{Field, Format},
+};
 
-/// A checked config, with every default filled in and every path resolved.
-#[derive(Clone, Debug, PartialEq)]
+const DEFAULT_MATCH_POLICY: &str = "Equivalent";
+const DEFAULT_REINVOCATION_POLICY: &str = "Never";
+
+/// Which plugins answer which path, and what each may do.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "wadmit config")]
 pub struct Config {
-    /// The folder of modules.
+    /// The version of this format.
+    #[schemars(extend("enum" = [1], "default" = 1))]
+    version: Option<i64>,
+    /// The folder of modules, relative to this file.
+    #[serde(default)]
+    #[schemars(extend("default" = "."))]
     pub modules: PathBuf,
+    #[serde(default)]
+    exempt: Exempt,
+    /// One entry for each path that the host serves.
     pub webhooks: Vec<Webhook>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(title = "webhook")]
 pub struct Webhook {
+    /// The URL path, such as /mutate-pods. Each segment is a lower-case DNS name.
+    #[schemars(transform = Format::WebhookPath)]
     pub path: String,
+    /// Only a mutating webhook may change objects.
+    #[serde(default, rename = "type")]
     pub kind: WebhookType,
+    /// The requests that Kubernetes sends here.
+    #[serde(default)]
+    #[schemars(with = "Vec<matching::Rule>")]
     pub rules: Vec<RuleWithOperations>,
+    #[schemars(with = "Option<matching::Selector>")]
     pub namespace_selector: Option<LabelSelector>,
+    #[schemars(with = "Option<matching::Selector>")]
     pub object_selector: Option<LabelSelector>,
+    /// CEL expressions that must all hold for Kubernetes to send a request.
+    // Kubernetes takes 64, and the registration adds up to five.
+    #[serde(default)]
+    #[schemars(with = "Vec<matching::Condition>", length(max = 59))]
     pub match_conditions: Vec<MatchCondition>,
+    /// Whether a rule also matches other versions of its resources.
+    #[schemars(extend("enum" = ["Equivalent", "Exact"], "default" = DEFAULT_MATCH_POLICY))]
     pub match_policy: Option<String>,
+    /// Whether Kubernetes calls a mutating webhook again after later changes.
+    #[schemars(extend("enum" = ["Never", "IfNeeded"], "default" = DEFAULT_REINVOCATION_POLICY))]
     pub reinvocation_policy: Option<String>,
-    /// `timeoutSeconds`.
+    /// How long Kubernetes waits for the whole chain.
+    #[serde(rename = "timeoutSeconds", default = "default_timeout", deserialize_with = "seconds")]
+    #[schemars(with = "u64", range(min = 1, max = LONGEST_TIMEOUT.as_secs()))]
+    #[schemars(extend("default" = default_timeout().as_secs()))]
     pub timeout: Duration,
+    /// What Kubernetes does when it cannot reach the host.
+    #[serde(default)]
     pub failure_policy: FailurePolicy,
+    /// Call plugins also for an update that only takes finalizers off an object being deleted.
+    #[serde(default)]
     pub check_finalizer_removal: bool,
-    /// The config's exemptions together with this webhook's own.
+    /// Requests that Kubernetes never sends here. The config's own `exempt` is added.
+    #[serde(default)]
     pub exempt: Exempt,
+    /// Run in order. The first denial ends the chain.
     pub plugins: Vec<Plugin>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+fn default_timeout() -> Duration {
+    Duration::from_secs(10)
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    u64::deserialize(deserializer).map(Duration::from_secs)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum WebhookType {
+    #[default]
     Mutating,
     Validating,
 }
 
-/// What Kubernetes does when it cannot reach the host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub enum FailurePolicy {
+    #[default]
     Ignore,
     Fail,
 }
 
-/// Requests that are never sent to a webhook.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Exempt {
-    pub namespaces: Vec<String>,
-    pub users: Vec<String>,
-    pub groups: Vec<String>,
-    /// Whether the namespaces that keep a cluster running are exempt too.
-    pub system: bool,
-    /// A namespace with this label key opts out.
-    pub label: Option<String>,
+impl Config {
+    /// Paths are relative to `folder`.
+    pub(super) fn resolve(&mut self, at: &Field<'_>, folder: &Path) {
+        self.modules = match (folder.as_os_str().is_empty(), self.modules.as_os_str().is_empty()) {
+            (_, false) => folder.join(&self.modules),
+            (false, true) => folder.to_owned(),
+            (true, true) => ".".into(),
+        };
+        let list = at.get("webhooks");
+        for (webhook, at) in self.webhooks.iter_mut().zip(list.items()) {
+            webhook.exempt = webhook.exempt.added_to(&self.exempt, &at.get("exempt"));
+            webhook.resolve(&at, folder, &self.modules);
+        }
+        let paths = self.webhooks.iter().map(|webhook| &webhook.path);
+        list.check_unique(Some("path"), paths, |path, line| {
+            format!(
+                "{path} is already served by the webhook on line {line}; give each its own path"
+            )
+        });
+    }
 }
 
-impl Default for Exempt {
-    fn default() -> Self {
-        Self { namespaces: vec![], users: vec![], groups: vec![], system: true, label: None }
+impl Webhook {
+    pub fn match_policy(&self) -> &str {
+        self.match_policy.as_deref().unwrap_or(DEFAULT_MATCH_POLICY)
+    }
+
+    pub fn reinvocation_policy(&self) -> &str {
+        self.reinvocation_policy.as_deref().unwrap_or(DEFAULT_REINVOCATION_POLICY)
+    }
+
+    fn resolve(&mut self, at: &Field<'_>, folder: &Path, modules: &Path) {
+        if self.kind == WebhookType::Validating && self.reinvocation_policy.is_some() {
+            let why = "only a mutating webhook is reinvoked; take this out";
+            at.get("reinvocationPolicy").problem(why);
+        }
+        for (rule, at) in self.rules.iter_mut().zip(at.get("rules").items()) {
+            matching::resolve_rule(rule, &at);
+        }
+        matching::check_selector(self.namespace_selector.as_ref(), &at.get("namespaceSelector"));
+        matching::check_selector(self.object_selector.as_ref(), &at.get("objectSelector"));
+        let names = self.match_conditions.iter().map(|condition| &condition.name);
+        at.get("matchConditions").check_unique(Some("name"), names, |name, line| {
+            format!("the condition on line {line} is already named {name}")
+        });
+
+        for (plugin, at) in self.plugins.iter_mut().zip(at.get("plugins").items()) {
+            plugin.resolve(&at, folder, modules);
+            if !at.get("onFailure").is_set() {
+                plugin.on_failure = match self.failure_policy {
+                    FailurePolicy::Ignore => OnFailure::Allow,
+                    FailurePolicy::Fail => OnFailure::Deny,
+                };
+            }
+        }
+        let names = self.plugins.iter().map(|plugin| &plugin.name);
+        at.get("plugins").check_unique(None, names, |name, line| {
+            format!("the plugin on line {line} is already called {name}; give one of them a `name`")
+        });
     }
 }

@@ -1,113 +1,111 @@
-//! The part of JSON Schema that our formats use, with messages that say what to write instead.
+//! Checks a value against a schema, and rewrites it into the form that serde reads.
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
-use super::field::Field;
-use crate::yaml;
+use super::{field::Field, format::Format, hints, schema::texts};
 
-pub(super) fn check(field: &Field<'_>, schema: &Value, root: &Value) {
-    if let Some(target) = schema["$ref"].as_str() {
-        let target = root.pointer(&target[1..]).expect("a built-in schema's references resolve");
-        return check(field, target, root);
-    }
-    let types = texts(&schema["type"]);
-    if !types.is_empty() && !types.iter().any(|name| has_type(field.value, name)) {
-        return field.problem(wrong_type(field.value, &types, schema));
-    }
-    if schema["enum"].as_array().is_some_and(|choices| !choices.contains(field.value)) {
-        return field.problem(wrong_choice(field.value, &schema["enum"]));
-    }
-    match field.value {
-        Value::Object(_) => check_map(field, schema, root),
-        Value::Array(items) => {
-            if schema["minItems"].as_u64().is_some_and(|least| (items.len() as u64) < least) {
-                field.problem("must not be empty");
-            }
-            if let Some(most) =
-                schema["maxItems"].as_u64().filter(|&most| items.len() as u64 > most)
-            {
-                field.problem(format!("may have at most {most} items"));
-            }
-            if let Some(of) = schema.get("items") {
-                field.items().iter().for_each(|item| check(item, of, root));
-            }
+/// The checked value, or if it is rejected the least one that serde reads in its place.
+pub(super) fn or_placeholder(field: &Field<'_>, schema: &Value, root: &Value) -> Value {
+    check(field, schema, root).unwrap_or_else(|| placeholder(schema))
+}
+
+fn placeholder(schema: &Value) -> Value {
+    match texts(&schema["type"])[..] {
+        _ if schema["enum"].is_array() => schema["enum"][0].clone(),
+        ["string"] => json!(""),
+        ["array"] => json!([]),
+        ["boolean"] => json!(false),
+        ["integer" | "number"] => json!(0),
+        _ => {
+            let required = texts(&schema["required"]).into_iter();
+            required.map(|key| (key, placeholder(&schema["properties"][key]))).collect()
         }
-        Value::Number(number) => {
-            let (least, most) = (&schema["minimum"], &schema["maximum"]);
-            if least.is_number() && !(least.as_f64()..=most.as_f64()).contains(&number.as_f64()) {
-                field.problem(format!("must be from {least} to {most}"));
-            }
-        }
-        _ => {}
     }
 }
 
-fn check_map(field: &Field<'_>, schema: &Value, root: &Value) {
+/// `None` if the value is rejected.
+fn check(field: &Field<'_>, schema: &Value, root: &Value) -> Option<Value> {
+    let (value, types) = (field.value, texts(&schema["type"]));
+    if !types.is_empty() && !types.iter().any(|name| has_type(value, name)) {
+        return field.reject(hints::wrong_type(value, &types, schema));
+    }
+    if schema["enum"].as_array().is_some_and(|choices| !choices.contains(value)) {
+        return field.reject(hints::wrong_choice(value, &schema["enum"]));
+    }
+    match (value, texts(&schema["required"]).first()) {
+        (Value::Object(_), _) => Some(map(field, schema, root).into()),
+        (Value::Array(_), _) => Some(list(field, schema, root).into()),
+        // Text in place of a map is short for the map with only its required key.
+        (Value::String(_), Some(&key)) => {
+            Some(json!({key: or_placeholder(field, &schema["properties"][key], root)}))
+        }
+        (Value::String(text), None) => formatted(field, text, schema),
+        (Value::Number(number), _) => {
+            let (least, most) = (&schema["minimum"], &schema["maximum"]);
+            let below = least.is_number() && number.as_f64() < least.as_f64();
+            if below || most.is_number() && number.as_f64() > most.as_f64() {
+                return field.reject(format!("must be from {least} to {most}"));
+            }
+            formatted(field, &number.to_string(), schema)
+        }
+        (Value::Bool(_) | Value::Null, _) => Some(value.clone()),
+    }
+}
+
+fn formatted(field: &Field<'_>, text: &str, schema: &Value) -> Option<Value> {
+    let Some(format) = schema.get("format") else { return Some(field.value.clone()) };
+    let format = Format::deserialize(format).expect("a schema's formats come from `Format`");
+    format.parse(text).map_or_else(|why| field.reject(why.to_string()), Some)
+}
+
+fn list(field: &Field<'_>, schema: &Value, root: &Value) -> Vec<Value> {
+    let items = field.items();
+    if schema["minItems"].as_u64().is_some_and(|least| (items.len() as u64) < least) {
+        field.problem("must not be empty");
+    }
+    if let Some(most) = schema["maxItems"].as_u64().filter(|&most| items.len() as u64 > most) {
+        field.problem(format!("may have at most {most} items"));
+    }
+    items.iter().map(|item| or_placeholder(item, &schema["items"], root)).collect()
+}
+
+fn map(field: &Field<'_>, schema: &Value, root: &Value) -> Map<String, Value> {
     let known: Vec<&str> =
         schema["properties"].as_object().into_iter().flatten().map(|(key, _)| &**key).collect();
     let required = texts(&schema["required"]);
-    let mut misspelt = Vec::new();
+    let (mut checked, mut misspelt) = (Map::new(), Vec::new());
     for (key, entry) in field.entries() {
-        match (schema["properties"].get(key), &schema["additionalProperties"]) {
+        if let Some(names) = schema.get("propertyNames") {
+            formatted(&entry, key, names);
+        }
+        let value = match (schema["properties"].get(key), &schema["additionalProperties"]) {
             // A key whose lines are all commented out is null, and Kubernetes takes that as absent.
             (Some(of), _)
-                if !entry.is_set() && !required.contains(&key) && of["minItems"].is_null() => {}
+                if !entry.is_set() && !required.contains(&key) && of["minItems"].is_null() =>
+            {
+                None
+            }
             (Some(of), _) | (None, of @ Value::Object(_)) => check(&entry, of, root),
             (None, Value::Bool(false)) => {
-                let meant = nearest(key, known.iter().copied());
+                let meant = hints::nearest(key, known.iter().copied());
                 misspelt.extend(meant);
-                entry.problem(unknown_key(key, meant, &known, root));
+                entry.reject(hints::unknown_key(key, meant, &known, root))
             }
-            (None, _) => {}
-        }
+            (None, _) => Some(entry.value.clone()),
+        };
+        checked.extend(value.map(|value| (key.to_owned(), value)));
     }
     for key in required {
         if field.value.get(key).is_none() && !misspelt.contains(&key) {
             field.problem(format!("`{key}` is missing"));
         }
+        checked.entry(key).or_insert_with(|| {
+            field.get(key).mark_rejected();
+            placeholder(&schema["properties"][key])
+        });
     }
-}
-
-fn unknown_key(key: &str, meant: Option<&str>, known: &[&str], root: &Value) -> String {
-    if key.contains('\u{a0}') {
-        return "has a no-break space, as web pages do: retype the line's spaces".into();
-    }
-    let definitions = root["definitions"].as_object().into_iter().flatten();
-    let mut homes = definitions.filter(|(_, of)| of["properties"].get(key).is_some());
-    let keys = known.join(", ");
-    match (meant, homes.next()) {
-        (Some(meant), None) => format!("unknown key; did you mean `{meant}`?"),
-        (Some(meant), Some((home, _))) => {
-            format!("unknown key here, though `{home}` has it; did you mean `{meant}`?")
-        }
-        (None, Some((home, _))) => {
-            format!(
-                "unknown key here, though `{home}` has it: check the indentation. The keys here are {keys}"
-            )
-        }
-        (None, None) => format!("unknown key; the keys here are {keys}"),
-    }
-}
-
-/// The choice that `text` is most likely a slip for, if any is close.
-pub fn nearest<'a>(text: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |text: &str| text.to_lowercase().replace(['_', '-'], "");
-    let text = fold(text);
-    let scored = choices.into_iter().map(|choice| {
-        let folded = fold(choice);
-        let edits = strsim::normalized_damerau_levenshtein(&text, &folded);
-        // `timeout` for `timeoutSeconds` is many edits, but a plain slip.
-        let is_part = text.len() > 3 && (folded.contains(&text) || text.contains(&folded));
-        (if is_part { edits.max(0.6) } else { edits }, choice)
-    });
-    let close = scored.filter(|(score, _)| *score >= 0.6);
-    close.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, choice)| choice)
-}
-
-/// A string, or the strings of a list.
-fn texts(value: &Value) -> Vec<&str> {
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    items.iter().filter_map(Value::as_str).collect()
+    checked
 }
 
 fn has_type(value: &Value, name: &str) -> bool {
@@ -120,46 +118,4 @@ fn has_type(value: &Value, name: &str) -> bool {
         "number" => value.is_number(),
         _ => value.is_null(),
     }
-}
-
-fn wrong_type(value: &Value, types: &[&str], schema: &Value) -> String {
-    if schema["enum"].is_array() && !value.is_string() {
-        return wrong_choice(value, &schema["enum"]);
-    }
-    let noun = |name: &&str| match *name {
-        "object" => "a map",
-        "array" => "a list",
-        "string" => "text",
-        "boolean" => "true or false",
-        "integer" => "a whole number",
-        "number" => "a number",
-        _ => "null",
-    };
-    let wanted = types.iter().map(noun).collect::<Vec<_>>().join(" or ");
-    let wants = |name| types.contains(&name);
-    let hint = match value {
-        Value::Null if wants("array") && schema["minItems"].is_null() => {
-            ", but has no value; is the file cut short? For none, write []".to_owned()
-        }
-        Value::Null => ", but has no value".to_owned(),
-        Value::Bool(_) | Value::Number(_) if wants("string") => {
-            format!(", but YAML reads this as {value}; put quotes around it")
-        }
-        Value::String(_) if wants("array") => {
-            format!("; write {}", yaml::inline(&vec![value.clone()].into()))
-        }
-        Value::String(_) if wants("boolean") || wants("integer") => {
-            ", with no quotes or unit".to_owned()
-        }
-        Value::Object(_) if wants("array") => "; start each item with `- `".to_owned(),
-        _ => String::new(),
-    };
-    format!("must be {wanted}{hint}")
-}
-
-fn wrong_choice(value: &Value, choices: &Value) -> String {
-    let all: Vec<_> = choices.as_array().into_iter().flatten().map(yaml::inline).collect();
-    let meant = value.as_str().and_then(|text| nearest(text, texts(choices)));
-    let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
-    format!("must be {}, not {}{hint}", all.join(" or "), yaml::inline(value))
 }

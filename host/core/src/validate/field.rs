@@ -1,6 +1,6 @@
-//! A value together with its place, for reading it and complaining about it.
+//! A value together with its place, for complaining about it.
 
-use std::{collections::HashMap, hash::Hash};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use crate::json::pointer;
 
 #[derive(Clone)]
 pub struct Field<'a> {
-    /// Null if absent.
+    /// As it was written. Null if absent.
     pub value: &'a Value,
     pointer: String,
     report: &'a Report<'a>,
@@ -46,38 +46,49 @@ impl<'a> Field<'a> {
         !self.value.is_null()
     }
 
-    pub fn text(&self) -> Option<&'a str> {
-        self.value.as_str()
-    }
-
     pub fn line(&self) -> usize {
         self.report.document.positions.of(&self.pointer).line
     }
 
+    /// Whether this has had its problem reported, so that the typed value is only a placeholder.
+    pub fn is_rejected(&self) -> bool {
+        self.report.is_rejected(&self.pointer)
+    }
+
+    pub(super) fn mark_rejected(&self) {
+        self.report.reject(&self.pointer);
+    }
+
+    pub(super) fn reject(&self, why: String) -> Option<Value> {
+        self.problem(why);
+        self.mark_rejected();
+        None
+    }
+
     pub fn problem(&self, why: impl Into<String>) {
-        self.report.add(&self.pointer, why.into());
+        if !self.is_rejected() {
+            self.report.add(&self.pointer, why.into());
+        }
     }
 
-    /// What `parse` makes of this text. Its error becomes a problem.
-    pub fn parse<T>(&self, parse: impl FnOnce(&'a str) -> Result<T, String>) -> Option<T> {
-        parse(self.text()?).map_err(|why| self.problem(why)).ok()
-    }
-
-    /// What `parse` makes of each text in this list.
-    pub fn parse_each<T>(&self, parse: impl Fn(&'a str) -> Result<T, String>) -> Vec<T> {
-        self.items().iter().filter_map(|item| item.parse(&parse)).collect()
-    }
-
-    /// Reports each field whose key an earlier one has. `why` gets that key and the earlier line.
-    pub fn check_unique<K: Eq + Hash>(
-        keyed: impl IntoIterator<Item = (K, Self)>,
-        why: impl Fn(&K, usize) -> String,
+    /// Reports each item of this list whose name an earlier one has, at the item's `key` if one is
+    /// given. `why` gets the name and the earlier line.
+    pub fn check_unique<'n>(
+        &self,
+        key: Option<&str>,
+        names: impl IntoIterator<Item = &'n String>,
+        why: impl Fn(&str, usize) -> String,
     ) {
         let mut lines = HashMap::new();
-        for (key, field) in keyed {
-            match lines.get(&key) {
-                Some(&line) => field.problem(why(&key, line)),
-                None => _ = lines.insert(key, field.line()),
+        for (name, item) in names.into_iter().zip(self.items()) {
+            let field = key.map_or_else(|| item.clone(), |key| item.get(key));
+            // An item's name is empty if the key that gives it was rejected.
+            if field.is_rejected() || key.is_none() && name.is_empty() {
+                continue;
+            }
+            match lines.get(name) {
+                Some(&line) => field.problem(why(name, line)),
+                None => _ = lines.insert(name, field.line()),
             }
         }
     }

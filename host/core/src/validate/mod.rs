@@ -1,26 +1,30 @@
-//! Checks a file that a person wrote, and reports every problem at once with its place.
+//! Reads a file that a person wrote into a type, and reports every problem at once with its place.
 //!
-//! The format is a JSON Schema, so editors and wadmit cannot disagree about it. Whatever a schema
-//! cannot say is checked afterwards, through [`Field`].
+//! serde stops at the first problem, so the file is first checked against the JSON Schema that is
+//! derived from the type. Editors get the same schema. A key's [`Format`] checks its text, and what
+//! involves several keys is checked on the typed value, through [`Field`].
 
 mod check;
 mod field;
+mod format;
+mod hints;
 mod problems;
+mod schema;
+mod units;
 
 use std::path::Path;
 
-pub use check::nearest;
 pub use field::Field;
+pub use format::{Format, module_stem};
+pub use hints::nearest;
 pub use problems::Problems;
 use problems::Report;
+pub use schema::schema;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub use units::{InvalidAmount, duration};
 
 use crate::yaml::{self, Document, Position};
-
-/// A JSON Schema that is part of the program, written in YAML.
-pub fn schema(text: &str) -> Value {
-    yaml::parse(text.as_bytes()).expect("a built-in schema is valid YAML").remove(0).value
-}
 
 /// The only document in `bytes`. `example` is the least that such a file holds.
 pub fn only_document(bytes: &[u8], file: &Path, example: &str) -> Result<Document, Problems> {
@@ -36,19 +40,20 @@ pub fn only_document(bytes: &[u8], file: &Path, example: &str) -> Result<Documen
     documents.pop().ok_or_else(empty)
 }
 
-/// Checks `document` against `schema`, then has `build` read it.
+/// Reads `document` as a `T`, whose [`schema`] is given, and has `resolve` check and complete it.
 ///
-/// `build` runs even if the shape is wrong, to find the remaining problems. A value of the wrong
-/// shape reads as absent.
-pub fn read<T>(
+/// `resolve` runs even if there are problems, to find the remaining ones. It then sees a rejected
+/// value as absent or, if it is required or in a list, as an empty placeholder.
+pub fn read<T: DeserializeOwned>(
     document: &Document,
     file: &Path,
     schema: &Value,
-    build: impl FnOnce(Field<'_>) -> T,
+    resolve: impl FnOnce(&mut T, &Field<'_>),
 ) -> Result<T, Problems> {
     let report = Report::new(document, file);
     let root = Field::root(&document.value, &report);
-    check::check(&root, schema, schema);
-    let built = build(root);
-    report.finish().map(|()| built)
+    let mut value = serde_json::from_value(check::or_placeholder(&root, schema, schema))
+        .map_err(|error| Problems::one(format!("{}: {error}", file.display())))?;
+    resolve(&mut value, &root);
+    report.finish().map(|()| value)
 }

@@ -1,6 +1,6 @@
 //! What is wrong with a file.
 
-use std::{cell::RefCell, fmt, path::Path};
+use std::{cell::RefCell, collections::HashSet, path::Path};
 
 use serde_json::Value;
 
@@ -10,7 +10,8 @@ use crate::{
 };
 
 /// One problem a line, in the file's order: `file:line:column: key path: what, and the fix`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", .0.join("\n"))]
 pub struct Problems(Vec<String>);
 
 impl Problems {
@@ -23,19 +24,13 @@ impl Problems {
     }
 }
 
-impl fmt::Display for Problems {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("\n"))
-    }
-}
-
-impl std::error::Error for Problems {}
-
 pub(super) struct Report<'a> {
     pub document: &'a Document,
     file: &'a Path,
     /// Each problem's position, pointer and text.
     found: RefCell<Vec<(Position, String, String)>>,
+    /// The pointers of values that could not be read.
+    rejected: RefCell<HashSet<String>>,
 }
 
 impl<'a> Report<'a> {
@@ -44,7 +39,22 @@ impl<'a> Report<'a> {
             let why = format!("this key is already on line {}; keep one", repeat.first.line);
             (repeat.again, repeat.pointer.clone(), why)
         });
-        Self { document, file, found: RefCell::new(repeats.collect()) }
+        Self {
+            document,
+            file,
+            found: RefCell::new(repeats.collect()),
+            rejected: RefCell::default(),
+        }
+    }
+
+    pub fn reject(&self, pointer: &str) {
+        self.rejected.borrow_mut().insert(pointer.to_owned());
+    }
+
+    /// Whether the value at `pointer`, or one that holds it, could not be read.
+    pub fn is_rejected(&self, pointer: &str) -> bool {
+        let parents = pointer.match_indices('/').map(|(end, _)| &pointer[..end]);
+        parents.chain([pointer]).any(|pointer| self.rejected.borrow().contains(pointer))
     }
 
     pub fn add(&self, pointer: &str, why: String) {

@@ -19,7 +19,7 @@ pub use text::decode;
 pub use write::{inline, to_string};
 
 /// One document of a file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Document {
     pub value: Value,
     pub positions: Positions,

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::json::pointer;
 
 /// Both count from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
     pub line: usize,
     pub column: usize,
@@ -33,7 +33,7 @@ impl fmt::Display for Position {
 }
 
 /// A tree with the shape of a value. A map's entry stands where its key does.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Positions {
     pub(super) at: Position,
     pub(super) keys: Vec<(String, Positions)>,

@@ -11,8 +11,8 @@ mod tests;
 use k8s_openapi::{
     ByteString,
     api::admissionregistration::v1::{
-        MutatingWebhook, MutatingWebhookConfiguration, RuleWithOperations, ServiceReference,
-        ValidatingWebhook, ValidatingWebhookConfiguration, WebhookClientConfig,
+        MutatingWebhook, MutatingWebhookConfiguration, ServiceReference, ValidatingWebhook,
+        ValidatingWebhookConfiguration, WebhookClientConfig,
     },
     apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta},
 };
@@ -62,14 +62,14 @@ fn validating(webhook: &Webhook, target: &Target) -> ValidatingWebhook {
             ca_bundle: target.ca_bundle.clone().filter(|pem| !pem.is_empty()).map(ByteString),
             url: None,
         },
-        rules: list(webhook.rules.iter().map(stored_rule)),
+        rules: list(webhook.rules.clone()),
         namespace_selector: Some(stored_selector(lockout::namespace_selector(
             webhook,
             Some(&target.namespace),
         ))),
         object_selector: Some(stored_selector(webhook.object_selector.clone().unwrap_or_default())),
         match_conditions: list(lockout::match_conditions(webhook)),
-        match_policy: Some(webhook.match_policy.as_deref().unwrap_or("Equivalent").into()),
+        match_policy: Some(webhook.match_policy().into()),
         failure_policy: Some(failure_policy.into()),
         // Plugins can only read, so a dry run is safe.
         side_effects: "None".into(),
@@ -80,7 +80,7 @@ fn validating(webhook: &Webhook, target: &Target) -> ValidatingWebhook {
 fn mutating(webhook: &Webhook, target: &Target) -> MutatingWebhook {
     let common = validating(webhook, target);
     MutatingWebhook {
-        reinvocation_policy: Some(webhook.reinvocation_policy.as_deref().unwrap_or("Never").into()),
+        reinvocation_policy: Some(webhook.reinvocation_policy().into()),
         name: common.name,
         admission_review_versions: common.admission_review_versions,
         client_config: common.client_config,
@@ -106,10 +106,6 @@ fn webhook_name(path: &str) -> String {
         let hash = &wadmit_core::digest::sha256(path.as_bytes())[..16];
         format!("{hash}.path.wadmit.dev")
     }
-}
-
-fn stored_rule(rule: &RuleWithOperations) -> RuleWithOperations {
-    RuleWithOperations { scope: Some(rule.scope.as_deref().unwrap_or("*").into()), ..rule.clone() }
 }
 
 fn stored_selector(selector: LabelSelector) -> LabelSelector {

@@ -1,20 +1,21 @@
 //! What a case expects, against what happened.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::offline::{changes, diff};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub(super) enum Verdict {
+    #[default]
     Allowed,
     Denied,
-    /// A plugin gave no decision. Its `onFailure` must not hide that from its author.
     Failed,
 }
 
 impl Verdict {
-    pub const ALL: [Self; 3] = [Self::Allowed, Self::Denied, Self::Failed];
-
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Allowed => "allowed",
@@ -24,12 +25,22 @@ impl Verdict {
     }
 }
 
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "expect")]
 pub(super) struct Expect {
+    /// `failed` is a plugin that gave no decision, whatever its onFailure.
     pub verdict: Verdict,
+    /// A part of the denial's or the failure's text.
     pub message: Option<String>,
+    /// New values by JSON pointer. The result must have these changes and no others.
     pub changes: Option<Map<String, Value>>,
+    /// An object, or the path of a file that holds one.
+    #[schemars(extend("type" = ["object", "string"]))]
     pub object: Option<Value>,
+    /// Every warning, in order, each by a part of its text.
     pub warnings: Option<Vec<String>>,
+    /// The JSON pointers of the removals that the guard drops. By default there must be none.
     pub dropped: Vec<String>,
 }
 

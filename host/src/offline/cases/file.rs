@@ -1,11 +1,14 @@
 //! Reading a case file.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use wadmit_core::{
     json::pointer,
     review::Operation,
@@ -21,27 +24,89 @@ use crate::{
 };
 
 /// A case file's JSON Schema.
-pub static SCHEMA: LazyLock<Value> =
-    LazyLock::new(|| validate::schema(include_str!("schema.yaml")));
+pub static SCHEMA: LazyLock<Value> = LazyLock::new(validate::schema::<CaseFile>);
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "wadmit test cases")]
 pub struct CaseFile {
-    pub file: PathBuf,
+    /// The config to test, relative to this file.
+    #[serde(default = "default_config")]
     pub config: PathBuf,
+    /// What lookups find. Each is an object, or the path of a file or folder of them.
+    #[serde(default)]
+    #[schemars(extend("items" = {"type": ["object", "string"]}))]
+    objects: Vec<Value>,
+    #[serde(default)]
+    images: Images,
+    #[schemars(length(min = 1))]
     pub cases: Vec<Case>,
+    #[serde(skip)]
+    pub file: PathBuf,
+    #[serde(skip)]
     pub(super) bytes: Vec<u8>,
+    #[serde(skip)]
     pub(super) document: Document,
 }
 
+fn default_config() -> PathBuf {
+    "wadmit.yaml".into()
+}
+
+// Once it is loaded, each path is replaced by the objects in that file, and `objects` is all that
+// lookups find: the file's objects and images first, and the case's own last.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(title = "case")]
 pub struct Case {
     pub name: String,
-    pub line: usize,
+    /// The webhook to call. Needed if the config has several.
     pub(super) path: Option<String>,
+    /// Replaces the settings of the webhook's only plugin.
     pub(super) settings: Option<Value>,
+    /// A manifest or a recorded AdmissionReview, or the path of a file that holds one.
+    #[schemars(extend("type" = ["object", "string"]))]
     pub(super) object: Value,
-    pub(super) circumstances: Circumstances,
-    /// What lookups find, the file's first and the case's own last.
+    /// An object, or the path of a file that holds one.
+    #[schemars(extend("type" = ["object", "string"]))]
+    old_object: Option<Value>,
+    /// By default CREATE, or UPDATE if there is an oldObject.
+    operation: Option<Operation>,
+    user: Option<String>,
+    #[serde(default)]
+    groups: Vec<String>,
+    /// For an object that names none.
+    namespace: Option<String>,
+    subresource: Option<String>,
+    #[serde(default)]
+    dry_run: bool,
+    /// What lookups find in this case, besides the file's `objects`.
+    #[serde(default)]
+    #[schemars(extend("items" = {"type": ["object", "string"]}))]
     pub(super) objects: Vec<Value>,
+    #[serde(default)]
+    images: Images,
+    #[serde(default)]
     pub(super) expect: Expect,
+    #[serde(skip)]
+    pub line: usize,
+}
+
+/// What registries hold, by image reference. Any other image is not found.
+#[derive(Default, Deserialize, JsonSchema)]
+struct Images(#[schemars(with = "BTreeMap<String, Image>")] Map<String, Value>);
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+#[expect(dead_code, reason = "lookups read these keys from an object of the kind Image")]
+struct Image {
+    digest: Option<String>,
+    #[schemars(extend("default" = ["linux/amd64"]))]
+    platforms: Option<Vec<String>>,
+    /// For a Kubewarden policy that asks for it.
+    manifest: Option<Map<String, Value>>,
+    /// The image's config; likewise.
+    config: Option<Map<String, Value>>,
 }
 
 impl CaseFile {
@@ -49,17 +114,18 @@ impl CaseFile {
         let bytes = manifest_files::read_bytes(file)?;
         let document = validate::only_document(&bytes, file, "cases:")?;
         let folder = file.parent().unwrap_or(file);
-        let cases = validate::read(&document, file, &SCHEMA, |root| {
-            let fields = root.get("cases").items();
-            let names = fields.iter().map(|case| case.get("name"));
-            Field::check_unique(names.filter_map(|name| Some((name.text()?, name))), |_, line| {
+        let read = validate::read(&document, file, &SCHEMA, |read: &mut Self, at| {
+            read.config = folder.join(&read.config);
+            let names = read.cases.iter().map(|case| &case.name);
+            at.get("cases").check_unique(Some("name"), names, |_, line| {
                 format!("the case on line {line} has this name too")
             });
-            let shared = lookups(&root, folder);
-            fields.iter().map(|field| case(field, &shared, folder)).collect()
+            let shared = lookups(&read.objects, &read.images, at, folder);
+            for (case, at) in read.cases.iter_mut().zip(at.get("cases").items()) {
+                case.resolve(&at, &shared, folder);
+            }
         })?;
-        let config = folder.join(document.value["config"].as_str().unwrap_or("wadmit.yaml"));
-        Ok(Self { file: file.to_owned(), config, cases, bytes, document })
+        Ok(Self { file: file.to_owned(), bytes, document, ..read })
     }
 }
 
@@ -72,84 +138,72 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>, manifest_files::FileError> {
     Ok(manifest_files::files(path)?.into_iter().filter(is_case_file).collect())
 }
 
-fn case(field: &Field<'_>, shared: &[Value], folder: &Path) -> Case {
-    let text = |key| field.get(key).text().map(str::to_owned);
-    let operation = Operation::ALL.into_iter().find(|it| field.value["operation"] == it.as_str());
-    Case {
-        name: text("name").unwrap_or_default(),
-        line: field.line(),
-        path: text("path"),
-        settings: field.value.get("settings").filter(|settings| !settings.is_null()).cloned(),
-        object: object(&field.get("object"), folder).unwrap_or_default(),
-        circumstances: Circumstances {
-            operation,
-            old_object: object(&field.get("oldObject"), folder),
-            user: text("user"),
-            groups: texts(&field.get("groups")),
-            namespace: text("namespace"),
-            subresource: text("subresource"),
-            dry_run: field.value["dryRun"] == true,
-        },
-        objects: [shared, &lookups(field, folder)].concat(),
-        expect: expect(&field.get("expect"), folder),
+impl Case {
+    pub(super) fn circumstances(&self) -> Circumstances {
+        Circumstances {
+            operation: self.operation,
+            old_object: self.old_object.clone(),
+            user: self.user.clone(),
+            groups: self.groups.clone(),
+            namespace: self.namespace.clone(),
+            subresource: self.subresource.clone(),
+            dry_run: self.dry_run,
+        }
+    }
+
+    fn resolve(&mut self, at: &Field<'_>, shared: &[Value], folder: &Path) {
+        self.line = at.line();
+        self.objects = [shared, &lookups(&self.objects, &self.images, at, folder)].concat();
+        load_one(Some(&mut self.object), &at.get("object"), folder);
+        load_one(self.old_object.as_mut(), &at.get("oldObject"), folder);
+        load_one(self.expect.object.as_mut(), &at.get("expect").get("object"), folder);
+        check_expect(&self.expect, &at.get("expect"));
     }
 }
 
-fn expect(field: &Field<'_>, folder: &Path) -> Expect {
-    let verdict = Verdict::ALL.into_iter().find(|it| field.value["verdict"] == it.as_str());
-    let verdict = verdict.unwrap_or(Verdict::Allowed);
-    let (message, changes) = (field.get("message"), field.get("changes"));
-    if verdict == Verdict::Allowed && message.is_set() {
-        message.problem("only a denial or a failure has a message; add `verdict: denied`");
+fn check_expect(expect: &Expect, at: &Field<'_>) {
+    if expect.verdict == Verdict::Allowed && expect.message.is_some() {
+        let why = "only a denial or a failure has a message; add `verdict: denied`";
+        at.get("message").problem(why);
     }
-    if changes.is_set() && field.get("object").is_set() {
-        changes.problem("`object` already says what the result is; keep one");
+    if expect.changes.is_some() && expect.object.is_some() {
+        at.get("changes").problem("`object` already says what the result is; keep one");
     }
-    for (_, change) in changes.entries().iter().filter(|(key, _)| pointer::segments(key).is_none())
-    {
-        change.problem("must be a JSON pointer, such as /metadata/labels/example.com~1team");
-    }
-    Expect {
-        verdict,
-        message: message.text().map(str::to_owned),
-        changes: changes.value.as_object().cloned(),
-        object: object(&field.get("object"), folder),
-        warnings: field.get("warnings").is_set().then(|| texts(&field.get("warnings"))),
-        dropped: texts(&field.get("dropped")),
+    for (key, at) in at.get("changes").entries() {
+        if pointer::segments(key).is_none() {
+            at.problem("must be a JSON pointer, such as /metadata/labels/example.com~1team");
+        }
     }
 }
 
-fn texts(field: &Field<'_>) -> Vec<String> {
-    field.parse_each(|text| Ok(text.to_owned()))
-}
-
-fn lookups(field: &Field<'_>, folder: &Path) -> Vec<Value> {
-    let items = field.get("objects").items();
-    let found = items.iter().flat_map(|item| objects(item, folder).unwrap_or_default());
-    let images = field.get("images").entries().into_iter().map(|(reference, facts)| {
+fn lookups(objects: &[Value], images: &Images, at: &Field<'_>, folder: &Path) -> Vec<Value> {
+    let objects = objects.iter().zip(at.get("objects").items());
+    let found = objects.filter_map(|(object, at)| load(object, &at, folder)).flatten();
+    let images = images.0.iter().map(|(reference, facts)| {
         let mut image = json!({"apiVersion": "wadmit.dev/v1", "kind": "Image", "image": reference});
-        json_patch::merge(&mut image, &facts.value.as_object().cloned().unwrap_or_default().into());
+        json_patch::merge(&mut image, facts);
         image
     });
     found.chain(images).collect()
 }
 
-fn object(field: &Field<'_>, folder: &Path) -> Option<Value> {
-    let mut objects = objects(field, folder)?;
-    if objects.len() != 1 {
-        field.problem(format!("must hold one object, but holds {}", objects.len()));
+fn load_one(written: Option<&mut Value>, at: &Field<'_>, folder: &Path) {
+    let Some(written) = written else { return };
+    match load(written, at, folder).as_deref_mut() {
+        Some([only]) => *written = only.take(),
+        Some(objects) => at.problem(format!("must hold one object, but holds {}", objects.len())),
+        None => {}
     }
-    objects.pop()
 }
 
-/// The object written here, or those in the file or folder named here.
-fn objects(field: &Field<'_>, folder: &Path) -> Option<Vec<Value>> {
-    if !field.value.is_object() {
-        let read = |path| input::read(&folder.join(path)).map_err(|error| error.to_string());
-        return Some(field.parse(read)?.into_iter().map(|object| object.value).collect());
+/// The object written here, or those in the file or folder named here. `None` if that is unreadable.
+fn load(written: &Value, at: &Field<'_>, folder: &Path) -> Option<Vec<Value>> {
+    if let Some(path) = written.as_str() {
+        let read = input::read(&folder.join(path)).map_err(|error| at.problem(error.to_string()));
+        return Some(read.ok()?.into_iter().map(|object| object.value).collect());
     }
-    for key in ["apiVersion", "kind"].into_iter().filter(|key| !field.value[key].is_string()) {
-        field.problem(format!("`{key}` is missing"));
+    for key in ["apiVersion", "kind"].into_iter().filter(|key| !written[key].is_string()) {
+        at.problem(format!("`{key}` is missing"));
     }
-    Some(vec![field.value.clone()])
+    Some(vec![written.clone()])
 }

@@ -128,7 +128,7 @@ async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Obs
     let started = Instant::now();
     let mut catalog = Catalog::default();
     case.objects.iter().for_each(|object| catalog.learn(object));
-    let mut attempt = Attempt::new(case.object.clone(), &case.circumstances, &catalog)?;
+    let mut attempt = Attempt::new(case.object.clone(), &case.circumstances(), &catalog)?;
     let call = Call::make(webhook, &attempt).await?;
     let seen = Observed::of(&call, &attempt);
     let mut failures = Vec::new();

@@ -1,0 +1,189 @@
+//! The forms of text that keys take, with errors that say which form was expected.
+
+use std::net::Ipv6Addr;
+
+use schemars::{Schema, transform::Transform};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::units::{self, InvalidAmount};
+use crate::{
+    json::pointer,
+    names::{is_dns_label, is_label_key, is_label_value, is_subdomain},
+};
+
+/// `#[schemars(transform = Format::Namespace)]` checks a field's text, or that of each of its items.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    NotBlank,
+    Namespace,
+    ObjectName,
+    LabelKey,
+    LabelValue,
+    ConditionName,
+    ApiGroup,
+    ApiVersion,
+    RuleResource,
+    GroupResource,
+    WebhookPath,
+    PluginName,
+    Module,
+    Sha256,
+    JsonPointer,
+    Host,
+    SecretName,
+    Timeout,
+    Memory,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Invalid {
+    #[error("{text:?} {why}")]
+    Text { text: String, why: &'static str },
+    #[error("{0}")]
+    Rule(&'static str),
+    #[error("must start with a slash: /{0}")]
+    NoSlash(String),
+    #[error(transparent)]
+    Amount(#[from] InvalidAmount),
+}
+
+impl Transform for Format {
+    fn transform(&mut self, schema: &mut Schema) {
+        let inner =
+            ["items", "additionalProperties"].into_iter().find(|key| schema.get(*key).is_some());
+        match inner.and_then(|key| schema.get_mut(key)) {
+            Some(inner) => inner["format"] = json!(self),
+            None => _ = schema.insert("format".into(), json!(self)),
+        }
+    }
+}
+
+impl Format {
+    /// What `text` means, in the form that serde reads into the field.
+    pub(super) fn parse(self, text: &str) -> Result<Value, Invalid> {
+        let invalid = |why| Invalid::Text { text: text.into(), why };
+        let require = |holds, why| if holds { Ok(text.into()) } else { Err(invalid(why)) };
+        match self {
+            Self::PluginName if text.contains(char::is_control) => {
+                Err(Invalid::Rule("must be one line of printable text"))
+            }
+            Self::ObjectName if matches!(text, "." | "..") || text.contains(['/', '%', '*']) => {
+                Err(invalid("is not an object's name; there are no wildcards"))
+            }
+            Self::NotBlank | Self::PluginName | Self::ObjectName => {
+                require(!text.trim().is_empty(), "is blank")
+            }
+            Self::Namespace => require(
+                is_dns_label(text),
+                "is not a namespace's name: at most 63 lower-case letters, digits and `-`, \
+                 with no wildcards",
+            ),
+            Self::ConditionName if text.starts_with("wadmit.dev/") => Err(Invalid::Rule(
+                "names under wadmit.dev/ are kept for the conditions that wadmit adds",
+            )),
+            Self::LabelKey | Self::ConditionName => require(
+                is_label_key(text),
+                "must be at most 63 letters, digits, `-`, `_` and `.`, \
+                 after an optional prefix like example.com/",
+            ),
+            Self::LabelValue => require(
+                is_label_value(text),
+                "is not a label's value: at most 63 letters, digits, `-`, `_` and `.`",
+            ),
+            // Kubernetes accepts any text in a rule, but then the rule silently matches nothing.
+            Self::ApiGroup if matches!(text, "core" | "v1") => {
+                Err(Invalid::Rule("the core group is written \"\""))
+            }
+            Self::ApiGroup => require(
+                matches!(text, "" | "*") || is_subdomain(text),
+                "is not an API group, such as apps; versions go in apiVersions",
+            ),
+            Self::ApiVersion => require(
+                text == "*" || is_dns_label(text),
+                "is not a version, such as v1; groups go in apiGroups",
+            ),
+            Self::RuleResource => require(
+                text.splitn(2, '/').all(|part| part == "*" || is_dns_label(part)),
+                "is not a resource; write the lower-case plural, as in pods or pods/status",
+            ),
+            Self::GroupResource => require(
+                is_subdomain(text),
+                "is not a resource; write its lower-case plural and its group, \
+                 as in nodes, deployments.apps or rayjobs.ray.io",
+            ),
+            Self::Module if text.contains("://") => Err(Invalid::Rule(
+                "must be a file in the folder of modules; wadmit downloads nothing",
+            )),
+            // This also catches most files that were cut short inside their last line.
+            Self::Module => require(
+                module_stem(text).is_some_and(|stem| Self::PluginName.parse(stem).is_ok()),
+                "must name a .wasm or .wasm.gz file",
+            ),
+            Self::JsonPointer => require(
+                pointer::segments(text).is_some(),
+                "is not a JSON pointer, such as /spec/containers/*/env; \
+                 within a key, write ~1 for / and ~0 for ~",
+            ),
+            Self::Host => host(text).ok_or_else(|| {
+                invalid(
+                    "is not a host; write it like harbor.example.com or localhost:5000, \
+                     with no scheme, path or wildcard",
+                )
+            }),
+            Self::WebhookPath => webhook_path(text),
+            Self::Sha256 => sha256(text),
+            Self::SecretName => secret_name(text),
+            Self::Timeout => Ok(json!(units::timeout(text.trim())?)),
+            Self::Memory => Ok(json!(units::memory(text.trim())?)),
+        }
+    }
+}
+
+/// The name of a module's file without `.wasm` or `.wasm.gz`. `None` for any other file.
+pub fn module_stem(module: &str) -> Option<&str> {
+    let stem = module.strip_suffix(".wasm.gz").or(module.strip_suffix(".wasm"))?;
+    stem.rsplit('/').next()
+}
+
+/// A path that a Service reference accepts, as the API server will call it.
+fn webhook_path(text: &str) -> Result<Value, Invalid> {
+    let rest = text.strip_prefix('/').ok_or_else(|| Invalid::NoSlash(text.into()))?;
+    let segments = rest.strip_suffix('/').unwrap_or(rest);
+    if rest.is_empty() || segments.split('/').all(is_subdomain) {
+        return Ok(format!("/{segments}").into());
+    }
+    Err(Invalid::Rule(
+        "Kubernetes takes only lower-case letters, digits, `-` and `.` between the slashes, \
+         as in /mutate-pods",
+    ))
+}
+
+fn sha256(text: &str) -> Result<Value, Invalid> {
+    let digits = text.trim().to_ascii_lowercase();
+    let digits = digits.strip_prefix("sha256:").unwrap_or(&digits);
+    if digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Ok(digits.into());
+    }
+    Err(Invalid::Rule("must be 64 hex digits; `wadmit inspect MODULE` prints them"))
+}
+
+fn host(text: &str) -> Option<Value> {
+    let host = text.to_ascii_lowercase();
+    let name = match host.rsplit_once(':') {
+        Some((name, port)) if !port.starts_with(['0', '+']) && port.parse::<u16>().is_ok() => name,
+        _ => &host,
+    };
+    let bracketed = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
+    let is_host = is_subdomain(name) || bracketed.is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok());
+    is_host.then(|| host.into())
+}
+
+fn secret_name(text: &str) -> Result<Value, Invalid> {
+    let (namespace, name) = text.split_once('/').map_or((None, text), |(a, b)| (Some(a), b));
+    if is_subdomain(name) && namespace.is_none_or(is_dns_label) {
+        return Ok(json!({"namespace": namespace, "name": name}));
+    }
+    Err(Invalid::Rule("must be a Secret's `name` or `namespace/name`"))
+}
