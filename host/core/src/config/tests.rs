@@ -311,3 +311,35 @@ fn webhook_mistakes_are_named() {
     }
     webhook(&rule("resources", json!(["*", "pods/exec", "*/status"]))).unwrap();
 }
+
+#[test]
+fn a_rejected_value_causes_no_second_problem() {
+    let expression = |entries| format!("objectSelector: {{matchExpressions: [{{{entries}}}]}}");
+    for (entries, why) in [
+        (expression("key: a, operator: Exist"), "did you mean `Exists`?"),
+        (expression("key: a"), "`operator` is missing"),
+        (expression("key: a, operator: In, values: b"), "write [b]"),
+        (expression("key: a, operator: In, values: [b c]"), "not a label's value"),
+        ("rules: [pods]".into(), "must be a map"),
+        (
+            "rules: [{apiGroups: [''], apiVersions: [v1], operations: ['*'], resources: ['*', Pods]}]"
+                .into(),
+            "lower-case plural",
+        ),
+    ] {
+        assert_only_problem(webhook(&entries), why);
+    }
+    for two in ["[{plugins: []}, {plugins: []}]", "[{path: /p, plugins: [a.wasm, {module: b}]}]"] {
+        assert_eq!(parse(&format!("webhooks: {two}")).unwrap_err().lines().len(), 2, "{two}");
+    }
+}
+
+#[test]
+fn a_key_with_no_value_is_absent_except_in_settings() {
+    assert_eq!(plugin("name: , mode: , onFailure: , limits: {memory: }, settings: "), plugin(""));
+    assert_eq!(webhook("type: , rules: , timeoutSeconds: , exempt: {system: }"), webhook(""));
+    assert_eq!(
+        plugin("settings: {a: , b: [~]}").unwrap().settings,
+        json!({"a": null, "b": [null]})
+    );
+}

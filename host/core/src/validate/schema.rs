@@ -21,7 +21,7 @@ pub fn schema<T: JsonSchema>() -> Value {
 /// Takes out what says more about Rust than about the file, such as an `Option`'s null.
 fn tidy(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
-    let is_integer = schema.get("type").is_some_and(|name| name == "integer");
+    let is_integer = schema.get("type").is_some_and(|names| texts(names).contains(&"integer"));
     schema.retain(|keyword, value| {
         assert!(KEYWORDS.split(' ').any(|known| known == keyword), "`{keyword}` is not enforced");
         match (keyword.as_str(), &mut *value) {

@@ -41,10 +41,6 @@ pub struct Positions {
 }
 
 impl Positions {
-    pub(super) fn leaf(at: Position) -> Self {
-        Self { at, keys: Vec::new(), items: Vec::new() }
-    }
-
     /// The position of the value at a JSON pointer, or of its nearest ancestor that exists.
     pub fn of(&self, path: &str) -> Position {
         let mut here = self;

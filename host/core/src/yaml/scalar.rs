@@ -2,6 +2,9 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
+use serde_saphyr::granit_parser::{ScalarStyle, Tag};
+
+use super::{error::Error, positions::Position};
 
 /// A scalar before it is made JSON, which has one kind of number and only strings for keys.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +17,21 @@ pub(super) enum Scalar {
 }
 
 impl Scalar {
+    pub fn read(
+        text: &str,
+        style: ScalarStyle,
+        tag: Option<&Tag>,
+        at: Position,
+    ) -> Result<Self, Error> {
+        match tag {
+            Some(tag) if tag.handle() == "tag:yaml.org,2002:" => {
+                Self::tagged(text, tag.suffix(), at)
+            }
+            None if style == ScalarStyle::Plain => Ok(Self::plain(text)),
+            _ => Ok(Self::Text(text.to_owned())),
+        }
+    }
+
     /// The meaning of `text` with neither quotes nor a tag.
     pub fn plain(text: &str) -> Self {
         match text {
@@ -31,28 +49,33 @@ impl Scalar {
     }
 
     /// The meaning of `text` under the tag `!!name`.
-    pub fn tagged(text: &str, name: &str) -> Result<Self, String> {
+    fn tagged(text: &str, name: &str, at: Position) -> Result<Self, Error> {
         match (name, Self::plain(text)) {
             ("null", scalar @ Self::Null)
             | ("bool", scalar @ Self::Bool(_))
             | ("int" | "float", scalar @ Self::Integer(_))
             | ("float", scalar @ Self::Float(_)) => Ok(scalar),
-            ("null" | "bool" | "int" | "float", _) => Err(format!("this is not a !!{name}")),
+            ("null" | "bool" | "int" | "float", _) => {
+                Err(Error::new(at, format!("this is not a !!{name}")))
+            }
             ("binary", _) => match BASE64_STANDARD.decode(text.replace('\n', "")) {
                 Ok(bytes) => Ok(Self::Text(String::from_utf8_lossy(&bytes).into_owned())),
-                Err(_) => Err("!!binary must be base64".to_owned()),
+                Err(_) => Err(Error::new(at, "!!binary must be base64")),
             },
             _ => Ok(Self::Text(text.to_owned())),
         }
     }
 
-    pub fn into_value(self) -> Result<Value, &'static str> {
+    pub fn into_value(self, at: Position) -> Result<Value, Error> {
         Ok(match self {
             Self::Null => Value::Null,
             Self::Bool(value) => value.into(),
             Self::Integer(value) => value.into(),
             Self::Float(value) if !value.is_finite() => {
-                return Err("JSON has no infinity or NaN; put quotes around it to mean text");
+                return Err(Error::new(
+                    at,
+                    "JSON has no infinity or NaN; put quotes around it to mean text",
+                ));
             }
             // Go writes a whole float as its shortest digits with no fraction: 1.0 is sent as 1.
             Self::Float(value) => {
@@ -62,9 +85,14 @@ impl Scalar {
         })
     }
 
-    pub fn into_key(self) -> Result<String, &'static str> {
+    pub fn into_key(self, at: Position) -> Result<String, Error> {
         Ok(match self {
-            Self::Null => return Err("a key cannot be null; put quotes around it to mean text"),
+            Self::Null => {
+                return Err(Error::new(
+                    at,
+                    "a key cannot be null; put quotes around it to mean text",
+                ));
+            }
             Self::Bool(value) => value.to_string(),
             Self::Integer(value) => value.to_string(),
             // kubectl keeps only single precision here.

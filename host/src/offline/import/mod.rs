@@ -64,7 +64,7 @@ pub fn kubewarden(sources: &[Source], home: &str) -> Result<Imported, String> {
     for source in sources {
         match read::entries(source, &mut import) {
             Ok(found) => entries.extend(found),
-            Err(problem) => invalid.push(problem),
+            Err(problem) => invalid.push(problem.to_string()),
         }
     }
     if entries.is_empty() && invalid.is_empty() {

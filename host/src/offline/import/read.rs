@@ -2,11 +2,19 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use wadmit_core::{json::pointer, yaml};
 
 use super::Import;
-use crate::manifest_files;
+use crate::manifest_files::{self, FileError};
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Error {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{origin}: this {kind} has no `metadata.name`")]
+    Unnamed { origin: String, kind: String },
+}
 
 /// A file, and what it holds.
 pub struct Source {
@@ -49,9 +57,8 @@ impl Entry {
     }
 }
 
-pub(super) fn entries(source: &Source, import: &mut Import<'_>) -> Result<Vec<Entry>, String> {
-    let file = source.file.display();
-    let documents = yaml::parse(&source.bytes).map_err(|error| format!("{file}:{error}"))?;
+pub(super) fn entries(source: &Source, import: &mut Import<'_>) -> Result<Vec<Entry>, Error> {
+    let documents = manifest_files::parse_from(&source.bytes, &source.file)?;
     if let [only] = &documents[..]
         && only.value.as_object().is_some_and(|map| !map.values().any(Value::is_string))
     {
@@ -59,22 +66,18 @@ pub(super) fn entries(source: &Source, import: &mut Import<'_>) -> Result<Vec<En
     }
     let mut entries = Vec::new();
     for document in documents {
-        for object in
-            manifest_files::objects_of(document, &source.file).map_err(|it| it.to_string())?
-        {
+        for object in manifest_files::objects_of(document, &source.file)? {
             entries.extend(from_manifest(&object, import)?);
         }
     }
     Ok(entries)
 }
 
-fn from_server(source: &Source, positions: &yaml::Positions) -> Result<Vec<Entry>, String> {
+fn from_server(source: &Source, positions: &yaml::Positions) -> Result<Vec<Entry>, Error> {
     let file = source.file.display();
-    let text = yaml::decode(&source.bytes).map_err(|error| format!("{file}:{error}"))?;
     // policy-server reads YAML 1.2, in which a setting of `no` is text. To kubectl it is false.
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    let policies: Map<String, Value> = serde_saphyr::from_str_with_options(&text, options)
-        .map_err(|error| format!("{file}: {error}"))?;
+    let policies = yaml::parse_1_2(&source.bytes)
+        .map_err(|cause| FileError::Invalid { file: source.file.clone(), cause })?;
     let entry = |(name, spec): (String, Value)| {
         let mut at = String::new();
         pointer::push(&mut at, &name);
@@ -87,7 +90,7 @@ fn from_server(source: &Source, positions: &yaml::Positions) -> Result<Vec<Entry
 fn from_manifest(
     object: &manifest_files::Object,
     import: &mut Import<'_>,
-) -> Result<Option<Entry>, String> {
+) -> Result<Option<Entry>, Error> {
     let text = |at| object.value.pointer(at).and_then(Value::as_str).unwrap_or_default();
     let (kind, name, origin) = (text("/kind"), text("/metadata/name"), object.origin());
     let is_kubewardens = text("/apiVersion").starts_with("policies.kubewarden.io/");
@@ -110,7 +113,7 @@ fn from_manifest(
         }
     };
     if name.is_empty() {
-        return Err(format!("{origin}: this {kind} has no `metadata.name`"));
+        return Err(Error::Unnamed { origin, kind: kind.into() });
     }
     Ok(Some(Entry { id, name: name.into(), form, spec: object.value["spec"].clone(), origin }))
 }
