@@ -121,6 +121,12 @@ proptest! {
 }
 
 #[test]
+fn blank_lines_after_what_is_written_do_not_change_it() {
+    let value = json!({"a": "one\n\n"});
+    assert_eq!(values(to_string(&value) + "\n\n"), [value]);
+}
+
+#[test]
 fn a_lone_dash_in_a_flow_list_is_text() {
     assert_eq!(
         values("é: [-, apply, -f, - , -]\nb: {c: -}"),

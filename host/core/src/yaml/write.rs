@@ -23,13 +23,16 @@ fn write(value: &impl Serialize) -> String {
     serde_saphyr::to_string_with_options(value, options).expect("any JSON can be written as YAML")
 }
 
-/// Quotes the text that kubectl would not read from a `|` block, though YAML 1.2 does.
+/// Quotes the text that a `|` block is unsafe for. kubectl refuses a block that starts with a tab,
+/// and one that keeps blank lines at its end would also take in those that follow it in a file.
 struct ForKubectl<'a>(&'a Value);
 
 impl Serialize for ForKubectl<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Value::String(text) if text.starts_with(['\t', '\n', ' ']) => {
+            Value::String(text)
+                if text.starts_with(['\t', '\n', ' ']) || text.ends_with("\n\n") =>
+            {
                 DoubleQuoted(text).serialize(serializer)
             }
             Value::Array(items) => serializer.collect_seq(items.iter().map(Self)),
