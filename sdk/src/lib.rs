@@ -71,6 +71,15 @@ pub use crate::{
     verdict::{Verdict, allow, deny, deny_with_code},
 };
 
+/// What the host shares with plugins, so that both read the same syntax. Not a public interface.
+#[doc(hidden)]
+pub mod __syntax {
+    pub use crate::{
+        quantity::Notation,
+        selector::{Operator, Requirement},
+    };
+}
+
 #[cfg(doctest)]
 #[doc = include_str!("manual.md")]
 struct Manual;

@@ -39,20 +39,7 @@ impl Quantity {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-        let end =
-            unsigned.find(|c: char| c != '.' && !c.is_ascii_digit()).unwrap_or(unsigned.len());
-        let (number, suffix) = unsigned.split_at(end);
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        if fraction.contains('.') || whole.len() + fraction.len() == 0 {
-            return None;
-        }
-        let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix);
-        let (twos, tens) = match (position(&BINARY), position(&DECIMAL)) {
-            (Some(at), _) => (10 * (at + 1), 9),
-            (_, Some(at)) => (0, 3 * at as i64),
-            _ => (0, 9 + i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?)),
-        };
+        let Notation { whole, fraction, twos, tens } = Notation::parse(text)?;
         // Long multiplication, last digit first, since there may be any number of digits.
         let mut digits = Vec::new();
         let mut carry = 0u128;
@@ -71,6 +58,36 @@ impl Quantity {
         let nanos = nanos.saturating_mul(10i128.saturating_pow(tens.clamp(0, 40) as u32));
         let nanos = nanos.saturating_add(cut.iter().any(|digit| *digit != 0).into());
         Some(Self { nanos: if text.starts_with('-') { -nanos } else { nanos } })
+    }
+}
+
+/// A quantity as it is written, less its sign: `whole.fraction × 2^twos × 10^tens` billionths.
+#[doc(hidden)]
+pub struct Notation<'a> {
+    pub whole: &'a str,
+    pub fraction: &'a str,
+    pub twos: usize,
+    pub tens: i64,
+}
+
+impl<'a> Notation<'a> {
+    #[inline]
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+        let end =
+            unsigned.find(|c: char| c != '.' && !c.is_ascii_digit()).unwrap_or(unsigned.len());
+        let (number, suffix) = unsigned.split_at(end);
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        if fraction.contains('.') || whole.len() + fraction.len() == 0 {
+            return None;
+        }
+        let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix);
+        let (twos, tens) = match (position(&BINARY), position(&DECIMAL)) {
+            (Some(at), _) => (10 * (at + 1), 9),
+            (_, Some(at)) => (0, 3 * at as i64),
+            _ => (0, 9 + i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?)),
+        };
+        Some(Self { whole, fraction, twos, tens })
     }
 }
 

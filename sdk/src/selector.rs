@@ -25,17 +25,20 @@ pub struct Selector {
     requirements: Vec<Requirement>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One condition on one label.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Requirement {
-    key: String,
-    operator: Operator,
+pub struct Requirement {
+    pub key: String,
+    pub operator: Operator,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    values: Vec<String>,
+    pub values: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Operator {
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Operator {
     In,
     NotIn,
     Exists,
@@ -62,16 +65,7 @@ impl Selector {
     /// assert!(selector.matches_with(|key| (key == "app").then_some("web")));
     /// ```
     pub fn matches_with<'v>(&self, label: impl Fn(&str) -> Option<&'v str>) -> bool {
-        self.requirements.iter().all(|Requirement { key, operator, values }| {
-            let value = label(key);
-            let listed = value.is_some_and(|value| values.iter().any(|listed| listed == value));
-            match operator {
-                Operator::In => listed,
-                Operator::NotIn => !listed,
-                Operator::Exists => value.is_some(),
-                Operator::DoesNotExist => value.is_none(),
-            }
-        })
+        Requirement::all_match(&self.requirements, label)
     }
 
     /// The labels that it looks at.
@@ -135,7 +129,23 @@ impl Selector {
 }
 
 impl Requirement {
-    fn parse(text: &str) -> Option<Self> {
+    /// Whether the labels meet each of `requirements`.
+    #[inline(always)]
+    pub fn all_match<'v>(requirements: &[Self], label: impl Fn(&str) -> Option<&'v str>) -> bool {
+        requirements.iter().all(|Requirement { key, operator, values }| {
+            let value = label(key);
+            let listed = value.is_some_and(|value| values.iter().any(|listed| listed == value));
+            match operator {
+                Operator::In => listed,
+                Operator::NotIn => !listed,
+                Operator::Exists => value.is_some(),
+                Operator::DoesNotExist => value.is_none(),
+            }
+        })
+    }
+
+    /// Reads one comma-separated part of a selector, without checking its key or values.
+    pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         let (key, operator, values) = if let Some((head, list)) = text.split_once('(') {
             let (key, word) = head.trim_end().rsplit_once(' ')?;

@@ -3,7 +3,6 @@
 //! This crate exists for the `wadmit` binary, and is no public interface. Plugin authors want
 //! `wadmit-sdk`. `docs/architecture.md` is the map.
 
-pub mod condition;
 pub mod config;
 pub mod digest;
 pub mod failure;
@@ -12,6 +11,7 @@ pub mod json;
 pub mod kinds;
 pub mod limits;
 pub mod lookup;
+pub mod matching;
 pub mod names;
 pub mod review;
 pub mod schema;

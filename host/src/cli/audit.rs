@@ -16,7 +16,10 @@ use crate::{
     kube::{Inventory, Schemas, connect_as_kubectl},
     lookup::Lookups,
     offline,
-    offline::audit::{Audit, Finding, Report},
+    offline::{
+        Registration,
+        audit::{Audit, AuditReport, Finding},
+    },
     webhook::Runtime,
 };
 
@@ -75,9 +78,9 @@ pub async fn run(mut args: Args) -> Result<Exit> {
     args.namespace.dedup();
     let audit = Audit {
         inventory: Inventory::new(client),
-        webhooks: chosen.map(|(_, webhook)| webhook.clone()).collect(),
+        registrations: chosen.map(|(_, webhook)| Registration::new(webhook)).collect(),
         namespaces: &args.namespace,
-        sender: args.sender.circumstances(),
+        sender: args.sender.overrides(),
         progress: &|resource, read| eprintln!("{resource}: {read} read"),
     };
     let report = audit.run().await?;
@@ -91,7 +94,7 @@ pub async fn run(mut args: Args) -> Result<Exit> {
     Ok(if report.findings.is_empty() { Exit::Fine } else { Exit::Finding })
 }
 
-fn show(report: &Report) {
+fn show(report: &AuditReport) {
     if !report.findings.is_empty() {
         let heading = ["RESULT", "KIND", "NAMESPACE", "NAME", "WEBHOOK", "PLUGIN", "DETAIL"];
         let rows: Vec<_> = [heading.map(String::from)]

@@ -1,9 +1,8 @@
 //! `wadmit completions`.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, exit::Exit, terminal};
+use super::{exit::Exit, terminal};
 
 /// Print a script that completes wadmit's commands and flags in a shell
 #[derive(clap::Args)]
@@ -16,8 +15,8 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub fn run(args: Args, mut command: clap::Command) -> anyhow::Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "wadmit", &mut script);
+    clap_complete::generate(args.shell, &mut command, "wadmit", &mut script);
     terminal::emit(&String::from_utf8(script)?).map(|()| Exit::Fine)
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     kube::connect_as_kubectl,
     manifest_files,
-    offline::doctor::{Inventory, Severity, diagnose},
+    offline::doctor::{Severity, Snapshot, diagnose},
 };
 
 /// Find the lock-outs in anyone's webhook configurations, in files or in a cluster
@@ -38,15 +38,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let inventory = if args.files.is_empty() {
+    let snapshot = if args.files.is_empty() {
         let client = connect_as_kubectl(args.kubeconfig.as_deref()).await?;
-        Inventory::from_cluster(&client).await?
+        Snapshot::from_cluster(&client).await?
     } else {
         let objects = args.files.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
-        Inventory::from_files(objects.concat())?
+        Snapshot::from_files(objects.concat())?
     };
 
-    let diagnoses = diagnose(&inventory, jiff::Timestamp::now());
+    let diagnoses = diagnose(&snapshot, jiff::Timestamp::now());
     let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
     let [dangers, warnings] = [Severity::Danger, Severity::Warning]
         .map(|severity| findings.clone().filter(|finding| finding.severity == severity).count());

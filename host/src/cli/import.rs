@@ -46,8 +46,7 @@ pub fn run(args: Args) -> Result<Exit> {
         let contents = input::contents(&path)?.into_iter();
         sources.extend(contents.map(|(file, bytes)| Source { file, bytes }));
     }
-    let imported =
-        import::kubewarden(&sources, &kubewarden_namespace).map_err(anyhow::Error::msg)?;
+    let imported = import::kubewarden(&sources, &kubewarden_namespace)?;
     terminal::emit(&imported.config)?;
     imported.warnings.iter().for_each(|warning| terminal::warn(warning));
     if !imported.downloads.is_empty() {

@@ -99,8 +99,7 @@ fn certificates(file: &PathBuf) -> anyhow::Result<Vec<u8>> {
     Ok(pem.into())
 }
 
-fn name(text: &str) -> Result<String, &'static str> {
-    is_dns_label(text)
-        .then(|| text.into())
-        .ok_or("use at most 63 lower-case letters, digits and `-`")
+fn name(text: &str) -> anyhow::Result<String> {
+    ensure!(is_dns_label(text), "use at most 63 lower-case letters, digits and `-`");
+    Ok(text.into())
 }

@@ -22,7 +22,7 @@ mod test;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use exit::Exit;
 use wadmit_core::limits::THREAD_STACK_BYTES;
 
@@ -71,7 +71,7 @@ impl Command {
             Self::Inspect(args) => inspect::run(args),
             Self::Import(args) => import::run(args),
             Self::Schema(args) => schema::run(args),
-            Self::Completions(args) => completions::run(args),
+            Self::Completions(args) => completions::run(args, Cli::command()),
             Self::BreakGlass(args) => break_glass::run(args).await,
         }
     }

@@ -1,6 +1,6 @@
 //! The flags that say who sends a request.
 
-use crate::offline::Circumstances;
+use crate::offline::RequestOverrides;
 
 #[derive(clap::Args)]
 #[group(id = "sender")]
@@ -14,7 +14,11 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn circumstances(&self) -> Circumstances {
-        Circumstances { user: self.user.clone(), groups: self.group.clone(), ..Default::default() }
+    pub fn overrides(&self) -> RequestOverrides {
+        RequestOverrides {
+            user: self.user.clone(),
+            groups: self.group.clone(),
+            ..Default::default()
+        }
     }
 }

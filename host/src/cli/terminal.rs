@@ -7,9 +7,9 @@ use anyhow::Context;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
-pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default();
 pub const HEADING: Style = Style::new().bold();
-pub const ASIDE: Style = Style::new().dimmed();
+pub const DIM: Style = Style::new().dimmed();
 
 pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", printable(text))
@@ -26,7 +26,7 @@ pub fn with_diff_colours(text: &str) -> String {
         let style = match line.as_bytes() {
             [b'+', ..] => GOOD,
             [b'-', ..] => BAD,
-            [b'@', b'@', ..] => ASIDE,
+            [b'@', b'@', ..] => DIM,
             _ => Style::new(),
         };
         format!("    {}\n", paint(style, line))
@@ -48,7 +48,7 @@ pub fn size(bytes: usize) -> String {
 }
 
 pub fn warn(text: &str) {
-    anstream::eprintln!("{} {}", paint(DOUBTFUL, "warning:"), printable(text));
+    anstream::eprintln!("{} {}", paint(CAUTION, "warning:"), printable(text));
 }
 
 /// Writes output that is meant for a program, byte for byte. A reader such as `head` may stop early.

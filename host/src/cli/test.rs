@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::{
     exit::Exit,
     terminal,
-    terminal::{ASIDE, BAD, DOUBTFUL, GOOD, HEADING, count, paint, with_diff_colours},
+    terminal::{BAD, CAUTION, DIM, GOOD, HEADING, count, paint, with_diff_colours},
 };
 use crate::offline::{
     cases,
@@ -107,7 +107,7 @@ fn show(suite: &Suite) {
     for result in &suite.results {
         let name = terminal::printable(&result.name);
         if result.failures.is_empty() {
-            let word = if result.updated { paint(DOUBTFUL, "updated") } else { paint(GOOD, "ok") };
+            let word = if result.updated { paint(CAUTION, "updated") } else { paint(GOOD, "ok") };
             println!("  {word}  {name}");
             continue;
         }
@@ -116,6 +116,6 @@ fn show(suite: &Suite) {
         result
             .logs
             .iter()
-            .for_each(|line| println!("    {}", paint(ASIDE, &format!("log of {line}"))));
+            .for_each(|line| println!("    {}", paint(DIM, &format!("log of {line}"))));
     }
 }

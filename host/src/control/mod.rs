@@ -2,7 +2,6 @@
 
 mod certificate;
 mod last_good;
-pub(crate) mod lockout;
 pub mod manifests;
 mod member;
 mod options;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use wadmit_core::{
     config::{FailurePolicy, Source},
@@ -10,7 +10,7 @@ use wadmit_core::{
     validate,
 };
 
-use super::attempt::Attempt;
+use super::{patch, request::SimulatedRequest};
 use crate::webhook::{Outcome, Runtime, Severity, Webhook, Webhooks};
 
 /// Loads the config and lets its lookups fill. Unlike a server, it will not go on without a plugin.
@@ -57,10 +57,16 @@ pub struct Call {
 }
 
 impl Call {
-    pub async fn make(webhook: &Arc<Webhook>, attempt: &Attempt) -> Result<Self> {
-        let request = Arc::new(attempt.to_request()?);
+    pub async fn make(webhook: &Arc<Webhook>, simulated: &SimulatedRequest) -> Result<Self> {
+        let request = Arc::new(simulated.parse()?);
         let outcome = webhook.explain(request.clone(), webhook.deadline(None)).await;
-        let changed = outcome.object.as_ref().map(|object| object.root().decode()).transpose()?;
+        let changed = match &outcome.reply.decision {
+            Decision::Allow(Some(patch)) => {
+                let guarded = outcome.object.as_ref().context("a patch came without its result")?;
+                Some(patch::apply(simulated.object(), patch, &guarded.root().decode()?)?)
+            }
+            _ => None,
+        };
         Ok(Self { webhook: webhook.clone(), request, outcome, changed })
     }
 

@@ -1,21 +1,18 @@
-//! What the API server knows besides the request: resources, namespaces and conditions.
+//! What the API server knows besides the request: resources and namespaces.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap};
 
-use parking_lot::Mutex;
 use serde_json::Value;
 use wadmit_core::{
-    condition::Condition,
     kinds::{group_of, is_built_in, is_cluster_scoped, plural},
+    matching::Labels,
 };
 
+use super::manifest::text;
 use crate::kube::{Inventory, Listable, Unlisted};
 
 #[derive(Clone, Debug)]
-pub struct Resource {
+pub struct ResourceInfo {
     pub plural: String,
     pub namespaced: bool,
     /// Worked out from the kind, for want of its CustomResourceDefinition.
@@ -25,20 +22,17 @@ pub struct Resource {
 #[derive(Default)]
 pub struct Catalog {
     /// By group and kind.
-    resources: HashMap<(String, String), Resource>,
-    namespace_labels: BTreeMap<String, Value>,
-    /// By expression, so that an audit parses each once.
-    conditions: Mutex<HashMap<String, Arc<Condition>>>,
+    resources: HashMap<(String, String), ResourceInfo>,
+    namespace_labels: BTreeMap<String, Labels>,
 }
 
 impl Catalog {
     /// Takes note of a Namespace or a CustomResourceDefinition, and ignores any other object.
     pub fn learn(&mut self, object: &Value) {
-        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let text = |pointer| text(object, pointer);
         match (group_of(text("/apiVersion")), text("/kind")) {
             ("", "Namespace") => {
-                let labels = object["metadata"]["labels"].clone();
-                self.namespace_labels.insert(text("/metadata/name").into(), labels);
+                self.namespace_labels.insert(text("/metadata/name").into(), Labels::of(object));
             }
             ("apiextensions.k8s.io", "CustomResourceDefinition") => {
                 let (plural, scope) = (text("/spec/names/plural"), text("/spec/scope"));
@@ -59,26 +53,20 @@ impl Catalog {
     }
 
     pub fn add(&mut self, group: &str, kind: &str, plural: &str, namespaced: bool) {
-        let resource = Resource { plural: plural.into(), namespaced, guessed: false };
+        let resource = ResourceInfo { plural: plural.into(), namespaced, guessed: false };
         self.resources.insert((group.into(), kind.into()), resource);
     }
 
-    pub fn resource(&self, group: &str, kind: &str) -> Resource {
+    pub fn resource(&self, group: &str, kind: &str) -> ResourceInfo {
         let known = self.resources.get(&(group.into(), kind.into())).cloned();
-        known.unwrap_or_else(|| Resource {
+        known.unwrap_or_else(|| ResourceInfo {
             plural: plural(kind),
             namespaced: !is_cluster_scoped(group, kind),
             guessed: !is_built_in(group),
         })
     }
 
-    pub fn condition(&self, expression: String) -> Arc<Condition> {
-        let compile = |expression: &String| Arc::new(Condition::new(expression));
-        self.conditions.lock().entry(expression).or_insert_with_key(compile).clone()
-    }
-
-    /// `None` if the Namespace was not seen; null if it has no labels.
-    pub fn labels_of(&self, namespace: &str) -> Option<&Value> {
-        self.namespace_labels.get(namespace)
+    pub fn labels_of(&self, namespace: &str) -> &Labels {
+        self.namespace_labels.get(namespace).unwrap_or(&Labels::Unknown)
     }
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use wadmit_core::kinds::group_of;
 
-use super::attempt::{review_of, text};
+use super::{manifest::text, request::review_of};
 use crate::{manifest_files, manifest_files::Object};
 
 /// The name and contents of a file, of each beneath a folder or, for `-`, of standard input.

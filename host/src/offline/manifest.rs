@@ -1,4 +1,4 @@
-//! Slips in a manifest that kubectl refuses, and that would here silently change which webhooks match.
+//! Reading a manifest's fields.
 
 use anyhow::{Result, bail};
 use serde_json::Value;
@@ -7,8 +7,12 @@ use wadmit_core::{
     names::is_subdomain,
 };
 
-use super::attempt::text;
+/// The text at a pointer, or an empty one.
+pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
+    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
 
+/// Refuses mistakes that kubectl refuses, and that would here silently change which webhooks match.
 pub(super) fn check(object: &Value) -> Result<()> {
     let (api_version, kind) = (text(object, "/apiVersion"), text(object, "/kind"));
     if !api_version.splitn(2, '/').all(is_subdomain) {

@@ -1,6 +1,5 @@
 //! `run`, `test` and `audit`: the API server's part, played here, in front of the server's own code.
 
-mod attempt;
 pub mod audit;
 mod call;
 pub mod cases;
@@ -11,10 +10,13 @@ pub mod doctor;
 pub mod import;
 pub mod input;
 mod manifest;
-mod matching;
-mod passage;
+mod patch;
+mod registration;
+mod request;
+mod trace;
 
-pub use attempt::{Attempt, Circumstances};
 pub use call::{Call, find, load};
 pub use catalog::Catalog;
-pub use passage::{Event, Passage};
+pub use registration::Registration;
+pub use request::{RequestOverrides, SimulatedRequest};
+pub use trace::{AdmissionTrace, Event};

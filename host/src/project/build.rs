@@ -13,6 +13,8 @@ use flate2::{Compression, write::GzEncoder};
 use serde_json::Value;
 use wadmit_sandbox as sandbox;
 
+use super::settings;
+
 const TARGET: &str = "wasm32-unknown-unknown";
 
 pub struct Build<'a> {
@@ -35,12 +37,12 @@ pub fn build(build: &Build<'_>) -> Result<Option<Vec<(PathBuf, usize)>>> {
         TARGET,
         "--message-format=json-render-diagnostics",
     ]);
-    for setting in super::profile() {
+    for setting in settings::profile() {
         cargo.args(["--config", &format!("profile.release.{setting}")]);
     }
     // Cargo adds lists together, so a project that has its own flags is not given ours on top.
     if !workspace.join(".cargo/config.toml").exists() {
-        let flags = super::CARGO_CONFIG.lines().filter(|line| line.starts_with("rustflags"));
+        let flags = settings::CARGO_CONFIG.lines().filter(|line| line.starts_with("rustflags"));
         cargo.args(flags.map(|flags| format!("--config=target.{TARGET}.{flags}")));
     }
     let output = run(cargo.args(build.cargo_args).stderr(Stdio::inherit()), build.project)?;

@@ -4,9 +4,11 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result, bail};
 
+use super::settings;
+
 /// Each is a path in the project and its text, in which `{{name}}` and `{{profile}}` are filled in.
 const TEMPLATES: [(&str, &str); 7] = [
-    (".cargo/config.toml", super::CARGO_CONFIG),
+    (".cargo/config.toml", settings::CARGO_CONFIG),
     (".gitignore", "/target\n"),
     ("Cargo.toml", include_str!("template/Cargo.toml.in")),
     ("src/lib.rs", include_str!("template/lib.rs.in")),
@@ -33,7 +35,7 @@ pub fn create(folder: &Path) -> Result<()> {
             fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(&file, text));
         written.with_context(|| format!("cannot write {}", file.display()))
     };
-    let profile = super::profile().collect::<Vec<_>>().join("\n");
+    let profile = settings::profile().collect::<Vec<_>>().join("\n");
     for (path, text) in TEMPLATES {
         write(path, &text.replace("{{name}}", &name).replace("{{profile}}", &profile))?;
     }
@@ -41,7 +43,7 @@ pub fn create(folder: &Path) -> Result<()> {
         write(&format!("wadmit-sdk/{path}"), text)?;
     }
     // The copy is a workspace of its own, with the values that its manifest inherits here.
-    let inherited = super::tables("[workspace.").filter(|line| !line.contains("path ="));
+    let inherited = settings::tables("[workspace.").filter(|line| !line.contains("path ="));
     let inherited = inherited.collect::<Vec<_>>().join("\n");
     write("wadmit-sdk/Cargo.toml", &format!("{SDK_MANIFEST}\n{inherited}\n"))
 }

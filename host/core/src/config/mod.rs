@@ -7,7 +7,6 @@ mod exempt;
 mod grant;
 mod matching;
 mod plugin;
-mod rules;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -16,7 +15,6 @@ mod webhook;
 pub use exempt::Exempt;
 pub use grant::{LookupGrant, RegistryGrant, SecretName};
 pub use plugin::{Limits, Mode, OnFailure, OnRemove, Plugin};
-pub use rules::Target;
 pub use source::{SCHEMA, Source};
 pub use webhook::{Config, FailurePolicy, Webhook, WebhookType};
 

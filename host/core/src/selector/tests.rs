@@ -21,6 +21,7 @@ fn every_form_matches_as_in_kubernetes_and_survives_printing() {
         (json!("a!=b"), false),
         (json!("gone!=b"), true),
         (json!("a in (c, b),x.io/n notin(1,2)"), true),
+        (json!("a\tin\t(b), x.io/n > 4"), true),
         (json!("gone in (b)"), false),
         (json!("gone notin (b,c)"), true),
         (json!("empty="), true),

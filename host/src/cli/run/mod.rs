@@ -1,6 +1,6 @@
 //! `wadmit run`.
 
-mod account;
+mod render;
 
 use std::path::{Path, PathBuf};
 
@@ -16,14 +16,14 @@ use wadmit_core::{
 };
 use wadmit_sandbox::Options;
 
-use self::account::Totals;
+use self::render::Totals;
 use super::{exit::Exit, sender, source, terminal};
 use crate::{
     kube::{Inventory, Schemas},
     manifest_files,
     manifest_files::Object,
     offline,
-    offline::{Attempt, Catalog, Circumstances, Passage, input},
+    offline::{AdmissionTrace, Catalog, Registration, RequestOverrides, SimulatedRequest, input},
     webhook::Runtime,
 };
 
@@ -83,9 +83,9 @@ enum Output {
 }
 
 fn operations() -> impl TypedValueParser<Value = Operation> {
-    PossibleValuesParser::new(Operation::ALL.map(Operation::as_str)).try_map(|name| {
+    PossibleValuesParser::new(Operation::ALL.map(Operation::as_str)).map(|name| {
         let mut all = Operation::ALL.into_iter();
-        all.find(|it| it.as_str().eq_ignore_ascii_case(&name)).ok_or("not an operation")
+        all.find(|it| it.as_str().eq_ignore_ascii_case(&name)).expect("clap has checked the name")
     })
 }
 
@@ -107,37 +107,37 @@ pub async fn run(args: Args) -> Result<Exit> {
     {
         terminal::warn(&format!("cannot read the cluster's namespaces: {why}"));
     }
-    let attempts = args.attempts(&mut catalog)?;
+    let requests = args.requests(&mut catalog)?;
     let schemas = OptionFuture::from(client.map(|client| Schemas::loaded(client, config))).await;
     let runtime = Runtime::new(lookups, Options::default())?.with_schemas(schemas);
     let webhooks = offline::load(&runtime, &source).await?;
     webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
-    let webhooks: Vec<_> = webhooks.iter().cloned().collect();
+    let registrations: Vec<_> = webhooks.iter().map(Registration::new).collect();
 
     let mut totals = Totals::default();
     let mut exit = Exit::Fine;
-    for (origin, attempt) in attempts {
-        let before = attempt.object().clone();
-        let passage = match only {
-            Some(index) => Passage::direct(&webhooks[index], attempt).await,
-            None => Passage::routed(&webhooks, attempt, &catalog).await,
+    for (origin, request) in requests {
+        let before = request.object().clone();
+        let trace = match only {
+            Some(index) => AdmissionTrace::direct(&registrations[index].webhook, request).await,
+            None => AdmissionTrace::routed(registrations.iter(), request, &catalog).await,
         };
-        let passage = passage.with_context(|| origin.clone())?;
-        if passage.calls().any(|call| !matches!(call.outcome.reply.decision, Decision::Allow(_))) {
+        let trace = trace.with_context(|| origin.clone())?;
+        if trace.calls().any(|call| !matches!(call.outcome.reply.decision, Decision::Allow(_))) {
             exit = Exit::Finding;
         }
-        totals.add(&passage, &before);
+        totals.add(&trace, &before);
         let diff_from = (args.output == Output::Diff).then_some(&before);
-        args.tell(&account::of(&origin, &passage, diff_from));
-        terminal::emit(&args.data(&passage))?;
+        args.report(&render::trace(&origin, &trace, diff_from));
+        terminal::emit(&args.data(&trace))?;
     }
-    args.tell(&format!("{totals}\n"));
+    args.report(&format!("{totals}\n"));
     Ok(exit)
 }
 
 impl Args {
     /// Each request with where it came from. All input is read before any plugin runs.
-    fn attempts(&self, catalog: &mut Catalog) -> Result<Vec<(String, Attempt)>> {
+    fn requests(&self, catalog: &mut Catalog) -> Result<Vec<(String, SimulatedRequest)>> {
         let mut objects = Vec::new();
         for file in &self.files {
             objects.extend(input::read(file)?);
@@ -149,18 +149,19 @@ impl Args {
         let known = self.source.objects.as_deref().map(manifest_files::objects).transpose()?;
         known.iter().flatten().chain(&objects).for_each(|object| catalog.learn(&object.value));
 
-        let attempt = |(object, old_object): (Object, _)| {
-            let given = Circumstances {
+        let request = |(object, old_object): (Object, _)| {
+            let given = RequestOverrides {
                 operation: self.operation,
                 old_object,
                 namespace: self.namespace.clone(),
                 subresource: self.subresource.clone(),
                 dry_run: self.dry_run,
-                ..self.sender.circumstances()
+                ..self.sender.overrides()
             };
             let origin = object.origin();
-            let attempt = Attempt::new(object.value, &given, catalog).context(origin.clone())?;
-            Ok((origin, attempt))
+            let request =
+                SimulatedRequest::new(object.value, &given, catalog).context(origin.clone())?;
+            Ok((origin, request))
         };
         let old = match &self.old {
             Some(old) => {
@@ -169,26 +170,25 @@ impl Args {
             }
             None => vec![None; objects.len()],
         };
-        objects.into_iter().zip(old).map(attempt).collect()
+        objects.into_iter().zip(old).map(request).collect()
     }
 
     /// Text for people goes to standard error when standard output is for a program.
-    fn tell(&self, text: &str) {
+    fn report(&self, text: &str) {
         match self.output {
             Output::Diff => anstream::print!("{text}"),
             Output::Object | Output::Review => anstream::eprint!("{text}"),
         }
     }
 
-    fn data(&self, passage: &Passage) -> String {
-        let object = passage.attempt.object();
+    fn data(&self, trace: &AdmissionTrace) -> String {
+        let object = trace.request.object();
         match self.output {
-            Output::Object if !passage.is_refused() && !object.is_null() => {
+            Output::Object if !trace.is_refused() && !object.is_null() => {
                 format!("---\n{}", yaml::to_string(object))
             }
             Output::Review => {
-                let replies =
-                    passage.calls().map(|call| call.outcome.reply.to_review(&call.request));
+                let replies = trace.calls().map(|call| call.outcome.reply.to_review(&call.request));
                 replies.map(|reply| reply.unwrap_or_else(str::to_owned) + "\n").collect()
             }
             _ => String::new(),

@@ -18,9 +18,10 @@ use k8s_openapi::{
 };
 pub use rbac::roles;
 pub use target::Target;
-use wadmit_core::config::{Config, FailurePolicy, Webhook, WebhookType};
-
-use super::lockout;
+use wadmit_core::{
+    config::{Config, FailurePolicy, Webhook, WebhookType},
+    matching::exemptions,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Configurations {
@@ -63,12 +64,12 @@ fn validating(webhook: &Webhook, target: &Target) -> ValidatingWebhook {
             url: None,
         },
         rules: list(webhook.rules.clone()),
-        namespace_selector: Some(stored_selector(lockout::namespace_selector(
+        namespace_selector: Some(stored_selector(exemptions::namespace_selector(
             webhook,
             Some(&target.namespace),
         ))),
         object_selector: Some(stored_selector(webhook.object_selector.clone().unwrap_or_default())),
-        match_conditions: list(lockout::match_conditions(webhook)),
+        match_conditions: list(exemptions::match_conditions(webhook)),
         match_policy: Some(webhook.match_policy().into()),
         failure_policy: Some(failure_policy.into()),
         // Plugins can only read, so a dry run is safe.

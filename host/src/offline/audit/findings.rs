@@ -1,9 +1,6 @@
 //! What an audit found. It holds the paths of changes and never their values, which may be Secrets.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -12,17 +9,18 @@ use wadmit_core::json::Document;
 
 use crate::{
     offline::{
-        attempt::Attempt,
         call::Call,
         changes,
-        passage::{Event, Passage},
+        registration::Registration,
+        request::SimulatedRequest,
+        trace::{AdmissionTrace, Event},
     },
-    webhook::{StepResult, Webhook},
+    webhook::StepResult,
 };
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct AuditReport {
     /// How many objects reached at least one webhook.
     pub objects: usize,
     pub findings: Vec<Finding>,
@@ -55,37 +53,36 @@ pub struct Finding {
     pub paths: Vec<String>,
 }
 
-impl Report {
+impl AuditReport {
     /// Takes in all that happened to one object.
-    pub(super) fn add(&mut self, passages: &[Passage]) -> Result<()> {
-        self.objects +=
-            usize::from(passages.iter().any(|passage| passage.calls().next().is_some()));
-        for passage in passages {
-            for event in &passage.events {
+    pub(super) fn add(&mut self, traces: &[AdmissionTrace]) -> Result<()> {
+        self.objects += usize::from(traces.iter().any(|trace| trace.calls().next().is_some()));
+        for trace in traces {
+            for event in &trace.events {
                 let Event::Called { call, assumed } = event else { continue };
                 let path = &call.webhook.config.path;
                 self.called.insert(path.clone());
                 for what in assumed {
                     self.not_evaluated.entry(path.clone()).or_default().insert(what.clone());
                 }
-                self.add_call(call, &passage.attempt)?;
+                self.add_call(call, &trace.request)?;
             }
         }
         Ok(())
     }
 
-    fn add_call(&mut self, call: &Call, attempt: &Attempt) -> Result<()> {
+    fn add_call(&mut self, call: &Call, request: &SimulatedRequest) -> Result<()> {
         let Some(object) = call.request.object() else { return Ok(()) };
         let mut before = object.raw();
         for step in &call.outcome.steps {
             let mut found = |result, message, paths| {
                 let namespace =
-                    if attempt.is_namespaced() { attempt.text("/namespace") } else { "" };
+                    if request.is_namespaced() { request.text("/namespace") } else { "" };
                 self.findings.push(Finding {
-                    kind: attempt.text("/kind/kind").into(),
+                    kind: request.text("/kind/kind").into(),
                     namespace: namespace.into(),
-                    name: attempt.name().into(),
-                    operation: attempt.text("/operation").into(),
+                    name: request.name().into(),
+                    operation: request.text("/operation").into(),
                     webhook: call.webhook.config.path.clone(),
                     plugin: step.plugin.clone(),
                     shadow: step.shadow,
@@ -116,8 +113,8 @@ impl Report {
         Ok(())
     }
 
-    pub(super) fn finish(&mut self, webhooks: &[Arc<Webhook>]) {
-        let paths = webhooks.iter().map(|webhook| &webhook.config.path);
+    pub(super) fn finish(&mut self, registrations: &[Registration]) {
+        let paths = registrations.iter().map(|it| &it.webhook.config.path);
         self.idle = paths.filter(|path| !self.called.contains(*path)).cloned().collect();
     }
 }

@@ -6,32 +6,34 @@ mod plan;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-pub use findings::{Finding, Report};
+pub use findings::{AuditReport, Finding};
 use serde_json::Value;
 use wadmit_core::{kinds::group_of, review::Operation};
 
 use super::{
-    attempt::{Attempt, Circumstances},
     catalog::Catalog,
-    passage::Passage,
+    registration::Registration,
+    request::{RequestOverrides, SimulatedRequest},
+    trace::AdmissionTrace,
 };
-use crate::{kube::Inventory, webhook::Webhook};
+use crate::kube::Inventory;
 
 pub struct Audit<'a> {
     pub inventory: Inventory,
-    pub webhooks: Vec<Arc<Webhook>>,
+    pub registrations: Vec<Registration>,
     /// Only these namespaces, and so nothing cluster-scoped. Empty for the whole cluster.
     pub namespaces: &'a [String],
     /// Who is taken to send each object.
-    pub sender: Circumstances,
+    pub sender: RequestOverrides,
     /// Told the resource, and how many of its objects have been read, after each page.
     pub progress: &'a dyn Fn(&str, usize),
 }
 
 impl Audit<'_> {
-    pub async fn run(&self) -> Result<Report> {
-        let mut report = Report::default();
-        let resources = plan::resources(&self.inventory, &self.webhooks, &mut report.unread).await;
+    pub async fn run(&self) -> Result<AuditReport> {
+        let mut report = AuditReport::default();
+        let resources =
+            plan::resources(&self.inventory, &self.registrations, &mut report.unread).await;
         let resources = resources.context("cannot read the cluster")?;
         let mut catalog = Catalog::default();
         // Without the right to list them, selectors on their labels are reported as not evaluated.
@@ -61,7 +63,7 @@ impl Audit<'_> {
                     let before = count;
                     count += page.len();
                     for object in page {
-                        if let Err(error) = self.judge(object, &catalog, &mut report).await {
+                        if let Err(error) = self.audit_object(object, &catalog, &mut report).await {
                             report.unread.push(format!("one of the {name}: {error:#}"));
                         }
                     }
@@ -74,29 +76,33 @@ impl Audit<'_> {
                 report.unread.extend(listed.err().map(|why| format!("{name}: {why}")));
             }
         }
-        report.finish(&self.webhooks);
+        report.finish(&self.registrations);
         Ok(report)
     }
 
     /// Sends the object as if it were new, then as an update to the webhooks that only see those.
-    async fn judge(&self, object: Value, catalog: &Catalog, report: &mut Report) -> Result<()> {
+    async fn audit_object(
+        &self,
+        object: Value,
+        catalog: &Catalog,
+        report: &mut AuditReport,
+    ) -> Result<()> {
         if !object["metadata"]["deletionTimestamp"].is_null() {
             return Ok(());
         }
-        let mut waiting = self.webhooks.clone();
-        let mut passages = Vec::new();
+        let mut waiting = Vec::from_iter(&self.registrations);
+        let mut traces = Vec::new();
         for operation in [Operation::Create, Operation::Update] {
-            let given = Circumstances { operation: Some(operation), ..self.sender.clone() };
-            let attempt = Attempt::new(object.clone(), &given, catalog)?;
-            let passage = Passage::routed(&waiting, attempt, catalog).await?;
-            waiting
-                .retain(|webhook| passage.calls().all(|call| !Arc::ptr_eq(&call.webhook, webhook)));
-            let is_over = waiting.is_empty() || passage.is_refused();
-            passages.push(passage);
+            let given = RequestOverrides { operation: Some(operation), ..self.sender.clone() };
+            let request = SimulatedRequest::new(object.clone(), &given, catalog)?;
+            let trace = AdmissionTrace::routed(waiting.iter().copied(), request, catalog).await?;
+            waiting.retain(|it| trace.calls().all(|call| !Arc::ptr_eq(&call.webhook, &it.webhook)));
+            let is_over = waiting.is_empty() || trace.is_refused();
+            traces.push(trace);
             if is_over {
                 break;
             }
         }
-        report.add(&passages)
+        report.add(&traces)
     }
 }

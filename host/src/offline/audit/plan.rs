@@ -1,12 +1,13 @@
 //! Which of a cluster's resources to read.
 
-use std::sync::Arc;
-
-use wadmit_core::{config::Target, kinds::group_of};
+use wadmit_core::{
+    kinds::group_of,
+    matching::{Target, lists},
+};
 
 use crate::{
     kube::{Inventory, Listable, Unlisted},
-    webhook::Webhook,
+    offline::registration::Registration,
 };
 
 /// Each resource that a rule covers, once, at the version that a rule names if there is one.
@@ -14,14 +15,13 @@ use crate::{
 /// A group that does not answer goes into `unread`, and the others are still audited.
 pub(super) async fn resources(
     inventory: &Inventory,
-    webhooks: &[Arc<Webhook>],
+    registrations: &[Registration],
     unread: &mut Vec<String>,
 ) -> Result<Vec<Listable>, Unlisted> {
-    let rules = || webhooks.iter().flat_map(|webhook| &webhook.config.rules);
+    let rules: Vec<_> = registrations.iter().flat_map(|it| it.matcher.rules()).cloned().collect();
     let mut served = Vec::new();
     for api_version in inventory.api_versions().await? {
-        let mut groups = rules().flat_map(|rule| rule.api_groups.iter().flatten());
-        if groups.any(|group| group == "*" || group == group_of(&api_version)) {
+        if rules.iter().any(|rule| lists(&rule.api_groups, group_of(&api_version))) {
             match inventory.resources(&api_version).await {
                 Ok(resources) => served.extend(resources),
                 Err(why) => unread.push(format!("{api_version}: {why}")),
@@ -38,8 +38,7 @@ pub(super) async fn resources(
                 subresource: "",
                 namespaced: resource.namespaced,
             };
-            let is_covered =
-                |operation: &&str| rules().any(|rule| target.is_covered_by(rule, operation));
+            let is_covered = |operation: &&str| target.is_covered_by(&rules, operation);
             let is_same = |it: &Listable| {
                 (group_of(&it.api_version), &*it.plural) == (target.group, target.resource)
             };

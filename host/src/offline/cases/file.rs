@@ -20,7 +20,7 @@ use wadmit_core::{
 use super::expect::{Expect, Verdict};
 use crate::{
     manifest_files,
-    offline::{attempt::Circumstances, input},
+    offline::{input, request::RequestOverrides},
 };
 
 /// A case file's JSON Schema.
@@ -139,8 +139,8 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>, manifest_files::FileError> {
 }
 
 impl Case {
-    pub(super) fn circumstances(&self) -> Circumstances {
-        Circumstances {
+    pub(super) fn overrides(&self) -> RequestOverrides {
+        RequestOverrides {
             operation: self.operation,
             old_object: self.old_object.clone(),
             user: self.user.clone(),

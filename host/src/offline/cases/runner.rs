@@ -17,7 +17,7 @@ use super::{
 use crate::{
     lookup::Lookups,
     offline,
-    offline::{attempt::Attempt, call::Call, catalog::Catalog, diff},
+    offline::{call::Call, catalog::Catalog, diff, request::SimulatedRequest},
     webhook::{Runtime, StepResult, Webhook, Webhooks},
 };
 
@@ -128,13 +128,13 @@ async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Obs
     let started = Instant::now();
     let mut catalog = Catalog::default();
     case.objects.iter().for_each(|object| catalog.learn(object));
-    let mut attempt = Attempt::new(case.object.clone(), &case.circumstances(), &catalog)?;
-    let call = Call::make(webhook, &attempt).await?;
-    let seen = Observed::of(&call, &attempt);
+    let mut request = SimulatedRequest::new(case.object.clone(), &case.overrides(), &catalog)?;
+    let call = Call::make(webhook, &request).await?;
+    let seen = Observed::of(&call, &request);
     let mut failures = Vec::new();
     if call.changed.is_some() {
-        attempt.set_object(seen.after.clone());
-        let again = Observed::of(&Call::make(webhook, &attempt).await?, &attempt);
+        request.set_object(seen.after.clone());
+        let again = Observed::of(&Call::make(webhook, &request).await?, &request);
         let preamble = "Kubernetes may call a webhook again on its own output, and then it";
         if again.verdict != Verdict::Allowed {
             failures.push(format!("{preamble} is {}: {}", again.verdict.as_str(), again.message));
@@ -153,7 +153,7 @@ async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Obs
 }
 
 impl Observed {
-    fn of(call: &Call, attempt: &Attempt) -> Self {
+    fn of(call: &Call, request: &SimulatedRequest) -> Self {
         let steps = || call.outcome.steps.iter().filter(|step| !step.shadow);
         let failure = steps().find_map(|step| match &step.result {
             StepResult::Failed(failure) => Some(format!("{}: {failure}", failure.cause.as_str())),
@@ -169,8 +169,8 @@ impl Observed {
         Self {
             verdict,
             message,
-            before: attempt.object().clone(),
-            after: call.changed.as_ref().unwrap_or(attempt.object()).clone(),
+            before: request.object().clone(),
+            after: call.changed.as_ref().unwrap_or(request.object()).clone(),
             warnings: steps().flat_map(|step| step.warnings.clone()).collect(),
             dropped: steps().flat_map(|step| step.dropped.clone()).collect(),
         }

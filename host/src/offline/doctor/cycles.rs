@@ -1,30 +1,31 @@
 //! Fail-closed webhooks that each spare their own pods, but not one another's.
 
 use k8s_openapi::api::admissionregistration::v1::ServiceReference;
+use wadmit_core::matching::Match;
 
 use super::{
-    Finding, Severity,
-    hook::{Called, Hook},
-    inventory::Inventory,
+    critical_requests,
+    entry::WebhookEntry,
+    finding::{Finding, Severity},
     lockouts::leave_out,
-    vitals,
+    snapshot::Snapshot,
 };
 
 /// Pairs of Services, where the second's pods cannot start until the first is up.
 pub(super) struct Dependencies<'a>(Vec<[&'a ServiceReference; 2]>);
 
 impl<'a> Dependencies<'a> {
-    pub fn of(inventory: &'a Inventory) -> Self {
-        let pairs = |hook: &'a Hook| {
-            let blocked = blocked_by(hook, inventory).into_iter();
-            blocked.filter_map(|other| Some([hook.service()?, other]))
+    pub fn of(snapshot: &'a Snapshot) -> Self {
+        let pairs = |hook: &'a WebhookEntry| {
+            let blocked = blocked_by(hook, snapshot).into_iter();
+            blocked.filter_map(|other| Some([hook.service.as_ref()?, other]))
         };
-        Self(inventory.hooks.iter().flat_map(pairs).collect())
+        Self(snapshot.hooks.iter().flat_map(pairs).collect())
     }
 
-    pub fn cycle(&self, hook: &Hook, inventory: &Inventory) -> Option<Finding> {
-        let own = hook.service()?;
-        let mut others = blocked_by(hook, inventory);
+    pub fn cycle(&self, hook: &WebhookEntry, snapshot: &Snapshot) -> Option<Finding> {
+        let own = hook.service.as_ref()?;
+        let mut others = blocked_by(hook, snapshot);
         others.retain(|other| self.is_needed_by(other, own));
         let fact = |other: &&ServiceReference| {
             let ServiceReference { namespace, name, .. } = other;
@@ -54,15 +55,15 @@ impl<'a> Dependencies<'a> {
 }
 
 /// The Services of other fail-closed webhooks whose pods this one must admit.
-fn blocked_by<'a>(hook: &Hook, inventory: &'a Inventory) -> Vec<&'a ServiceReference> {
-    let Some(own) = hook.service().filter(|_| hook.fails_closed()) else { return Vec::new() };
-    let closed = inventory.hooks.iter().filter(|other| other.fails_closed());
-    let mut others: Vec<_> = closed.filter_map(Hook::service).collect();
+fn blocked_by<'a>(hook: &WebhookEntry, snapshot: &'a Snapshot) -> Vec<&'a ServiceReference> {
+    let Some(own) = hook.service.as_ref().filter(|_| hook.fails_closed) else { return Vec::new() };
+    let closed = snapshot.hooks.iter().filter(|other| other.fails_closed);
+    let mut others: Vec<_> = closed.filter_map(|hook| hook.service.as_ref()).collect();
     others.sort_by_key(|other| (&other.namespace, &other.name));
     others.dedup_by(|a, b| same(a, b));
     others.retain(|other| {
-        let mut needs = vitals::own_pods(other, inventory).into_iter();
-        !same(own, other) && needs.any(|(_, probe)| hook.is_called_for(&probe) == Called::Yes)
+        let mut needs = critical_requests::own_pods(other, snapshot).into_iter();
+        !same(own, other) && needs.any(|(_, scenario)| hook.matches(&scenario) == Match::Yes)
     });
     others
 }

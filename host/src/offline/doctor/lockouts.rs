@@ -1,12 +1,16 @@
-//! The vital requests that a webhook blocks while it is down.
+//! The critical requests that a webhook blocks while it is down.
+
+use wadmit_core::matching::{Match, Unknown};
 
 use super::{
-    Finding, Severity,
-    Severity::{Danger, Warning},
-    hook::{Called, Hook},
-    inventory::Inventory,
-    vitals,
-    vitals::Vitals,
+    critical_requests,
+    critical_requests::CriticalRequests,
+    entry::WebhookEntry,
+    finding::{
+        Finding, Severity,
+        Severity::{Danger, Warning},
+    },
+    snapshot::Snapshot,
 };
 
 /// How long the control plane gives one renewal of a leader's lease.
@@ -18,27 +22,24 @@ const SPARE_FINALIZERS: &str = "skip objects that are being deleted, with the ma
 struct Check {
     name: &'static str,
     severity: Severity,
-    vitals: Vitals,
+    requests: CriticalRequests,
     outage: &'static str,
     fix: String,
 }
 
-pub(super) fn check(hook: &Hook, inventory: &Inventory) -> Vec<Finding> {
-    let checks = if hook.fails_closed() {
-        when_failing(hook, inventory)
-    } else {
-        when_slow(hook, inventory)
-    };
+pub(super) fn check(hook: &WebhookEntry, snapshot: &Snapshot) -> Vec<Finding> {
+    let checks =
+        if hook.fails_closed { when_failing(hook, snapshot) } else { when_slow(hook, snapshot) };
     checks.into_iter().filter_map(|check| check.run(hook)).collect()
 }
 
-fn when_failing(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
+fn when_failing(hook: &WebhookEntry, snapshot: &Snapshot) -> Vec<Check> {
     // A webhook outside the cluster can come back without the cluster's help.
-    let circular = if hook.service().is_some() { Danger } else { Warning };
-    let own = hook.service().map(|service| Check {
+    let circular = if hook.service.is_some() { Danger } else { Warning };
+    let own = hook.service.as_ref().map(|service| Check {
         name: "self-dependency",
         severity: Danger,
-        vitals: vitals::own_pods(service, inventory),
+        requests: critical_requests::own_pods(service, snapshot),
         outage: "once no replica is up, as on a first install, none can ever start",
         fix: format!("{}, or set failurePolicy: Ignore", leave_out(&service.namespace)),
     });
@@ -46,7 +47,7 @@ fn when_failing(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
         Check {
             name: "node-lockout",
             severity: circular,
-            vitals: vitals::nodes(inventory),
+            requests: critical_requests::nodes(snapshot),
             outage: "while it is down no new node becomes Ready, so after a scale from zero it has nowhere to run",
             fix: "a namespaceSelector does not filter these; add the matchCondition \
                 `!request.userInfo.groups.exists(g, g in ['system:nodes', 'system:bootstrappers', \
@@ -56,35 +57,35 @@ fn when_failing(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
         Check {
             name: "network-lockout",
             severity: circular,
-            vitals: vitals::network_pods(inventory),
+            requests: critical_requests::network_pods(snapshot),
             outage: "while it is down a new node gets no network plugin or kube-proxy, so no pod can run there",
             fix: leave_out("kube-system") + ", with your network plugin's namespace too",
         },
         Check {
             name: "lease-lockout",
             severity: circular,
-            vitals: vitals::leases(inventory),
+            requests: critical_requests::leases(snapshot),
             outage: "while it is down nodes turn NotReady, and the scheduler and controllers stop for want of a leader",
             fix: leave_out("kube-system, kube-node-lease"),
         },
         Check {
             name: "blocked-deletion",
             severity: Danger,
-            vitals: vitals::pod_deletion(),
+            requests: critical_requests::pod_deletion(),
             outage: "while it is down pods stay Terminating, so Jobs do not finish and nodes do not drain",
             fix: SPARE_FINALIZERS.into(),
         },
         Check {
             name: "blocked-deletion",
             severity: Warning,
-            vitals: vitals::other_deletion(hook),
+            requests: critical_requests::other_deletion(hook),
             outage: "while it is down these objects, and their namespaces, stay Terminating",
             fix: SPARE_FINALIZERS.into(),
         },
         Check {
             name: "startup-lockout",
             severity: Warning,
-            vitals: vitals::control_plane(inventory),
+            requests: critical_requests::control_plane(snapshot),
             outage: "while it is down an upgraded API server may not start, and volumes, endpoints or logins stall",
             fix: "add the matchCondition `request.userInfo.username != 'system:apiserver' && \
                 !('system:serviceaccounts:kube-system' in request.userInfo.groups)` for these resources"
@@ -95,15 +96,15 @@ fn when_failing(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
 }
 
 /// `Ignore` does not help a caller whose own deadline passes first.
-fn when_slow(hook: &Hook, inventory: &Inventory) -> Vec<Check> {
+fn when_slow(hook: &WebhookEntry, snapshot: &Snapshot) -> Vec<Check> {
     let check = Check {
         name: "lease-lockout",
         severity: Warning,
-        vitals: vitals::leases(inventory),
+        requests: critical_requests::leases(snapshot),
         outage: "if it hangs, lease renewals time out before failurePolicy: Ignore admits them",
         fix: format!("{}, or set timeoutSeconds: 2", leave_out("kube-system, kube-node-lease")),
     };
-    if hook.timeout_seconds() >= LEASE_CALL_SECONDS { vec![check] } else { Vec::new() }
+    if hook.timeout_seconds >= LEASE_CALL_SECONDS { vec![check] } else { Vec::new() }
 }
 
 pub(super) fn leave_out(namespaces: &str) -> String {
@@ -113,24 +114,41 @@ pub(super) fn leave_out(namespaces: &str) -> String {
 }
 
 impl Check {
-    fn run(self, hook: &Hook) -> Option<Finding> {
+    fn run(self, hook: &WebhookEntry) -> Option<Finding> {
         let (mut facts, mut severity) = (Vec::new(), Warning);
-        for (what, probe) in &self.vitals {
-            match hook.is_called_for(probe) {
-                Called::Yes if hook.is_called_for(&probe.clone().ordinary()) == Called::No => {
+        for (what, scenario) in &self.requests {
+            let is_opt_in = || matches!(hook.matches(&scenario.clone().ordinary()), Match::No(_));
+            match hook.matches(scenario) {
+                Match::Yes if is_opt_in() => {
                     facts.push(format!("it is called for {what}, where its selectors opt in"));
                 }
-                Called::Yes => {
+                Match::Yes => {
                     facts.push(format!("it is called for {what}"));
                     severity = self.severity;
                 }
-                Called::Perhaps(doubt) => {
-                    facts.push(format!("it may be called for {what}; that depends on {doubt}"))
+                Match::Maybe(unknowns) => {
+                    let unknown = describe(&unknowns[0]);
+                    facts.push(format!("it may be called for {what}; that depends on {unknown}"));
                 }
-                Called::No => {}
+                Match::No(_) => {}
             }
         }
         let Self { name, outage, fix, .. } = self;
         (!facts.is_empty()).then_some(Finding { severity, check: name, facts, outage, fix })
+    }
+}
+
+fn describe(unknown: &Unknown) -> String {
+    match unknown {
+        Unknown::Conversion => "the version that its rules name".into(),
+        Unknown::NamespaceLabels(name) => {
+            format!("the labels of the Namespace {name}, which was not given")
+        }
+        Unknown::ObjectLabels => {
+            "the labels of the webhook's pods, whose workload was not given".into()
+        }
+        Unknown::MissingKey { condition, .. } | Unknown::Condition(condition) => {
+            format!("the matchCondition {condition}, which cannot be decided offline")
+        }
     }
 }

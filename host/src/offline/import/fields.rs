@@ -3,13 +3,13 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::Refusal;
+use super::error::PolicyError;
 
 pub(super) struct Fields(Map<String, Value>);
 
 impl Fields {
-    pub fn of(value: &Value) -> Result<Self, Refusal> {
-        let map = value.as_object().ok_or(Refusal::Invalid("a policy must be a map".into()))?;
+    pub fn of(value: &Value) -> Result<Self, PolicyError> {
+        let map = value.as_object().ok_or(PolicyError::Invalid("a policy must be a map".into()))?;
         let set = map.iter().filter(|(_, value)| !value.is_null());
         Ok(Self(set.map(|(key, value)| (key.clone(), value.clone())).collect()))
     }
@@ -18,13 +18,13 @@ impl Fields {
         self.0.contains_key(key)
     }
 
-    pub fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Refusal> {
+    pub fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, PolicyError> {
         let value = self.0.shift_remove(key).map(serde_json::from_value);
-        value.transpose().map_err(|error| Refusal::Invalid(format!("`{key}`: {error}")))
+        value.transpose().map_err(|error| PolicyError::Invalid(format!("`{key}`: {error}")))
     }
 
-    pub fn require<T: DeserializeOwned>(&mut self, key: &str) -> Result<T, Refusal> {
-        self.take(key)?.ok_or_else(|| Refusal::Invalid(format!("it has no `{key}`")))
+    pub fn require<T: DeserializeOwned>(&mut self, key: &str) -> Result<T, PolicyError> {
+        self.take(key)?.ok_or_else(|| PolicyError::Invalid(format!("it has no `{key}`")))
     }
 
     /// A warning for each key that is left.

@@ -4,11 +4,11 @@ use serde::Deserialize;
 use wadmit_core::kinds::{group_of, is_built_in, plural};
 use wadmit_sandbox::{CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};
 
-use super::{Refusal, fields::Fields, read::Form};
+use super::{error::PolicyError, fields::Fields, read::Form};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Resource {
+struct ContextAwareResource {
     api_version: String,
     kind: String,
 }
@@ -18,7 +18,7 @@ pub(super) fn lookups(
     form: &Form,
     spec: &mut Fields,
     mut warn: impl FnMut(String),
-) -> Result<Vec<String>, Refusal> {
+) -> Result<Vec<String>, PolicyError> {
     // The controller gives `*` to the policies in manifests, and older servers have no such key.
     let capabilities: Vec<String> = match form {
         Form::Server => spec.take("hostCapabilities")?,
@@ -40,7 +40,7 @@ pub(super) fn lookups(
         }
     }
 
-    let resources: Vec<Resource> = match form {
+    let resources: Vec<ContextAwareResource> = match form {
         Form::Namespaced(_) => None,
         _ => spec.take("contextAwareResources")?,
     }
@@ -73,7 +73,7 @@ const ANY_CALL: &str = "host calls to registries now need `registries: [HOST]`, 
     whose metadata asks for any";
 
 fn grant(
-    Resource { api_version, kind }: &Resource,
+    ContextAwareResource { api_version, kind }: &ContextAwareResource,
     warn: &mut impl FnMut(String),
 ) -> Option<String> {
     let (group, plural) = (group_of(api_version), plural(kind));

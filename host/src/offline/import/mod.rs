@@ -1,10 +1,12 @@
 //! Turns Kubewarden's policies into a config. `docs/kubewarden.md` has the mapping.
 
+mod error;
 mod fields;
 mod grants;
 mod modules;
 mod policy;
 mod read;
+mod state;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +16,11 @@ pub use read::Source;
 use serde_json::{Value, json};
 use wadmit_core::{config, yaml};
 
-use self::{modules::Modules, read::Entry};
+use self::{
+    error::{ImportError, PolicyError},
+    read::Entry,
+    state::ImportState,
+};
 
 pub struct Imported {
     /// YAML that [`config::Source::parse`] accepts.
@@ -27,39 +33,8 @@ pub struct Imported {
     pub downloads: Vec<String>,
 }
 
-/// What is gathered while the policies are converted.
-#[derive(Clone)]
-struct Import<'a> {
-    /// Where Kubewarden is installed.
-    home: &'a str,
-    modules: Modules,
-    paths: Vec<String>,
-    /// Each text once, with the policies that it is about.
-    warnings: Vec<(String, Vec<String>)>,
-}
-
-/// Why a policy cannot be converted.
-enum Refusal {
-    /// Kubewarden would not take it either.
-    Invalid(String),
-    Unsupported(String),
-}
-
-impl Import<'_> {
-    fn warn(&mut self, label: &str, text: impl Into<String>) {
-        let text = text.into();
-        match self.warnings.iter_mut().find(|(known, _)| *known == text) {
-            Some((_, labels)) if labels.iter().any(|known| known == label) => {}
-            Some((_, labels)) => labels.push(label.into()),
-            None => self.warnings.push((text, vec![label.into()])),
-        }
-    }
-}
-
-/// `home` is the namespace that Kubewarden is installed in. An error has one problem a line.
-pub fn kubewarden(sources: &[Source], home: &str) -> Result<Imported, String> {
-    let mut import =
-        Import { home, modules: Modules::default(), paths: Vec::new(), warnings: Vec::new() };
+pub fn kubewarden(sources: &[Source], kubewarden_namespace: &str) -> Result<Imported, ImportError> {
+    let mut import = ImportState { kubewarden_namespace, ..ImportState::default() };
     let (mut entries, mut invalid) = (Vec::new(), Vec::new());
     for source in sources {
         match read::entries(source, &mut import) {
@@ -68,7 +43,7 @@ pub fn kubewarden(sources: &[Source], home: &str) -> Result<Imported, String> {
         }
     }
     if entries.is_empty() && invalid.is_empty() {
-        return Err("found no policies; give a policies.yml or manifests of policies".into());
+        return Err(ImportError::NoPolicies);
     }
     // Kubernetes calls mutating webhooks by the names of their configurations, which these were.
     entries.sort_by(|a, b| a.id.cmp(&b.id));
@@ -76,18 +51,20 @@ pub fn kubewarden(sources: &[Source], home: &str) -> Result<Imported, String> {
     let (mut webhooks, mut left_out) = (Vec::new(), Vec::new());
     for entry in &entries {
         // A policy that is left out must leave no warnings or downloads behind.
-        let mut attempt = import.clone();
-        match policy::webhook(entry, &mut attempt).and_then(loadable) {
+        let mut draft = import.clone();
+        match policy::webhook(entry, &mut draft).and_then(loadable) {
             Ok(webhook) => {
                 webhooks.push(webhook);
-                import = attempt;
+                import = draft;
             }
-            Err(Refusal::Unsupported(why)) => left_out.push(format!("{}: {why}", entry.describe())),
-            Err(Refusal::Invalid(why)) => invalid.push(format!("{}: {why}", entry.describe())),
+            Err(PolicyError::Unsupported(why)) => {
+                left_out.push(format!("{}: {why}", entry.describe()))
+            }
+            Err(PolicyError::Invalid(why)) => invalid.push(format!("{}: {why}", entry.describe())),
         }
     }
     if !invalid.is_empty() {
-        return Err(invalid.join("\n"));
+        return Err(ImportError::Invalid(invalid));
     }
 
     let mut config = json!({"version": 1});
@@ -110,7 +87,7 @@ const EXEMPTIONS: &str = "they still cover kube-system, as in Kubewarden; take o
     remove finalizers, or, under failurePolicy: Fail, what a cluster needs to start";
 
 /// Kubernetes takes some rules and selectors that wadmit refuses as mistakes.
-fn loadable(webhook: Value) -> Result<Value, Refusal> {
+fn loadable(webhook: Value) -> Result<Value, PolicyError> {
     let text = yaml::to_string(&json!({"webhooks": [&webhook]}));
     let Err(problems) = config::Source::parse(text.as_bytes(), Path::new("")) else {
         return Ok(webhook);
@@ -120,12 +97,5 @@ fn loadable(webhook: Value) -> Result<Value, Refusal> {
         .lines()
         .iter()
         .map(|line| line.split_once("webhooks[0].").map_or(line.as_str(), |(_, reason)| reason));
-    Err(Refusal::Unsupported(reasons.collect::<Vec<_>>().join("; ")))
-}
-
-/// `stem` and `ending` with a number between them, if that is needed to differ from all of `taken`.
-fn unused<'a>(stem: &str, ending: &str, taken: impl Iterator<Item = &'a String> + Clone) -> String {
-    let numbered = (2..).map(|number| format!("{stem}-{number}{ending}"));
-    let mut names = std::iter::once(format!("{stem}{ending}")).chain(numbered);
-    names.find(|name| taken.clone().all(|used| used != name)).expect("numbers never run out")
+    Err(PolicyError::Unsupported(reasons.collect::<Vec<_>>().join("; ")))
 }

@@ -2,8 +2,6 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::unused;
-
 /// Each URL with its file.
 #[derive(Clone, Default)]
 pub(super) struct Modules(Vec<(String, String)>);
@@ -40,4 +38,15 @@ fn stem(url: &str) -> String {
         "" => "policy".into(),
         stem => stem[..stem.len().min(128)].into(),
     }
+}
+
+/// `stem` and `ending` with a number between them, if that is needed to differ from all of `taken`.
+pub(super) fn unused<'a>(
+    stem: &str,
+    ending: &str,
+    taken: impl Iterator<Item = &'a String> + Clone,
+) -> String {
+    let numbered = (2..).map(|number| format!("{stem}-{number}{ending}"));
+    let mut names = std::iter::once(format!("{stem}{ending}")).chain(numbered);
+    names.find(|name| taken.clone().all(|used| used != name)).expect("numbers never run out")
 }

@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Import, Refusal,
+    error::PolicyError,
     fields::Fields,
     grants,
+    modules::unused,
     read::{Entry, Form},
-    unused,
+    state::ImportState,
 };
 
 /// What policy-server gives a policy unless it is told otherwise.
@@ -22,7 +23,7 @@ enum Mode {
     Monitor,
 }
 
-pub(super) fn webhook(entry: &Entry, import: &mut Import<'_>) -> Result<Value, Refusal> {
+pub(super) fn webhook(entry: &Entry, import: &mut ImportState<'_>) -> Result<Value, PolicyError> {
     let (label, mut spec) = (entry.label(), Fields::of(&entry.spec)?);
     let [mode, mutating] =
         if entry.is_manifest() { ["mode", "mutating"] } else { ["policyMode", "allowedToMutate"] };
@@ -70,7 +71,7 @@ const FAILURES: &str = "a trap or timeout still denies the request, as Kubewarde
     failurePolicy: Ignore; write `onFailure: allow` to let it through";
 
 /// policy-server's own path, so that a registration need only be pointed at another Service.
-fn path(entry: &Entry, import: &mut Import<'_>) -> String {
+fn path(entry: &Entry, import: &mut ImportState<'_>) -> String {
     let wanted = format!("/validate/{}", entry.id);
     let id = entry.id.to_ascii_lowercase();
     let labels = id.split('.').map(|part| {
@@ -92,8 +93,8 @@ fn registration(
     entry: &Entry,
     spec: &mut Fields,
     webhook: &mut Value,
-    import: &mut Import<'_>,
-) -> Result<(), Refusal> {
+    import: &mut ImportState<'_>,
+) -> Result<(), PolicyError> {
     let label = entry.label();
     if !entry.is_manifest() {
         // The controller's own bookkeeping.
@@ -115,7 +116,7 @@ fn registration(
             webhook["namespaceSelector"] = selector;
         }
         if spec.take("allowInsideAdmissionControllerNamespace")? != Some(true) {
-            webhook["exempt"] = json!({"namespaces": [import.home]});
+            webhook["exempt"] = json!({"namespaces": [import.kubewarden_namespace]});
             let labels = webhook.pointer("/namespaceSelector/matchLabels");
             if labels.and_then(Value::as_object).is_some_and(|labels| !labels.is_empty()) {
                 import.warn(&label, MATCH_LABELS);
@@ -151,8 +152,8 @@ fn plugin(
     name: &str,
     label: &str,
     spec: &mut Fields,
-    import: &mut Import<'_>,
-) -> Result<Value, Refusal> {
+    import: &mut ImportState<'_>,
+) -> Result<Value, PolicyError> {
     let module = import.modules.file(&spec.require::<String>("module")?);
     let mut plugin = json!({"name": name, "module": module});
     if let Some(settings) = spec.take::<Map<String, Value>>("settings")? {
@@ -171,7 +172,11 @@ fn plugin(
 }
 
 /// A chain ends at its first denial, so it can stand for `a() && b()` and for nothing else.
-fn group(entry: &Entry, spec: &mut Fields, import: &mut Import<'_>) -> Result<Vec<Value>, Refusal> {
+fn group(
+    entry: &Entry,
+    spec: &mut Fields,
+    import: &mut ImportState<'_>,
+) -> Result<Vec<Value>, PolicyError> {
     let label = &entry.label();
     let members: Map<String, Value> = spec.require("policies")?;
     let expression: String = spec.require("expression")?;
@@ -180,7 +185,7 @@ fn group(entry: &Entry, spec: &mut Fields, import: &mut Import<'_>) -> Result<Ve
         let term: String = term.split_whitespace().collect();
         let name = term.trim_start_matches('(').trim_end_matches(')').strip_suffix('(');
         let Some(member) = name.and_then(|name| members.get_key_value(name)) else {
-            return Err(Refusal::Unsupported(format!(
+            return Err(PolicyError::Unsupported(format!(
                 "only a group that joins its members with && can become a chain, and this one is \
                  {expression:?}"
             )));

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use serde_json::Value;
 use wadmit_core::{json::pointer, yaml};
 
-use super::Import;
+use super::state::ImportState;
 use crate::manifest_files::{self, FileError};
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Error {
+pub(super) enum ReadError {
     #[error(transparent)]
     File(#[from] FileError),
     #[error("{origin}: this {kind} has no `metadata.name`")]
@@ -57,7 +57,10 @@ impl Entry {
     }
 }
 
-pub(super) fn entries(source: &Source, import: &mut Import<'_>) -> Result<Vec<Entry>, Error> {
+pub(super) fn entries(
+    source: &Source,
+    import: &mut ImportState<'_>,
+) -> Result<Vec<Entry>, ReadError> {
     let documents = manifest_files::parse_from(&source.bytes, &source.file)?;
     if let [only] = &documents[..]
         && only.value.as_object().is_some_and(|map| !map.values().any(Value::is_string))
@@ -73,7 +76,7 @@ pub(super) fn entries(source: &Source, import: &mut Import<'_>) -> Result<Vec<En
     Ok(entries)
 }
 
-fn from_server(source: &Source, positions: &yaml::Positions) -> Result<Vec<Entry>, Error> {
+fn from_server(source: &Source, positions: &yaml::Positions) -> Result<Vec<Entry>, ReadError> {
     let file = source.file.display();
     // policy-server reads YAML 1.2, in which a setting of `no` is text. To kubectl it is false.
     let policies = yaml::parse_1_2(&source.bytes)
@@ -89,8 +92,8 @@ fn from_server(source: &Source, positions: &yaml::Positions) -> Result<Vec<Entry
 
 fn from_manifest(
     object: &manifest_files::Object,
-    import: &mut Import<'_>,
-) -> Result<Option<Entry>, Error> {
+    import: &mut ImportState<'_>,
+) -> Result<Option<Entry>, ReadError> {
     let text = |at| object.value.pointer(at).and_then(Value::as_str).unwrap_or_default();
     let (kind, name, origin) = (text("/kind"), text("/metadata/name"), object.origin());
     let is_kubewardens = text("/apiVersion").starts_with("policies.kubewarden.io/");
@@ -113,7 +116,7 @@ fn from_manifest(
         }
     };
     if name.is_empty() {
-        return Err(Error::Unnamed { origin, kind: kind.into() });
+        return Err(ReadError::Unnamed { origin, kind: kind.into() });
     }
     Ok(Some(Entry { id, name: name.into(), form, spec: object.value["spec"].clone(), origin }))
 }

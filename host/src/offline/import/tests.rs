@@ -4,7 +4,7 @@ use wadmit_core::config::{Config, FailurePolicy, Mode, OnFailure, OnRemove, Webh
 
 use super::*;
 
-fn import(text: &str) -> Result<Imported, String> {
+fn import(text: &str) -> Result<Imported, ImportError> {
     kubewarden(&[Source { file: "in.yaml".into(), bytes: text.into() }], "kubewarden")
 }
 
@@ -266,7 +266,7 @@ fn bad_input_names_its_place_and_cause() {
         ("a: {module: x, settings: [1]}", "`settings`: invalid type"),
         (&manifest("AdmissionPolicy", "", ""), "has no `metadata.name`"),
     ] {
-        let error = import(text).err().unwrap();
+        let error = import(text).err().unwrap().to_string();
         assert!(error.contains(cause), "{text}: {error}");
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{allowing, answering, denying, labelling, objects, site, stream};
-use crate::support::{Host, Site, config, merged, node, pod, repo, scripted, webhook};
+use crate::support::{Host, Site, config, merged, node, pod, repo, scripted, wat, webhook};
 
 fn labelled(name: &str) -> Value {
     merged(pod(name), json!({"metadata": {"labels": {"team": "no"}}}))
@@ -58,6 +58,70 @@ fn an_object_at_the_nesting_limit_passes_through() {
     let text = format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {deep}");
     let output = site.wadmit(["run", "-o", "object", "-"]).stdin(text).run().ok();
     output.says(&format!("{}[]\n", "- ".repeat(996))).says("team: \"no\"");
+}
+
+#[test]
+fn a_patch_may_reach_the_nesting_limit() {
+    let deep = "[".repeat(997) + &"]".repeat(997);
+    let output = patched("", &format!(r#"[{{"op":"add","path":"/deep","value":{deep}}}]"#));
+    assert!(output.contains(&format!("{}[]\n", "- ".repeat(996))), "{output}");
+}
+
+#[test]
+fn numbers_and_the_order_of_keys_survive_the_patch() {
+    let numbers = "[9223372036854775807,-9223372036854775808,9007199254740993,\
+        18446744073709551615,18446744073709551616,1.0,1e3,-0.0,0.1234567890123456789012345]";
+    let output = patched(
+        &format!(r#""gone":1,"given":{numbers},"b":2,"a":3"#),
+        &format!(
+            r#"[{{"op":"remove","path":"/spec/gone"}},{{"op":"add","path":"/spec/added","value":{numbers}}}]"#
+        ),
+    );
+    // Input is read as kubectl reads it, and what 64 bits cannot hold becomes the nearest float.
+    let expected = "  given:
+  - 9223372036854775807
+  - -9223372036854775808
+  - 9007199254740993
+  - 1.8446744073709552e+19
+  - 1.8446744073709552e+19
+  - 1
+  - 1000
+  - 0
+  - 0.12345678901234568
+  b: 2
+  a: 3
+  added:
+  - 9223372036854775807
+  - -9223372036854775808
+  - 9007199254740993
+  - 18446744073709551615
+  - 1.8446744073709552e+19
+  - 1.0
+  - 1000.0
+  - -0.0
+  - 0.12345678901234568
+";
+    assert_eq!(output.split_once("spec:\n").unwrap().1, expected);
+}
+
+/// What `-o object` prints for an object with this spec, given a plugin that sends this very text.
+fn patched(spec: &str, patch: &str) -> String {
+    let answer = format!(r#"{{"allowed":true,"patch":{patch}}}"#);
+    let module = wat(&format!(
+        r#"(module
+          (import "wadmit_v1" "respond" (func $respond (param i32 i32)))
+          (memory (export "memory") 1) (data (i32.const 0) {answer:?})
+          (func (export "wadmit_v1_admit") (call $respond (i32.const 0) (i32.const {}))))"#,
+        answer.len()
+    ));
+    let plugin =
+        json!({"module": "m.wasm", "allowRemove": ["/spec/gone"], "limits": {"timeout": "8s"}});
+    let site = site([webhook("/p", [plugin])]);
+    site.write("m.wasm", module);
+    let object = format!(
+        r#"{{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"a"}},"spec":{{{spec}}}}}"#
+    );
+    site.wadmit(["run", "-o", "object", "-"]).stdin(object).run().ok().stdout
 }
 
 #[tokio::test]

@@ -1,4 +1,9 @@
 //! Kubernetes quantities, as far as it takes to compare them.
+//!
+//! The syntax is the SDK's. Its `Quantity` rounds to billionths and saturates a million times
+//! sooner, so it does not compare as the API server compares a pod's resources.
+
+use wadmit_sdk::__syntax::Notation;
 
 use crate::json::{Kind, Node};
 
@@ -21,14 +26,9 @@ impl Quantity {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.');
-        let (number, suffix) = unsigned.split_at(end.unwrap_or(unsigned.len()));
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        if fraction.contains('.') || whole.len() + fraction.len() == 0 {
-            return None;
-        }
-        let (twos, tens) = scale(suffix)?;
+        let Notation { whole, fraction, twos, tens } = Notation::parse(text)?;
+        // Kubernetes takes larger exponents, and then spends minutes comparing the quantity.
+        let exponent = i8::try_from(tens - 9).ok()?;
 
         let mut digits = whole.bytes().chain(fraction.bytes()).skip_while(|digit| *digit == b'0');
         let leading = digits.by_ref().take(DIGITS);
@@ -36,24 +36,11 @@ impl Quantity {
         let (cut, inexact) = digits.fold((0, false), |(cut, any), d| (cut + 1, any || d != b'0'));
         let mantissa = (mantissa + u128::from(inexact)) << twos;
 
-        let tens = tens + 3 + cut - fraction.len() as i64;
+        let tens = i64::from(exponent) + 3 + cut - fraction.len() as i64;
         let power = 10_u128.saturating_pow(u32::try_from(tens.unsigned_abs()).unwrap_or(u32::MAX));
         let milli =
             if tens < 0 { mantissa.div_ceil(power) } else { mantissa.saturating_mul(power) };
         let milli = i128::try_from(milli).unwrap_or(i128::MAX);
         Some(Self(if text.starts_with('-') { -milli } else { milli }))
-    }
-}
-
-/// The powers of two and of ten that a suffix stands for.
-fn scale(suffix: &str) -> Option<(u32, i64)> {
-    let binary = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].iter().position(|known| *known == suffix);
-    let decimal =
-        ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"].iter().position(|s| *s == suffix);
-    match (binary, decimal) {
-        (Some(at), _) => Some((10 * (at as u32 + 1), 0)),
-        (_, Some(at)) => Some((0, 3 * (at as i64 - 3))),
-        // Kubernetes takes larger exponents, and then spends minutes comparing the quantity.
-        _ => Some((0, suffix.strip_prefix(['e', 'E'])?.parse::<i8>().ok()?.into())),
     }
 }

@@ -4,7 +4,10 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use wadmit_core::review::{Operation, Request};
 
-use super::{catalog::Catalog, manifest};
+use super::{
+    catalog::{Catalog, ResourceInfo},
+    manifest::{self, text},
+};
 
 /// The same every time, so that output can be compared between runs.
 const UID: &str = "00000000-0000-0000-0000-000000000000";
@@ -14,7 +17,7 @@ const AUTHENTICATED: &str = "system:authenticated";
 
 /// What a manifest does not say about its request. In a recorded review, each replaces what is there.
 #[derive(Clone, Debug, Default)]
-pub struct Circumstances {
+pub struct RequestOverrides {
     pub operation: Option<Operation>,
     pub old_object: Option<Value>,
     pub user: Option<String>,
@@ -26,50 +29,39 @@ pub struct Circumstances {
 
 /// One request to write an object.
 #[derive(Clone)]
-pub struct Attempt {
+pub struct SimulatedRequest {
     review: Value,
     /// The resource's name and scope were worked out from its kind.
     pub guessed: bool,
 }
 
-impl Attempt {
+impl SimulatedRequest {
     /// From a manifest or a recorded AdmissionReview.
-    pub fn new(input: Value, given: &Circumstances, catalog: &Catalog) -> Result<Self> {
-        let mut attempt = if input["kind"] == "AdmissionReview" {
+    pub fn new(input: Value, given: &RequestOverrides, catalog: &Catalog) -> Result<Self> {
+        if input["kind"] == "AdmissionReview" {
             let recorded = Self { review: input, guessed: false };
-            recorded.to_request()?;
-            recorded
-        } else {
-            manifest::check(&input)?;
-            Self::create(input, given.namespace.as_deref(), catalog)
-        };
-        attempt.set_operation(given)?;
-        attempt.set_namespace(given.namespace.as_deref())?;
-        attempt.set_sender(given);
-        let request = &mut attempt.review["request"];
-        if let Some(subresource) = &given.subresource {
-            request["subResource"] = subresource.as_str().into();
-            request["requestSubResource"] = subresource.as_str().into();
+            recorded.parse()?;
+            return recorded.with(given);
         }
-        if given.dry_run {
-            request["dryRun"] = true.into();
-        }
-        Ok(attempt)
+        manifest::check(&input)?;
+        let api_version = text(&input, "/apiVersion").to_owned();
+        let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
+        let resource = catalog.resource(group, text(&input, "/kind"));
+        Self::create(input, group, version, &resource).with(given)
     }
 
-    fn create(object: Value, namespace: Option<&str>, catalog: &Catalog) -> Self {
-        let api_version = text(&object, "/apiVersion");
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    /// The creation of `object` as one of `resource`.
+    pub fn create(object: Value, group: &str, version: &str, resource: &ResourceInfo) -> Self {
         let (kind, name) = (text(&object, "/kind"), text(&object, "/metadata/name"));
-        let found = catalog.resource(group, kind);
         let namespace = match text(&object, "/metadata/namespace") {
             _ if (group, kind) == ("", "Namespace") => name,
-            _ if !found.namespaced => "",
-            "" => namespace.unwrap_or("default"),
+            _ if !resource.namespaced => "",
+            "" => "default",
             own => own,
         };
+        let guessed = resource.guessed;
         let kind = json!({"group": group, "version": version, "kind": kind});
-        let resource = json!({"group": group, "version": version, "resource": found.plural});
+        let resource = json!({"group": group, "version": version, "resource": resource.plural});
         let mut request = json!({
             "uid": UID, "kind": kind, "resource": resource,
             "requestKind": kind, "requestResource": resource,
@@ -82,10 +74,25 @@ impl Attempt {
             }
         }
         request["object"] = object;
-        Self { review: review_of(request), guessed: found.guessed }
+        Self { review: review_of(request), guessed }
     }
 
-    fn set_operation(&mut self, given: &Circumstances) -> Result<()> {
+    pub fn with(mut self, given: &RequestOverrides) -> Result<Self> {
+        self.set_operation(given)?;
+        self.set_namespace(given.namespace.as_deref())?;
+        self.set_sender(given);
+        let request = self.fields_mut();
+        if let Some(subresource) = &given.subresource {
+            request["subResource"] = subresource.as_str().into();
+            request["requestSubResource"] = subresource.as_str().into();
+        }
+        if given.dry_run {
+            request["dryRun"] = true.into();
+        }
+        Ok(self)
+    }
+
+    fn set_operation(&mut self, given: &RequestOverrides) -> Result<()> {
         let implied = given.old_object.is_some().then_some(Operation::Update);
         let Some(operation) = given.operation.or(implied) else { return Ok(()) };
         let subject = self.subject().clone();
@@ -118,7 +125,7 @@ impl Attempt {
         Ok(())
     }
 
-    fn set_sender(&mut self, given: &Circumstances) {
+    fn set_sender(&mut self, given: &RequestOverrides) {
         if given.user.is_none() && given.groups.is_empty() {
             return;
         }
@@ -139,27 +146,27 @@ impl Attempt {
     }
 
     /// What the server would make of the review's text.
-    pub fn to_request(&self) -> Result<Request> {
+    pub fn parse(&self) -> Result<Request> {
         Ok(Request::parse(self.review.to_string().into_bytes())?)
     }
 
     /// The AdmissionRequest.
-    pub fn request(&self) -> &Value {
-        &self.review["request"]
+    pub fn fields_mut(&mut self) -> &mut Value {
+        &mut self.review["request"]
     }
 
     /// The text at a pointer into the request, or none.
     pub fn text(&self, pointer: &str) -> &str {
-        text(self.request(), pointer)
+        text(&self.review["request"], pointer)
     }
 
     /// Null on DELETE.
     pub fn object(&self) -> &Value {
-        &self.request()["object"]
+        &self.review["request"]["object"]
     }
 
-    pub fn old_object(&self) -> &Value {
-        &self.request()["oldObject"]
+    fn old_object(&self) -> &Value {
+        &self.review["request"]["oldObject"]
     }
 
     pub fn set_object(&mut self, object: Value) {
@@ -167,16 +174,13 @@ impl Attempt {
     }
 
     /// The object or, on DELETE, the old one.
-    pub fn subject(&self) -> &Value {
+    fn subject(&self) -> &Value {
         if self.object().is_null() { self.old_object() } else { self.object() }
     }
 
-    pub fn is_for_namespace(&self) -> bool {
-        (self.text("/resource/group"), self.text("/resource/resource")) == ("", "namespaces")
-    }
-
     pub fn is_namespaced(&self) -> bool {
-        !self.text("/namespace").is_empty() && !self.is_for_namespace()
+        let resource = (self.text("/resource/group"), self.text("/resource/resource"));
+        !self.text("/namespace").is_empty() && resource != ("", "namespaces")
     }
 
     /// The object's name, or its `generateName` prefix while it has none.
@@ -211,8 +215,4 @@ fn options(operation: Operation) -> Value {
         Operation::Connect => return Value::Null,
     };
     json!({"apiVersion": "meta.k8s.io/v1", "kind": kind})
-}
-
-pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
-    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use wadmit_core::{review::Decision, yaml};
 
 use crate::{
-    cli::terminal::{ASIDE, BAD, DOUBTFUL, GOOD, HEADING, count, paint, with_diff_colours},
-    offline::{Call, Event, Passage, diff},
+    cli::terminal::{BAD, CAUTION, DIM, GOOD, HEADING, count, paint, with_diff_colours},
+    offline::{AdmissionTrace, Call, Event, diff},
     webhook::{Step, StepResult},
 };
 
@@ -21,25 +21,25 @@ impl Lines {
     }
 }
 
-/// The whole account of one request, with a diff if the object that it began with is given.
-pub fn of(origin: &str, passage: &Passage, diff_from: Option<&Value>) -> String {
-    let attempt = &passage.attempt;
+/// All that happened to one request, with a diff if the object that it began with is given.
+pub fn trace(origin: &str, trace: &AdmissionTrace, diff_from: Option<&Value>) -> String {
+    let request = &trace.request;
     let mut lines = Lines::default();
     lines.add(
         0,
         HEADING,
-        &format!("{} {} ({origin})", attempt.text("/operation"), attempt.title()),
+        &format!("{} {} ({origin})", request.text("/operation"), request.title()),
     );
-    for event in &passage.events {
+    for event in &trace.events {
         match event {
             Event::Skipped { path, why } => {
-                lines.add(1, ASIDE, &format!("{path}: not called: {why}"))
+                lines.add(1, DIM, &format!("{path}: not called: {why}"))
             }
             Event::Called { call, assumed } => webhook(&mut lines, call, assumed),
         }
     }
-    if let Some(before) = diff_from.filter(|_| !passage.is_refused()) {
-        lines.0 += &with_diff_colours(&diff::unified(before, attempt.object()));
+    if let Some(before) = diff_from.filter(|_| !trace.is_refused()) {
+        lines.0 += &with_diff_colours(&diff::unified(before, request.object()));
     }
     lines.0 + "\n"
 }
@@ -56,12 +56,12 @@ fn webhook(lines: &mut Lines, call: &Call, assumed: &[String]) {
     };
     lines.add(1, style, &format!("{}: {verdict}", call.webhook.config.path));
     for what in assumed {
-        lines.add(2, DOUBTFUL, &format!("not evaluated, and taken to match: {what}"));
+        lines.add(2, CAUTION, &format!("not evaluated, and taken to match: {what}"));
     }
     if call.outcome.steps.is_empty() && !call.webhook.plugins.is_empty() {
         lines.add(
             2,
-            ASIDE,
+            DIM,
             "no plugin ran: the update only takes finalizers off an object being deleted",
         );
     }
@@ -72,10 +72,10 @@ fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
     let name = format!("{}{}", step.plugin, if step.shadow { " (shadow)" } else { "" });
     let mut say = |style, text: &str| lines.add(2, style, &format!("{name}: {text}"));
     for line in &step.logs {
-        say(ASIDE, &format!("log {}: {}", format!("{:?}", line.level).to_lowercase(), line.text));
+        say(DIM, &format!("log {}: {}", format!("{:?}", line.level).to_lowercase(), line.text));
     }
     if step.withheld {
-        say(ASIDE, "its own text is withheld, since it might hold a Secret");
+        say(DIM, "its own text is withheld, since it might hold a Secret");
     }
     match &step.result {
         StepResult::Failed(failure) => {
@@ -83,23 +83,23 @@ fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
         }
         StepResult::Denied { message, .. } if step.shadow => {
             say(
-                DOUBTFUL,
+                CAUTION,
                 &format!("would deny: {}", message.as_deref().unwrap_or("no reason given")),
             );
         }
         StepResult::Mutated { patch, .. } if step.shadow => {
-            say(DOUBTFUL, &format!("would patch: {patch}"))
+            say(CAUTION, &format!("would patch: {patch}"))
         }
         // With one plugin, the webhook's line has said it.
         _ if call.outcome.steps.len() == 1 => {}
-        result => say(ASIDE, result.as_str()),
+        result => say(DIM, result.as_str()),
     }
-    step.warnings.iter().for_each(|warning| say(DOUBTFUL, &format!("warning: {warning}")));
+    step.warnings.iter().for_each(|warning| say(CAUTION, &format!("warning: {warning}")));
     for (key, value) in &step.audit_annotations {
-        say(ASIDE, &format!("audit annotation {key}: {value}"));
+        say(DIM, &format!("audit annotation {key}: {value}"));
     }
     if !step.dropped.is_empty() {
-        say(DOUBTFUL, &format!("the guard dropped the removal of {}", step.dropped.join(", ")));
+        say(CAUTION, &format!("the guard dropped the removal of {}", step.dropped.join(", ")));
         let configs =
             call.webhook.config.plugins.iter().filter(|plugin| plugin.name == step.plugin);
         let all: Vec<_> =
@@ -119,13 +119,13 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn add(&mut self, passage: &Passage, before: &Value) {
-        let steps = passage.calls().flat_map(|call| &call.outcome.steps);
+    pub fn add(&mut self, trace: &AdmissionTrace, before: &Value) {
+        let steps = trace.calls().flat_map(|call| &call.outcome.steps);
         self.failures += steps.filter(|step| matches!(step.result, StepResult::Failed(_))).count();
-        *match passage.calls().next() {
+        *match trace.calls().next() {
             None => &mut self.unmatched,
-            _ if passage.is_refused() => &mut self.refused,
-            _ if passage.attempt.object() != before => &mut self.changed,
+            _ if trace.is_refused() => &mut self.refused,
+            _ if trace.request.object() != before => &mut self.changed,
             _ => &mut self.unchanged,
         } += 1;
     }

@@ -1,27 +1,28 @@
 //! What a registration leaves out, so that the cluster can come up and clean up without the host.
 
-pub mod essentials;
-
 use k8s_openapi::{
     api::admissionregistration::v1::MatchCondition,
     apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement},
 };
 use serde_json::Value;
-use wadmit_core::config::{FailurePolicy, Target, Webhook};
 
-use self::essentials::{
-    API_SERVER, API_SERVER_RESOURCES, CNI_GROUPS, STARTUP_RESOURCES, SYSTEM_GROUPS, SYSTEM_USERS,
-    system_namespaces,
+use super::{
+    essentials::{
+        API_SERVER, API_SERVER_RESOURCES, CNI_GROUPS, STARTUP_RESOURCES, SYSTEM_GROUPS,
+        SYSTEM_USERS, system_namespaces,
+    },
+    rules::{Target, lists},
 };
+use crate::config::{FailurePolicy, Webhook};
 
 /// The API server keeps this label on every namespace, and nobody can change it.
-pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+pub(super) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// True unless the request only takes finalizers off an object that is being deleted.
 const NOT_FINALIZER_REMOVAL: &str = include_str!("not_finalizer_removal.cel");
 
 /// The webhook's own selector, less the host's namespace and the exempt ones.
-pub(crate) fn namespace_selector(webhook: &Webhook, own_namespace: Option<&str>) -> LabelSelector {
+pub fn namespace_selector(webhook: &Webhook, own_namespace: Option<&str>) -> LabelSelector {
     let exempt = &webhook.exempt;
     let mut names = exempt.namespaces.clone();
     names.extend(own_namespace.map(String::from));
@@ -46,7 +47,7 @@ pub(crate) fn namespace_selector(webhook: &Webhook, own_namespace: Option<&str>)
 /// The webhook's own conditions, and one for each kind of request that must not depend on it.
 ///
 /// A condition that errors fails the request under `Fail`, so these test for every optional field.
-pub(crate) fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
+pub fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
     let skips_finalizers = !webhook.check_finalizer_removal
         && webhook.rules.iter().any(|rule| lists(&rule.operations, "UPDATE"));
     let mut ours = vec![
@@ -94,7 +95,7 @@ fn kubelet_pods(webhook: &Webhook) -> Option<String> {
     let covers = |subresource, operation| {
         let pods =
             Target { group: "", version: None, resource: "pods", subresource, namespaced: true };
-        webhook.rules.iter().any(|rule| pods.is_covered_by(rule, operation))
+        pods.is_covered_by(&webhook.rules, operation)
     };
     let kubelet = sent_by(&[] as &[&str], &["system:nodes".into()])?;
     (covers("status", "UPDATE") || covers("", "DELETE")).then(|| {
@@ -112,10 +113,6 @@ fn touches(webhook: &Webhook, group: &str, resource: &str) -> bool {
     };
     let mut in_group = webhook.rules.iter().filter(|rule| lists(&rule.api_groups, group));
     in_group.any(|rule| rule.resources.iter().flatten().any(names_it))
-}
-
-fn lists(patterns: &Option<Vec<String>>, name: &str) -> bool {
-    patterns.iter().flatten().any(|pattern| pattern == "*" || pattern == name)
 }
 
 fn sent_by(users: &[impl AsRef<str>], groups: &[String]) -> Option<String> {

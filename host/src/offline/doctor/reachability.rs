@@ -6,10 +6,12 @@ use serde_json::Value;
 use x509_parser::pem::Pem;
 
 use super::{
-    Finding, Severity,
-    Severity::{Danger, Warning},
-    hook::Hook,
-    inventory::Inventory,
+    entry::WebhookEntry,
+    finding::{
+        Finding, Severity,
+        Severity::{Danger, Warning},
+    },
+    snapshot::Snapshot,
 };
 
 const DAY: i64 = 24 * 60 * 60;
@@ -17,7 +19,11 @@ const DANGER_DAYS: i64 = 14;
 /// Under the 30 days at which cert-manager renews by default.
 const WARNING_DAYS: i64 = 28;
 
-pub(super) fn ca_bundle(hook: &Hook, inventory: &Inventory, now: Timestamp) -> Option<Finding> {
+pub(super) fn ca_bundle(
+    hook: &WebhookEntry,
+    snapshot: &Snapshot,
+    now: Timestamp,
+) -> Option<Finding> {
     let set =
         "set clientConfig.caBundle to the base64 of the PEM of the CA that signed its certificate";
     let broken = |fact: &str| Some(finding(hook, Danger, "ca-bundle", fact.into(), set));
@@ -26,8 +32,7 @@ pub(super) fn ca_bundle(hook: &Hook, inventory: &Inventory, now: Timestamp) -> O
     };
     if pem.trim_ascii().is_empty() {
         // A URL may have a public certificate, and an injector has not run on a file yet.
-        let expected =
-            hook.service().is_none() && pem.is_empty() || hook.injected && !inventory.live;
+        let expected = hook.service.is_none() && pem.is_empty() || hook.injected && !snapshot.live;
         return if expected { None } else { broken("its caBundle is empty") };
     }
 
@@ -56,14 +61,14 @@ pub(super) fn ca_bundle(hook: &Hook, inventory: &Inventory, now: Timestamp) -> O
     Some(finding(hook, severity, "ca-bundle", fact, fix))
 }
 
-pub(super) fn endpoints(hook: &Hook, inventory: &Inventory) -> Option<Finding> {
-    let reference = hook.service()?;
+pub(super) fn endpoints(hook: &WebhookEntry, snapshot: &Snapshot) -> Option<Finding> {
+    let reference = hook.service.as_ref()?;
     let name = format!("{}/{}", reference.namespace, reference.name);
     let found = |severity, fact, fix| Some(finding(hook, severity, "endpoints", fact, fix));
-    let Some(service) = inventory.service(reference) else {
+    let Some(service) = snapshot.service(reference) else {
         let fix = "reinstall it, or delete this configuration if an uninstall left it behind";
         return found(Danger, format!("its Service {name} does not exist"), fix)
-            .filter(|_| inventory.live);
+            .filter(|_| snapshot.live);
     };
     if service["spec"]["type"] == "ExternalName" {
         return None;
@@ -74,8 +79,8 @@ pub(super) fn endpoints(hook: &Hook, inventory: &Inventory) -> Option<Finding> {
         return found(Danger, format!("its Service {name} has no port {port}"), fix);
     }
 
-    let slices = inventory.slices(reference);
-    if slices.is_empty() && !inventory.live {
+    let slices = snapshot.slices(reference);
+    if slices.is_empty() && !snapshot.live {
         return None;
     }
     // A dual-stack Service lists each pod once for each address family.
@@ -92,7 +97,7 @@ pub(super) fn endpoints(hook: &Hook, inventory: &Inventory) -> Option<Finding> {
                 "find out why its pods are not ready, or why the Service's selector misses them";
             found(Danger, format!("its Service {name} has no ready endpoints"), fix)
         }
-        1 if hook.fails_closed() => {
+        1 if hook.fails_closed => {
             let fix = "run two replicas, with a PodDisruptionBudget";
             found(Warning, format!("its Service {name} has only one ready endpoint"), fix)
         }
@@ -101,13 +106,13 @@ pub(super) fn endpoints(hook: &Hook, inventory: &Inventory) -> Option<Finding> {
 }
 
 fn finding(
-    hook: &Hook,
+    hook: &WebhookEntry,
     severity: Severity,
     check: &'static str,
     fact: String,
     fix: &str,
 ) -> Finding {
-    let outage = if hook.fails_closed() {
+    let outage = if hook.fails_closed {
         "whenever the API server cannot call it, every request that it matches is refused"
     } else {
         "whenever the API server cannot call it, every request that it matches is admitted unchecked, in silence"

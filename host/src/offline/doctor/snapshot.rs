@@ -4,9 +4,10 @@ use std::{collections::BTreeSet, time::Duration};
 
 use k8s_openapi::api::admissionregistration::v1::ServiceReference;
 use serde_json::{Value, json};
+use wadmit_core::matching::Labels;
 
-use super::{hook::Hook, probe::Labels};
-use crate::manifest_files;
+use super::entry::{EntryError, WebhookEntry};
+use crate::{manifest_files, offline::manifest::text};
 
 const CONFIGURATIONS: [&str; 2] =
     ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
@@ -24,9 +25,11 @@ const SURROUNDINGS: [(&str, &str); 6] = [
 const LIST_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{0}")]
-    Invalid(String),
+pub enum SnapshotError {
+    #[error("{title}")]
+    Entry { title: String, source: EntryError },
+    #[error("{0}: webhooks is not a list")]
+    NotAList(String),
     #[error("found no MutatingWebhookConfiguration or ValidatingWebhookConfiguration in the files")]
     NoConfigurations,
     #[error(
@@ -38,52 +41,57 @@ pub enum Error {
 }
 
 #[derive(Default)]
-pub struct Inventory {
-    pub(super) hooks: Vec<Hook>,
+pub struct Snapshot {
+    pub(super) hooks: Vec<WebhookEntry>,
     objects: Vec<Value>,
     /// In a cluster, what is absent does not exist. In files, it is only unknown.
     pub(super) live: bool,
 }
 
-impl Inventory {
-    pub fn from_files(objects: Vec<manifest_files::Object>) -> Result<Self, Error> {
+impl Snapshot {
+    pub fn from_files(objects: Vec<manifest_files::Object>) -> Result<Self, SnapshotError> {
         if !objects.iter().any(|object| is_configuration(&object.value)) {
-            return Err(Error::NoConfigurations);
+            return Err(SnapshotError::NoConfigurations);
         }
-        let mut inventory = Self::default();
+        let mut snapshot = Self::default();
         for object in objects {
             let origin = object.origin();
-            inventory.add(object.value, Some(&origin))?;
+            snapshot.add(object.value, Some(&origin))?;
         }
-        if inventory.hooks.is_empty() { Err(Error::NoWebhooks) } else { Ok(inventory) }
+        if snapshot.hooks.is_empty() { Err(SnapshotError::NoWebhooks) } else { Ok(snapshot) }
     }
 
     /// Only lists, and never Secrets.
-    pub async fn from_cluster(client: &kube::Client) -> Result<Self, Error> {
-        let mut inventory = Self { live: true, ..Self::default() };
+    pub async fn from_cluster(client: &kube::Client) -> Result<Self, SnapshotError> {
+        let mut snapshot = Self { live: true, ..Self::default() };
         for kind in CONFIGURATIONS {
-            inventory.list(client, "apis/admissionregistration.k8s.io/v1", kind).await?;
+            snapshot.list(client, "apis/admissionregistration.k8s.io/v1", kind).await?;
         }
-        inventory.list(client, "api/v1", "Namespace").await?;
-        let services = inventory.hooks.iter().filter_map(Hook::service);
+        snapshot.list(client, "api/v1", "Namespace").await?;
+        let services = snapshot.hooks.iter().filter_map(|hook| hook.service.as_ref());
         let mut namespaces: BTreeSet<_> =
             services.map(|service| service.namespace.clone()).collect();
-        namespaces.retain(|name| inventory.has_namespace(name));
+        namespaces.retain(|name| snapshot.has_namespace(name));
         for namespace in namespaces {
             for (api, kind) in SURROUNDINGS {
-                inventory.list(client, &format!("{api}/namespaces/{namespace}"), kind).await?;
+                snapshot.list(client, &format!("{api}/namespaces/{namespace}"), kind).await?;
             }
         }
-        Ok(inventory)
+        Ok(snapshot)
     }
 
-    async fn list(&mut self, client: &kube::Client, api: &str, kind: &str) -> Result<(), Error> {
+    async fn list(
+        &mut self,
+        client: &kube::Client,
+        api: &str,
+        kind: &str,
+    ) -> Result<(), SnapshotError> {
         let path = format!("/{api}/{}s", kind.to_lowercase());
         let fetch = async {
             let request = http::Request::get(&path).body(Vec::new())?;
             Ok(tokio::time::timeout(LIST_TIMEOUT, client.request::<Value>(request)).await??)
         };
-        let list: Value = fetch.await.map_err(|source| Error::List { path, source })?;
+        let list: Value = fetch.await.map_err(|source| SnapshotError::List { path, source })?;
         for mut object in list["items"].as_array().into_iter().flatten().cloned() {
             json_patch::merge(&mut object, &json!({"kind": kind}));
             self.add(object, None)?;
@@ -91,21 +99,21 @@ impl Inventory {
         Ok(())
     }
 
-    fn add(&mut self, object: Value, origin: Option<&str>) -> Result<(), Error> {
+    fn add(&mut self, object: Value, origin: Option<&str>) -> Result<(), SnapshotError> {
         match &object["webhooks"] {
             _ if !is_configuration(&object) => self.objects.push(object),
             Value::Null => {}
             Value::Array(webhooks) => {
+                let (kind, name) = (text(&object, "/kind"), text(&object, "/metadata/name"));
+                let origin = origin.map(|origin| format!(" ({origin})")).unwrap_or_default();
                 for webhook in webhooks {
-                    self.hooks.push(Hook::read(&object, webhook, origin).map_err(Error::Invalid)?);
+                    let title = format!("{} in {kind} {name}{origin}", text(webhook, "/name"));
+                    let entry = WebhookEntry::read(title.clone(), &object, webhook);
+                    self.hooks
+                        .push(entry.map_err(|source| SnapshotError::Entry { title, source })?);
                 }
             }
-            _ => {
-                return Err(Error::Invalid(format!(
-                    "{}: webhooks is not a list",
-                    origin.unwrap_or_default()
-                )));
-            }
+            _ => return Err(SnapshotError::NotAList(origin.unwrap_or_default().into())),
         }
         Ok(())
     }
@@ -115,8 +123,7 @@ impl Inventory {
     }
 
     pub(super) fn namespace_labels(&self, name: &str) -> Labels {
-        let labels = |namespace: &Value| Labels::Exactly(namespace["metadata"]["labels"].clone());
-        self.named("Namespace", name, name).map_or(Labels::Unknown, labels)
+        self.named("Namespace", name, name).map_or(Labels::Unknown, Labels::of)
     }
 
     pub(super) fn service(&self, reference: &ServiceReference) -> Option<&Value> {

@@ -1,0 +1,14 @@
+//! Whether the API server would send a request to a webhook, as far as that can be told without it.
+
+mod condition;
+pub mod essentials;
+pub mod exemptions;
+mod matcher;
+mod outcome;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+pub use matcher::{Input, Labels, Matcher};
+pub use outcome::{Match, Mismatch, Unknown};
+pub use rules::{Target, lists};

@@ -1,0 +1,122 @@
+//! One request's way through admission: mutating webhooks in order, then validating ones.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use wadmit_core::{
+    config::WebhookType,
+    matching::{Input, Match},
+};
+
+use super::{
+    call::Call,
+    catalog::Catalog,
+    registration::{Registration, describe_unknown},
+    request::SimulatedRequest,
+};
+use crate::webhook::Webhook;
+
+pub enum Event {
+    /// With what could not be evaluated in choosing the webhook, and was taken to hold.
+    Called {
+        call: Call,
+        assumed: Vec<String>,
+    },
+    Skipped {
+        path: String,
+        why: String,
+    },
+}
+
+pub struct AdmissionTrace {
+    /// With every change so far.
+    pub request: SimulatedRequest,
+    pub events: Vec<Event>,
+}
+
+impl AdmissionTrace {
+    /// Through this webhook alone, whatever its rules say.
+    pub async fn direct(webhook: &Arc<Webhook>, request: SimulatedRequest) -> Result<Self> {
+        let mut trace = Self { request, events: Vec::new() };
+        trace.call(webhook, Vec::new()).await?;
+        Ok(trace)
+    }
+
+    /// Through those of `registrations` that the API server would send it to.
+    pub async fn routed(
+        registrations: impl Iterator<Item = &Registration> + Clone,
+        request: SimulatedRequest,
+        catalog: &Catalog,
+    ) -> Result<Self> {
+        let mut trace = Self { request, events: Vec::new() };
+        let of_type = |kind| registrations.clone().filter(move |it| it.webhook.config.kind == kind);
+        // A webhook is owed a second call once another changes the object after its first.
+        let (mut called, mut owed) = (Vec::new(), Vec::new());
+        for again in [false, true] {
+            for registration in of_type(WebhookType::Mutating) {
+                let config = &registration.webhook.config;
+                if again && !owed.contains(&&config.path) {
+                    continue;
+                }
+                let Some(call) = trace.call_if_matched(registration, catalog).await? else {
+                    continue;
+                };
+                if call.refuses() {
+                    return Ok(trace);
+                }
+                if call.changed.is_some() {
+                    owed.append(&mut called);
+                }
+                if config.reinvocation_policy.as_deref() == Some("IfNeeded") {
+                    called.push(&config.path);
+                }
+            }
+        }
+        for registration in of_type(WebhookType::Validating) {
+            trace.call_if_matched(registration, catalog).await?;
+        }
+        Ok(trace)
+    }
+
+    async fn call_if_matched(
+        &mut self,
+        registration: &Registration,
+        catalog: &Catalog,
+    ) -> Result<Option<&Call>> {
+        let Registration { webhook, matcher } = registration;
+        let request = &self.request.parse()?;
+        let namespace_labels = catalog.labels_of(&request.namespace());
+        let assumed =
+            match matcher.matches(&Input { request, namespace_labels, object_labels: None }) {
+                Match::Yes => Vec::new(),
+                Match::Maybe(unknowns) => unknowns.into_iter().map(describe_unknown).collect(),
+                Match::No(why) => {
+                    let why = registration.describe_mismatch(why, &self.request);
+                    self.events.push(Event::Skipped { path: webhook.config.path.clone(), why });
+                    return Ok(None);
+                }
+            };
+        self.call(webhook, assumed).await?;
+        Ok(self.calls().last())
+    }
+
+    async fn call(&mut self, webhook: &Arc<Webhook>, assumed: Vec<String>) -> Result<()> {
+        let call = Call::make(webhook, &self.request).await?;
+        if let Some(object) = &call.changed {
+            self.request.set_object(object.clone());
+        }
+        self.events.push(Event::Called { call, assumed });
+        Ok(())
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.events.iter().filter_map(|event| match event {
+            Event::Called { call, .. } => Some(call),
+            Event::Skipped { .. } => None,
+        })
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.calls().any(Call::refuses)
+    }
+}
