@@ -8,7 +8,7 @@ MEASURED := $(or $(PROFILE),dist)
 # So that a run can be repeated. Plain `cargo test` draws new cases each time.
 export PROPTEST_RNG_SEED ?= 1
 
-.PHONY: build dist install-test plugins test lint demo bench bench-lookups soak fuzz
+.PHONY: build dist install-test plugins check test test-core lint lint-code demo bench bench-lookups soak fuzz
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm. PROFILE=dist optimises the whole program.
@@ -27,12 +27,25 @@ install-test:
 plugins:
 	$(LOCAL)/modules.sh plugins
 
-lint:
+# Format, lints and every test that needs no control plane. The tests spend much of their time
+# waiting, so more of them run at once than there are cores.
+check: lint-code
+	$(LOCAL)/modules.sh plugins guests
+	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$((2 * $$(nproc)))} cargo test $(ALL) --exclude wadmit-e2e --no-fail-fast
+
+# The guard, the config and the rest of host/core, without wasmtime or a Kubernetes client.
+test-core:
+	cargo test --locked -p wadmit-core
+
+lint-code:
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	cargo clippy $(ALL) --all-targets -- -D warnings
-	cargo fmt --check --manifest-path fuzz/Cargo.toml
-	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
 	$(LOCAL)/modules.sh lint
+
+# Also what needs Go, Kubewarden's SDK or cargo-deny.
+lint: lint-code
+	$(LOCAL)/modules.sh lint-policies
 	PATH="$$($(LOCAL)/tools.sh licences):$$PATH" cargo-deny --locked check licenses
 
 # Tools come first, so that a missing one stops the run before the long compile.
@@ -42,11 +55,10 @@ test:
 	$(LOCAL)/modules.sh plugins guests
 	cargo test $(ALL) --no-fail-fast
 
-# `cargo test` builds the binary too, with the very dependencies that `make test` has compiled.
 demo:
 	$(LOCAL)/tools.sh kube >/dev/null
-	$(LOCAL)/modules.sh plugins guests
-	cargo test $(HOST) --test it --no-run --target-dir target
+	$(LOCAL)/modules.sh plugins/image-mirror guests/scripted
+	cargo build $(HOST) --target-dir target
 	$(LOCAL)/demo.sh target/debug/wadmit
 
 # Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.

@@ -3,9 +3,11 @@
 #
 #   plugins   plugins/*              -> target/plugins/<name>.wasm
 #   guests    host/tests/guests/*    -> target/guests/<name>.wasm
+#   plugins/NAME, guests/NAME   only that one
 #   policies  host/tests/policies/*  -> target/policies/<name>.wasm (for Kubewarden's ABI)
 #   policies-release   the benchmark's policy, optimised -> target/policies-release/typed-pod.wasm
-#   lint      clippy on all of them and the SDK, for the wasm target
+#   lint      clippy on the plugins, the guests and the SDK, for the wasm target
+#   lint-policies      the format and lints of the policies
 set -euo pipefail
 shopt -s nullglob
 
@@ -25,16 +27,23 @@ place() {
   mv "$2.$$" "$2"
 }
 
-# build SOURCES OUTPUT
+# choose MANIFEST...: sets `packages` to cargo's flags for those crates.
+choose() {
+  local manifest
+  packages=()
+  for manifest; do packages+=(-p "$(package "$manifest")"); done
+}
+
+# build OUTPUT MANIFEST...
 build() {
-  local manifest name packages=()
-  for manifest in "$1"/*/Cargo.toml; do packages+=(-p "$(package "$manifest")"); done
-  [[ ${#packages[@]} != 0 ]] || { echo "error: no crates in $1" >&2; exit 1; }
+  local manifest name packages
+  [[ -f ${2:-} ]] || { echo "error: no crates for $step" >&2; exit 1; }
+  choose "${@:2}"
   cargo build --locked --profile plugin "${flags[@]}" "${packages[@]}"
-  for manifest in "$1"/*/Cargo.toml; do
+  for manifest in "${@:2}"; do
     name=$(package "$manifest")
     place "target/wasm/$target/plugin/${name//-/_}.wasm" \
-      "$2/$(basename "$(dirname "$manifest")").wasm"
+      "$1/$(basename "$(dirname "$manifest")").wasm"
   done
 }
 
@@ -64,7 +73,12 @@ build_release_policy() {
 }
 
 lint() {
-  cargo clippy --locked --workspace --exclude wadmit --exclude 'wadmit-[bceh]*' --exclude wadmit-sandbox "${flags[@]}" -- -D warnings
+  local packages
+  choose {sdk,plugins/*,host/tests/guests/*}/Cargo.toml
+  cargo clippy --locked "${flags[@]}" "${packages[@]}" -- -D warnings
+}
+
+lint_policies() {
   cargo fmt --all --check --manifest-path "$policies/Cargo.toml"
   in_go gofmt -d . | diff /dev/null -
   build_policies
@@ -72,11 +86,14 @@ lint() {
 
 for step in "${@:-usage}"; do
   case $step in
-    plugins) build plugins target/plugins ;;
-    guests) build host/tests/guests target/guests ;;
+    plugins) build target/plugins plugins/*/Cargo.toml ;;
+    plugins/*) build target/plugins "$step/Cargo.toml" ;;
+    guests) build target/guests host/tests/guests/*/Cargo.toml ;;
+    guests/*) build target/guests "host/tests/$step/Cargo.toml" ;;
     policies) build_policies ;;
     policies-release) build_release_policy ;;
     lint) lint ;;
-    *) echo "usage: $0 plugins|guests|policies|policies-release|lint..." >&2 && exit 2 ;;
+    lint-policies) lint_policies ;;
+    *) echo "usage: $0 plugins[/NAME]|guests[/NAME]|policies|policies-release|lint|lint-policies..." >&2 && exit 2 ;;
   esac
 done

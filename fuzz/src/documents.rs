@@ -4,16 +4,16 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
-
-use crate::{
-    config::Config,
+use wadmit_core::{
+    config::Source,
     guard::{self, AllowRemove, Proposal},
     json::{self, Document, Kind, Node},
-    patches,
     review::Request,
     schema::OpenApi,
     yaml,
 };
+
+use crate::patches;
 
 /// The index accepts what serde_json accepts, and reads the same values.
 pub fn json(input: &[u8]) {
@@ -80,7 +80,7 @@ pub fn yaml(input: &[u8]) {
 
 /// Every problem names the file.
 pub fn config(input: &[u8]) {
-    if let Err(problems) = Config::parse(input, Path::new("wadmit.yaml")) {
+    if let Err(problems) = Source::parse(input, Path::new("wadmit.yaml")) {
         assert!(problems.to_string().starts_with("wadmit.yaml"), "{problems}");
     }
 }

@@ -1,17 +1,6 @@
 //! A guest's query, and the cached objects that it is run on.
 
-#[path = "../../host/src/lookup/answer.rs"]
-mod answer;
-#[path = "../../host/src/lookup/fields.rs"]
-mod fields;
-#[path = "../../host/src/lookup/object.rs"]
-mod object;
-#[path = "../../host/src/lookup/query.rs"]
-mod query;
-
-use answer::Miss;
-use object::Object;
-use query::Query;
+use wadmit_core::lookup::{Miss, Object, Query};
 
 /// A query and a node, on two lines.
 pub fn query(input: &[u8]) {

@@ -1,12 +1,13 @@
 //! The guard: whatever it sends applies, and loses nothing.
 
-use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use arbitrary::{Result, Unstructured};
 use serde_json::{Value, json};
-
-use crate::{
-    guard::{self, AllowRemove, Proposal},
+use wadmit_core::{
+    guard::{
+        self, AllowRemove, Proposal,
+        oracle::{applied, positional, replace, survives},
+    },
     json::Document,
-    oracle::{applied, positional, replace, survives},
     review::Request,
 };
 

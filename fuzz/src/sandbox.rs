@@ -1,25 +1,6 @@
 //! A guest's answer.
 
-#[path = "../../host/src/sandbox/answer.rs"]
-mod answer;
-
-#[path = "../../host/src/sandbox/denial.rs"]
-mod denial;
-
-use answer::Answer;
-
-/// The host's own failure type would bring in wasmtime.
-pub(crate) struct Failure;
-
-enum Cause {
-    Answer,
-}
-
-impl Failure {
-    fn new(_: Cause, _: String) -> Self {
-        Self
-    }
-}
+use wadmit_core::{denial, json::Node, verdict::Answer};
 
 /// A denial stands, whatever else is in the answer.
 pub fn answer(input: &[u8]) {
@@ -29,7 +10,7 @@ pub fn answer(input: &[u8]) {
     let read = Answer::read(document.root(), "allowed", "auditAnnotations");
     assert_eq!(read.is_ok_and(|answer| answer.is_denial()), denies);
     // The quick look may miss an escaped key, but never makes a denial up.
-    let says_no = |(key, value): (std::borrow::Cow<'_, str>, crate::json::Node<'_>)| {
+    let says_no = |(key, value): (std::borrow::Cow<'_, str>, Node<'_>)| {
         matches!(&*key, "allowed" | "accepted") && value.raw() == "false"
     };
     assert!(!seen_to_deny || document.root().entries().any(says_no));

@@ -1,9 +1,7 @@
 //! The SDK's reading of JSON text, which the host has already found valid.
 
-#[path = "../../sdk/src/text.rs"]
-mod text;
-
 use serde_json::Value;
+use wadmit_sdk::text;
 
 /// It finds the same parts as serde does, however the text is spaced.
 pub fn json(input: &[u8]) {

@@ -1,14 +1,10 @@
 //! Parsers of short texts, in the host and the SDK.
 
 use serde_json::{Value, json};
+use wadmit_core::{guard::oracle::add, json::pointer, selector::Selector};
 use wadmit_sdk::{Image, Pattern, Quantity};
 
-use crate::{
-    json::pointer,
-    oracle::add,
-    patches::{guarded, request},
-    selector::Selector,
-};
+use crate::patches::{guarded, request};
 
 pub fn pointer(input: &[u8]) {
     let text = String::from_utf8_lossy(input);

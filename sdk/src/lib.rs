@@ -48,7 +48,11 @@ mod selector;
 mod settings;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+#[cfg(not(feature = "fuzzing"))]
 mod text;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod text;
 mod tree;
 mod verdict;
 

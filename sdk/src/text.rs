@@ -82,7 +82,7 @@ fn past_separators(bytes: &[u8], mut at: usize) -> Option<usize> {
 }
 
 /// The value under `keys`, each in the map that the one before holds. Nothing after it is read.
-pub(crate) fn under<'k>(json: &str, keys: impl Iterator<Item = &'k str>) -> Option<&str> {
+pub fn under<'k>(json: &str, keys: impl Iterator<Item = &'k str>) -> Option<&str> {
     let (bytes, mut at) = (json.as_bytes(), 0);
     for key in keys {
         at = (bytes.get(at) == Some(&b'{')).then_some(at + 1)?;
@@ -122,12 +122,12 @@ fn parts(json: &str, of: Kind) -> impl Iterator<Item = &str> {
 }
 
 /// The items of a list; none for anything else.
-pub(crate) fn items(json: &str) -> impl Iterator<Item = &str> {
+pub fn items(json: &str) -> impl Iterator<Item = &str> {
     parts(json, Kind::List)
 }
 
 /// The keys and values of a map; none for anything else.
-pub(crate) fn members(json: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
+pub fn members(json: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
     let mut parts = parts(json, Kind::Map);
     std::iter::from_fn(move || Some((unquote(parts.next()?), parts.next()?)))
 }
@@ -172,7 +172,7 @@ pub(crate) fn quote(out: &mut String, text: &str) {
 }
 
 /// Whether two texts are one value, whatever their key order, spacing and escapes.
-pub(crate) fn same(one: &str, other: &str) -> bool {
+pub fn same(one: &str, other: &str) -> bool {
     let mut pending = Vec::new();
     let mut next = Some((one, other));
     while let Some((one, other)) = next {
@@ -201,7 +201,7 @@ pub(crate) fn same(one: &str, other: &str) -> bool {
 }
 
 /// Drops each key whose value is null, which is how serde writes `None`.
-pub(crate) fn without_nulls(json: String) -> String {
+pub fn without_nulls(json: String) -> String {
     if is_plain(&json) || !json.contains("null") {
         return json;
     }

@@ -4,6 +4,7 @@
 //! `wadmit-sdk`. `docs/architecture.md` is the map.
 
 pub mod config;
+pub mod denial;
 pub mod digest;
 pub mod failure;
 pub mod guard;

@@ -5,7 +5,6 @@
 
 mod abi;
 mod compile;
-mod denial;
 mod engine;
 mod error;
 mod guest;

@@ -4,13 +4,13 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use tokio::{sync::Semaphore, time::Instant};
 use wadmit_core::{
+    denial::is_denial,
     failure::{Cause, Failure},
     limits::{ANSWER_BYTES, LOOKUP_QUERY_BYTES, LOOKUPS_PER_CALL},
 };
 use wasmtime::{Memory, Store, UpdateDeadline};
 
 use crate::{
-    denial::is_denial,
     input::Input,
     lane::TimeSlice,
     limiter::Limiter,

@@ -4,7 +4,7 @@
 //! off would be a failure, and a failure might be allowed. A tenant can often bring that about.
 
 /// Whether the answer's first top-level `allowed`, or waPC's `accepted`, is `false`.
-pub(crate) fn is_denial(answer: &[u8]) -> bool {
+pub fn is_denial(answer: &[u8]) -> bool {
     let (mut depth, mut rest) = (0_usize, answer);
     while let [byte, after @ ..] = rest {
         rest = after;
