@@ -3,7 +3,7 @@ HOST := --locked -p wadmit
 # same build as the host's alone, while no other crate turns on a feature that the host lacks.
 ALL := --locked --workspace --all-features
 LOCAL := deploy/local
-# The profile of `bench` and `soak`. PROFILE=release measures what `make build` gives.
+# The profile of the benchmarks and `soak`. PROFILE=release measures what `make build` gives.
 MEASURED := $(or $(PROFILE),dist)
 # So that a run can be repeated. Plain `cargo test` draws new cases each time.
 export PROPTEST_RNG_SEED ?= 1
@@ -75,9 +75,9 @@ bench-programs:
 	$(LOCAL)/modules.sh plugins guests
 	cargo build $(HOST) -p wadmit-bench --profile $(MEASURED) --target-dir target
 
-# The memory and speed of the lookup cache with 5,000 nodes. PROFILE=dev spares the release build.
+# The memory and speed of the lookup cache with 5,000 nodes. PROFILE=dev spares the optimised build.
 bench-lookups:
-	cargo bench $(HOST) --bench lookups --profile $(or $(PROFILE),release)
+	cargo bench $(HOST) --bench lookups --profile $(MEASURED)
 
 # The parsers of what tenants, plugins and operators write, for FUZZ_SECONDS each. Needs `cargo install cargo-fuzz`.
 fuzz:
