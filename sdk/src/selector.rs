@@ -145,6 +145,7 @@ impl Requirement {
     }
 
     /// Reads one comma-separated part of a selector, without checking its key or values.
+    #[inline(always)] // As a function of its own it makes plugins larger.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         let (key, operator, values) = if let Some((head, list)) = text.split_once('(') {
