@@ -11,11 +11,11 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
-use super::Process;
+use crate::process::Process;
 
 /// The `wadmit` binary, cut off from any cluster that the developer is using.
 pub fn wadmit(args: impl IntoIterator<Item: AsRef<OsStr>>) -> Cmd {
-    wadmit_at(super::binary()).args(args)
+    wadmit_at(crate::binary::binary()).args(args)
 }
 
 /// The same for a copy of the binary.
@@ -131,7 +131,7 @@ impl Output {
         self
     }
 
-    /// For [`super::eventually`].
+    /// For [`crate::eventually`].
     pub fn result(self) -> Result<Self, Self> {
         if self.code == Some(0) { Ok(self) } else { Err(self) }
     }

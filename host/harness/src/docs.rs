@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::repo;
+use crate::tools::repo;
 
 /// A page in `docs/`.
 pub fn page(name: &str) -> String {

@@ -7,7 +7,15 @@ use std::{
     path::Path,
 };
 
-use super::{Authority, Metrics, PATIENCE, Process, Reply, Review, Site, eventually, unique};
+use crate::{
+    metrics::Metrics,
+    objects::unique,
+    pki::Authority,
+    process::Process,
+    review::{Reply, Review},
+    site::Site,
+    wait::{PATIENCE, eventually},
+};
 
 /// The namespace of the Services that lead to hosts.
 pub const SERVICES: &str = "test-hosts";
@@ -100,7 +108,7 @@ impl HostBuilder {
             self.args.iter().any(|arg| arg.to_string_lossy().split('=').next() == Some(flag))
         };
         defaults.retain(|[flag, _]| !given(*flag));
-        let serve = super::command::wadmit_at(&self.binary)
+        let serve = crate::command::wadmit_at(&self.binary)
             .dir(self.site.root())
             .arg("serve")
             .args(defaults.concat())
@@ -134,7 +142,7 @@ impl Host {
             args: Vec::new(),
             env: Vec::new(),
             own_tls: false,
-            binary: super::binary().into(),
+            binary: crate::binary::binary().into(),
         }
     }
 
@@ -195,7 +203,7 @@ impl Deref for Host {
 }
 
 fn client_builder(authority: &Authority, http: Http) -> reqwest::ClientBuilder {
-    super::install_crypto();
+    crate::pki::install_crypto();
     let root = reqwest::Certificate::from_pem(authority.pem().as_bytes()).unwrap();
     let builder = reqwest::Client::builder().no_proxy().timeout(PATIENCE).tls_certs_only([root]);
     match http {

@@ -5,7 +5,11 @@ use std::path::Path;
 use serde_json::{Value, json};
 use wadmit_core::config::{Plugin, Source};
 
-use super::{Host, Review, config, merged, pod, scripted, webhook, with_script};
+use crate::{
+    host::Host,
+    objects::{config, merged, pod, scripted, webhook, with_script},
+    review::Review,
+};
 
 /// A plugin with these `lookups` and `registries`.
 pub fn plugin(grants: Value) -> Plugin {

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::{net::TcpListener, sync::watch};
 
-use super::{Authority, pki::provider};
+use crate::pki::{Authority, provider};
 
 pub type Reply = Response<Full<Bytes>>;
 

@@ -2,7 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Output, Site, config, merged, pod, wat, webhook};
+use crate::{
+    command::Output,
+    objects::{config, merged, pod, webhook},
+    site::Site,
+    tools::wat,
+};
 
 /// Answers with its settings, and compiles in no time. `before` runs first.
 pub fn parrot(before: &str) -> Vec<u8> {

@@ -11,7 +11,7 @@ use rustls::{
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use super::unique;
+use crate::objects::unique;
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 

@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{Cmd, eventually};
+use crate::wait::eventually;
 
 /// Killed when dropped. A failing test prints the end of its output.
 pub struct Process {
@@ -56,7 +56,8 @@ impl Process {
     pub fn signal(&self, name: &str) {
         assert_eq!(self.exit_status(), None, "too late for SIG{name}");
         let pid = self.pid().to_string();
-        Cmd::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &pid]).run().ok();
+        let sent = Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &pid]).status();
+        assert!(sent.unwrap().success(), "cannot send SIG{name}");
     }
 
     pub fn kill(&self) {

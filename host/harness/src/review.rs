@@ -4,7 +4,10 @@ use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{merged, repo, unique};
+use crate::{
+    objects::{merged, unique},
+    tools::repo,
+};
 
 /// A whole AdmissionReview.
 #[derive(Clone, Debug)]

@@ -9,7 +9,11 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Cmd, guest, plugin, policy, repo, unique, wadmit};
+use crate::{
+    command::{Cmd, wadmit},
+    objects::unique,
+    tools::{guest, plugin, policy, repo},
+};
 
 pub struct Site(TempDir);
 

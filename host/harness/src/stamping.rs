@@ -2,7 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Host, eventually, merged, wat, webhook};
+use crate::{
+    host::Host,
+    objects::{merged, webhook},
+    tools::wat,
+    wait::eventually,
+};
 
 /// A module that sets `metadata.<field>` to `{"version": version}`.
 pub fn stamping(field: &str, version: &str) -> Vec<u8> {

@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Cmd, Output};
+use crate::command::{Cmd, Output};
 
 /// A path in the repository.
 pub fn repo(path: &str) -> PathBuf {

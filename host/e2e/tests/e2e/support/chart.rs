@@ -5,8 +5,9 @@ use std::ffi::OsStr;
 
 use base64::prelude::*;
 use serde_json::{Value, json};
+use wadmit_harness::{Cmd, Host, HostBuilder, Site, documented, merged, repo, tool};
 
-use super::{Cmd, Host, HostBuilder, Namespace, Site, documented, merged, repo, tool};
+use super::namespace::Namespace;
 
 /// `helm`, with these values on standard input if the arguments say `-f -`.
 pub fn helm(args: impl IntoIterator<Item: AsRef<OsStr>>, values: &Value) -> Cmd {

@@ -14,8 +14,7 @@ use std::{
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
-
-use super::{Cmd, eventually, repo, tool, tool_path, unique};
+use wadmit_harness::{Cmd, eventually, repo, tool, tool_path, unique};
 
 const SCRIPT: &str = "deploy/local/cluster.sh";
 
@@ -135,7 +134,7 @@ impl Cluster {
 
     /// A shell script in which `kubectl` talks to this cluster, and `wadmit` is on `PATH`.
     pub fn shell(&self, script: &str) -> Cmd {
-        let built = super::binary().parent().unwrap().display();
+        let built = wadmit_harness::binary().parent().unwrap().display();
         let bash = self.command("bash").env("PATH", format!("{built}:{}", tool_path("kube")));
         bash.args(["-euo", "pipefail", "-c", script])
     }

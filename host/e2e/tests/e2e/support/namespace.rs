@@ -4,8 +4,9 @@ use std::{ffi::OsStr, path::PathBuf};
 
 use k8s_openapi::api::core::v1::ServiceAccount;
 use serde_json::{Value, json};
+use wadmit_harness::{Cmd, eventually, unique};
 
-use super::{Cluster, Cmd, eventually, unique};
+use super::cluster::Cluster;
 
 pub struct Namespace<'a> {
     pub cluster: &'a Cluster,

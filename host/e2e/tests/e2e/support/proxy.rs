@@ -8,8 +8,7 @@ use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinSet,
 };
-
-use super::eventually;
+use wadmit_harness::eventually;
 
 const PROBE_PERIOD: Duration = Duration::from_millis(200);
 

@@ -7,8 +7,9 @@ use std::fs;
 
 use base64::prelude::*;
 use serde_json::{Value, json};
+use wadmit_harness::{Host, SERVICES, eventually, merged, rule, unique};
 
-use super::{Cluster, Host, Namespace, SERVICES, eventually, merged, rule, unique};
+use super::{cluster::Cluster, namespace::Namespace};
 
 const KINDS: [(&str, &str); 2] = [
     ("mutating", "MutatingWebhookConfiguration"),
