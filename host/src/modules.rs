@@ -1,8 +1,21 @@
 //! Where a plugin's module comes from.
 
-use std::{fs::File, path::Path};
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
+
+use wadmit_core::config::Config;
 
 use wadmit_sandbox::{LoadError, ModuleFile};
+
+/// The files that loading `config` reads, and that must be watched for it.
+pub fn files(config: &Config) -> impl Iterator<Item = &PathBuf> {
+    config.webhooks.iter().flat_map(|webhook| &webhook.plugins).flat_map(|plugin| {
+        let cas = plugin.registries.iter().filter_map(|grant| grant.ca_file.as_ref());
+        cas.chain([&plugin.module])
+    })
+}
 
 /// Reads the module at `path`, which must have the digest `wanted` if that is given.
 pub fn read(path: &Path, wanted: Option<&str>) -> Result<ModuleFile, LoadError> {

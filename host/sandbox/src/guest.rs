@@ -22,8 +22,15 @@ use wadmit_core::{
 };
 
 use crate::{
-    engine::Engine, error::LoadError, input::Input, lane::TimeSlice, logs::LogLine,
-    module::ModuleFile, program::Program, state::Setup, wapc, wapc::capabilities::Unsupported,
+    engine::Engine,
+    error::LoadError,
+    input::Input,
+    lane::TimeSlice,
+    logs::LogLine,
+    module::ModuleFile,
+    program::Program,
+    state::Setup,
+    wapc::{self, capabilities::Unsupported},
 };
 
 /// How long past its deadline a call may take to say so itself, and so keep its logs.

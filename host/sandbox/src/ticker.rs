@@ -8,8 +8,7 @@ use std::{
             Ordering::{Relaxed, SeqCst},
         },
     },
-    thread,
-    thread::Thread,
+    thread::{self, Thread},
     time::Duration,
 };
 

@@ -9,15 +9,14 @@ use wadmit_sandbox::Options;
 
 use super::{
     exit::Exit,
-    sender, terminal,
-    terminal::{HEADING, count, paint},
+    sender,
+    terminal::{self, HEADING, count, paint},
 };
 use crate::{
     kube::{Inventory, Schemas, connect_as_kubectl},
     lookup::Lookups,
-    offline,
     offline::{
-        Registration,
+        self, Registration,
         audit::{Audit, AuditReport, Finding},
     },
     webhook::Runtime,

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::exit::Exit;
-use crate::{control, control::BreakGlassResult, kube::connect_as_kubectl};
+use crate::{
+    control::{self, BreakGlassResult},
+    kube::connect_as_kubectl,
+};
 
 /// Unregister every webhook, and keep it so until --undo
 #[derive(clap::Args)]

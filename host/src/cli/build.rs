@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::PathBuf};
 use anstream::println;
 
 use super::{exit::Exit, terminal::size};
-use crate::{project, project::Build};
+use crate::project::{self, Build};
 
 /// Compile a Rust plugin to a module
 #[derive(clap::Args)]

@@ -6,10 +6,12 @@ use anyhow::Result;
 
 use super::{
     exit::Exit,
-    terminal,
-    terminal::{BAD, paint, printable},
+    terminal::{self, BAD, paint, printable},
 };
-use crate::offline::{import, import::Source, input};
+use crate::offline::{
+    import::{self, Source},
+    input,
+};
 
 const HELP: &str = "Examples:
   wadmit import kubewarden policies.yml > wadmit.yaml

@@ -12,8 +12,7 @@ use wadmit_sandbox::Inspection;
 
 use super::{
     exit::Exit,
-    terminal,
-    terminal::{BAD, paint, printable, size},
+    terminal::{self, BAD, paint, printable, size},
 };
 use crate::manifest_files;
 

@@ -1,6 +1,7 @@
 //! `wadmit schema`.
 
 use clap::ValueEnum;
+use serde_json::Value;
 use wadmit_core::config;
 
 use super::{exit::Exit, terminal};
@@ -30,5 +31,16 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         File::Config => &*config::SCHEMA,
         File::Cases => &*cases::SCHEMA,
     };
+    let mut schema = schema.clone();
+    remove_formats(&mut schema);
     terminal::emit(&format!("{schema:#}\n")).map(|()| Exit::Fine)
+}
+
+/// The formats name wadmit's own checks, and strict validators refuse a format that they lack.
+fn remove_formats(schema: &mut Value) {
+    if let Value::Object(keywords) = schema {
+        keywords
+            .retain(|key, value| key != "propertyNames" && !(key == "format" && value.is_string()));
+        keywords.values_mut().for_each(remove_formats);
+    }
 }

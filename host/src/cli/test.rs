@@ -7,13 +7,9 @@ use anyhow::{Context, Result, bail};
 
 use super::{
     exit::Exit,
-    terminal,
-    terminal::{BAD, CAUTION, DIM, GOOD, HEADING, count, paint, with_diff_colours},
+    terminal::{self, BAD, CAUTION, DIM, GOOD, HEADING, count, paint, with_diff_colours},
 };
-use crate::offline::{
-    cases,
-    cases::{CaseFile, Runner, Suite},
-};
+use crate::offline::cases::{self, CaseFile, Runner, Suite};
 
 /// Run the cases in case files against built modules
 #[derive(clap::Args)]

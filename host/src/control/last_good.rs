@@ -7,7 +7,7 @@ use k8s_openapi::{ByteString, api::core::v1::ConfigMap};
 use kube::{Api, Client};
 use tracing::info;
 
-use crate::kube::{api, api::Error};
+use crate::kube::api::{self, Error};
 
 /// Unlike any name that the config itself would be mounted under.
 const KEY: &str = "last-good-config";

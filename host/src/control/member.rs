@@ -19,8 +19,7 @@ use super::{
     registration::{Readiness, Registrar},
     replicas::{ReplicaReport, Replicas, Reports, Route, Want},
     state::{ClusterState, Registered, ServedState},
-    status,
-    status::{Metrics, Replica},
+    status::{self, Metrics, Replica},
 };
 
 /// After this many rounds in a row with no answer from the cluster, a starting replica stops waiting for one.
@@ -214,8 +213,8 @@ impl Member {
 
     fn decide_readiness(&mut self, served: &ServedState, report: &ReplicaReport, has_read: bool) {
         let errors = &self.cluster.status.errors;
-        let trouble = [status::LEASES, status::REGISTRATION].iter().find_map(|job| errors.get(job));
-        self.failed_rounds = if trouble.is_some() { self.failed_rounds + 1 } else { 0 };
+        let failure = [status::LEASES, status::REGISTRATION].iter().find_map(|job| errors.get(job));
+        self.failed_rounds = if failure.is_some() { self.failed_rounds + 1 } else { 0 };
         let reports = self.reports.as_ref();
         if let Some(reports) = reports {
             let registered = self.registrar.as_ref().map(Registrar::routes).unwrap_or_default();

@@ -15,8 +15,7 @@ use wadmit_core::{
 };
 
 use super::{
-    images,
-    images::GrantedRegistry,
+    images::{self, GrantedRegistry},
     status::GrantStatus,
     watched::{Origin, WatchedResource},
 };

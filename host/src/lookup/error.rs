@@ -1,11 +1,13 @@
 //! Why a source of lookups, or a grant, cannot be used.
 
-use crate::registry::CaError;
+use crate::{manifest_files::FileError, registry::CaError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0}")]
-    Objects(String),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{origin}: {cause}")]
+    Object { origin: String, cause: String },
     #[error(
         "a grant of secrets must name its namespaces: {{resource: secrets, namespaces: [...]}}"
     )]

@@ -35,8 +35,7 @@ struct FileObject {
 
 impl Files {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let objects =
-            manifest_files::objects(path).map_err(|error| Error::Objects(error.to_string()))?;
+        let objects = manifest_files::objects(path)?;
         let files = Self::new(objects.into_iter().map(|object| (object.origin(), object.value)))?;
         Ok(Self { images: files.images.filter(|images| !images.is_empty()), ..files })
     }
@@ -108,12 +107,15 @@ impl FileObject {
             (Some(api_version), Some(kind)) => {
                 Ok(Self { origin, api_version: api_version.into(), kind: kind.into(), value })
             }
-            _ => Err(Error::Objects(format!("{origin}: an object needs an apiVersion and a kind"))),
+            _ => Err(Error::Object {
+                origin,
+                cause: "an object needs an apiVersion and a kind".into(),
+            }),
         }
     }
 
     fn error(&self, cause: &str) -> Error {
-        Error::Objects(format!("{}: {cause}", self.origin))
+        Error::Object { origin: self.origin.clone(), cause: cause.into() }
     }
 
     fn is(&self, group: &str, kind: &str) -> bool {

@@ -1,8 +1,7 @@
 //! The files that a person names: manifests, recorded reviews, folders and standard input.
 
 use std::{
-    io,
-    io::Read,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -11,7 +10,7 @@ use serde_json::Value;
 use wadmit_core::kinds::group_of;
 
 use super::{manifest::text, request::review_of};
-use crate::{manifest_files, manifest_files::Object};
+use crate::manifest_files::{self, Object};
 
 /// The name and contents of a file, of each beneath a folder or, for `-`, of standard input.
 pub fn contents(path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {

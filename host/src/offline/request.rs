@@ -150,6 +150,15 @@ impl SimulatedRequest {
         Ok(Request::parse(self.review.to_string().into_bytes())?)
     }
 
+    /// The same without its objects, which can be large or too deep for any review.
+    pub fn parse_attributes(&self) -> Result<Request> {
+        let fields = self.review["request"].as_object().into_iter().flatten();
+        let fields = fields.filter(|(key, _)| !matches!(key.as_str(), "object" | "oldObject"));
+        let request = Value::from_iter(fields.map(|(key, value)| (key.clone(), value.clone())));
+        let review = json!({"apiVersion": self.review["apiVersion"], "kind": "AdmissionReview", "request": request});
+        Ok(Request::parse(review.to_string().into_bytes())?)
+    }
+
     /// The AdmissionRequest.
     pub fn fields_mut(&mut self) -> &mut Value {
         &mut self.review["request"]

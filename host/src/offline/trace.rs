@@ -84,18 +84,21 @@ impl AdmissionTrace {
         catalog: &Catalog,
     ) -> Result<Option<&Call>> {
         let Registration { webhook, matcher } = registration;
-        let request = &self.request.parse()?;
-        let namespace_labels = catalog.labels_of(&request.namespace());
-        let assumed =
-            match matcher.matches(&Input { request, namespace_labels, object_labels: None }) {
-                Match::Yes => Vec::new(),
-                Match::Maybe(unknowns) => unknowns.into_iter().map(describe_unknown).collect(),
-                Match::No(why) => {
-                    let why = registration.describe_mismatch(why, &self.request);
-                    self.events.push(Event::Skipped { path: webhook.config.path.clone(), why });
-                    return Ok(None);
-                }
-            };
+        let mut matched = matcher.match_rules(&self.request.parse_attributes()?);
+        if !matches!(matched, Match::No(_)) {
+            let request = &self.request.parse()?;
+            let namespace_labels = catalog.labels_of(&request.namespace());
+            matched = matcher.matches(&Input { request, namespace_labels, object_labels: None });
+        }
+        let assumed = match matched {
+            Match::Yes => Vec::new(),
+            Match::Maybe(unknowns) => unknowns.into_iter().map(describe_unknown).collect(),
+            Match::No(why) => {
+                let why = registration.describe_mismatch(why, &self.request);
+                self.events.push(Event::Skipped { path: webhook.config.path.clone(), why });
+                return Ok(None);
+            }
+        };
         self.call(webhook, assumed).await?;
         Ok(self.calls().last())
     }

@@ -95,7 +95,8 @@ impl Matcher {
         self.conditions.iter().fold(selected, |all, each| all.and(|| each.evaluate(input.request)))
     }
 
-    fn match_rules(&self, request: &Request) -> Match {
+    /// The rules alone, which read none of the request's objects.
+    pub fn match_rules(&self, request: &Request) -> Match {
         let ([group, version, resource], subresource) = (request.resource(), request.subresource());
         let covers = |version| {
             let namespaced = !request.namespace().is_empty() && !is_for_namespace(request);

@@ -3,8 +3,7 @@
 use serde::{Deserialize, de::Error as _};
 use serde_json::{Value, json};
 use wadmit_core::{
-    json,
-    json::{Document, Node},
+    json::{self, Document, Node},
     limits::LOOKUP_QUERY_BYTES,
 };
 

@@ -20,10 +20,10 @@ use self::render::Totals;
 use super::{exit::Exit, sender, source, terminal};
 use crate::{
     kube::{Inventory, Schemas},
-    manifest_files,
-    manifest_files::Object,
-    offline,
-    offline::{AdmissionTrace, Catalog, Registration, RequestOverrides, SimulatedRequest, input},
+    manifest_files::{self, Object},
+    offline::{
+        self, AdmissionTrace, Catalog, Registration, RequestOverrides, SimulatedRequest, input,
+    },
     webhook::Runtime,
 };
 

@@ -80,8 +80,9 @@ impl Identity {
         cas.iter().find(|ca| {
             let der = ca.der().unwrap_or_default();
             let Some(ca) = x509(&der) else { return false };
-            chain.iter().any(|context| {
-                context.as_raw() == der || context.verify_signature(Some(ca.public_key())).is_ok()
+            chain.iter().any(|certificate| {
+                certificate.as_raw() == der
+                    || certificate.verify_signature(Some(ca.public_key())).is_ok()
             })
         })
     }

@@ -39,33 +39,33 @@ impl Rotation {
         Self { overlap, waiting: None }
     }
 
-    pub fn next_step(&mut self, stored: &Stored, facts: RotationInput) -> Option<RotationStep> {
+    pub fn next_step(&mut self, stored: &Stored, input: RotationInput) -> Option<RotationStep> {
         let current = &stored.current;
         let (step, ca, holds, urgent) = match &stored.next {
             Some(next) => (
                 RotationStep::Switch,
                 &next.signer,
-                facts.next_is_published,
-                current.is_expired(facts.clock),
+                input.next_is_published,
+                current.is_expired(input.clock),
             ),
             // A replica that never switches must not keep the next rotation from starting.
             None if stored.cas.len() > 1 => (
                 RotationStep::Retire,
                 &current.signer,
-                facts.all_have_switched,
-                current.is_due(facts.clock),
+                input.all_have_switched,
+                current.is_due(input.clock),
             ),
             None => {
-                return (facts.forced || current.is_due(facts.clock))
+                return (input.forced || current.is_due(input.clock))
                     .then_some(RotationStep::Publish);
             }
         };
         let since = match self.waiting.take() {
             Some((awaited, of, since)) if holds && awaited == step && of == *ca => since,
-            _ => facts.now,
+            _ => input.now,
         };
         self.waiting = holds.then(|| (step, ca.clone(), since));
-        (urgent || holds && facts.now - since >= self.overlap).then_some(step)
+        (urgent || holds && input.now - since >= self.overlap).then_some(step)
     }
 }
 
@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_rotation_starts_at_two_thirds_of_the_life_or_when_forced() {
-        let step = |facts| Rotation::new(OVERLAP).next_step(&after(&[]), facts);
+        let step = |facts| Rotation::new(OVERLAP).next_step(&after(&[]), input);
         let now = Instant::now();
         assert_eq!(step(facts(now, day(59))), None);
         assert_eq!(step(facts(now, day(60))), Some(RotationStep::Publish));
@@ -137,12 +137,12 @@ mod tests {
             let (stored, start) = (after(done), Instant::now());
             let mut rotation = Rotation::new(OVERLAP);
             let mut at = |seconds, holds| {
-                let mut facts = facts(start + Duration::from_secs(seconds), day(61));
+                let mut input = facts(start + Duration::from_secs(seconds), day(61));
                 match step {
-                    RotationStep::Switch => facts.next_is_published = holds,
-                    _ => facts.all_have_switched = holds,
+                    RotationStep::Switch => input.next_is_published = holds,
+                    _ => input.all_have_switched = holds,
                 }
-                rotation.next_step(&stored, facts)
+                rotation.next_step(&stored, input)
             };
             assert_eq!([at(0, true), at(299, true), at(400, false)], [None; 3]);
             assert_eq!([at(500, true), at(799, true)], [None; 2]);
@@ -160,8 +160,8 @@ mod tests {
 
     #[test]
     fn an_expired_certificate_is_replaced_without_waiting() {
-        let facts = RotationInput { next_is_published: false, ..facts(Instant::now(), day(90)) };
-        let step = Rotation::new(OVERLAP).next_step(&after(&[RotationStep::Publish]), facts);
+        let input = RotationInput { next_is_published: false, ..facts(Instant::now(), day(90)) };
+        let step = Rotation::new(OVERLAP).next_step(&after(&[RotationStep::Publish]), input);
         assert_eq!(step, Some(RotationStep::Switch));
     }
 }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     control::{options::Options, replicas::ReplicaReport},
-    kube::{api, api::Error},
+    kube::api::{self, Error},
 };
 
 /// Any value starts a rotation. The replica that starts it takes the annotation off.
@@ -66,7 +66,7 @@ impl SharedCertificate {
             Some(mut stored) => {
                 let switched =
                     |report: &ReplicaReport| report.signer.as_ref() == Some(&stored.current.signer);
-                let facts = RotationInput {
+                let input = RotationInput {
                     now: Instant::now(),
                     clock,
                     forced: secret.annotations().contains_key(ROTATE),
@@ -74,7 +74,7 @@ impl SharedCertificate {
                         .is_some_and(|next| trusted.is_none_or(|cas| cas.contains(&next.signer))),
                     all_have_switched: replicas.is_some_and(|all| all.values().all(switched)),
                 };
-                let Some(step) = self.rotation.next_step(&stored, facts) else {
+                let Some(step) = self.rotation.next_step(&stored, input) else {
                     return Ok(stored.offer());
                 };
                 step.take(&mut stored, issue).map_err(cannot_issue)?;

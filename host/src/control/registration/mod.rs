@@ -20,8 +20,7 @@ use wadmit_core::config::Config;
 
 use super::{
     certificate::Ca,
-    manifests,
-    manifests::Target,
+    manifests::{self, Target},
     options::{Options, Publish},
     replicas::{Reports, Route, Want},
 };

@@ -10,7 +10,7 @@ use kube::{
 use serde_json::json;
 
 use super::plan::Content;
-use crate::kube::{api, api::Error};
+use crate::kube::api::{self, Error};
 
 /// While either configuration has this annotation, the host keeps both empty.
 pub(super) const BREAK_GLASS: &str = "wadmit.dev/break-glass";

@@ -5,10 +5,8 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
-    fs::File,
-    io,
-    io::Read,
+    fs::{self, File},
+    io::{self, Read},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::{Duration, Instant},

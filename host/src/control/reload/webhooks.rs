@@ -217,13 +217,9 @@ impl WebhookReloader {
     }
 
     async fn watch_files(&self) {
-        let mut files = vec![self.serving.file.clone()];
-        for source in self.pending.iter().chain([&self.serving]) {
-            for plugin in source.config.webhooks.iter().flat_map(|webhook| &webhook.plugins) {
-                files.push(plugin.module.clone());
-                files.extend(plugin.registries.iter().filter_map(|grant| grant.ca_file.clone()));
-            }
-        }
+        let sources = self.pending.iter().chain([&self.serving]);
+        let files = sources.flat_map(|source| crate::modules::files(&source.config));
+        let files = Vec::from_iter(files.chain([&self.serving.file]).cloned());
         self.trigger.watch(files).await;
     }
 

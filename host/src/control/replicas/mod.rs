@@ -21,7 +21,7 @@ use serde_json::json;
 use tracing::{debug, info};
 
 use super::options::Options;
-use crate::kube::{api, api::Error};
+use crate::kube::api::{self, Error};
 
 const SERVICE_LABEL: &str = "wadmit.dev/service";
 const REPORT: &str = "wadmit.dev/report";
@@ -110,10 +110,10 @@ impl Replicas {
     pub async fn list(&mut self) -> Result<Reports, Error> {
         let params = ListParams::default().labels(&format!("{SERVICE_LABEL}={}", self.service));
         let leases = api::call("list Leases".into(), self.api.list(&params)).await?.items;
-        let sightings: Vec<_> = leases.iter().map(|lease| self.sighting(lease)).collect();
-        let expired = self.liveness.observe(Instant::now(), &sightings);
+        let observations: Vec<_> = leases.iter().map(|lease| self.observation(lease)).collect();
+        let expired = self.liveness.observe(Instant::now(), &observations);
         let mut reports = Reports::new();
-        for (lease, Observation { name, version, .. }) in leases.iter().zip(&sightings) {
+        for (lease, Observation { name, version, .. }) in leases.iter().zip(&observations) {
             if *name != self.name && expired.contains(name) {
                 info!(lease = name, "a replica has stopped renewing its Lease");
                 // The precondition fails if it has renewed after all, and then it still counts.
@@ -154,7 +154,7 @@ impl Replicas {
         api::call(format!("delete Lease {name}"), self.api.delete(name, &params)).await.map(drop)
     }
 
-    fn sighting<'a>(&self, lease: &'a Lease) -> Observation<'a> {
+    fn observation<'a>(&self, lease: &'a Lease) -> Observation<'a> {
         let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds);
         Observation {
             name: lease.metadata.name.as_deref().unwrap_or_default(),

@@ -12,8 +12,7 @@ use serde_json::{Map, Value, json};
 use wadmit_core::{
     json::pointer,
     review::Operation,
-    validate,
-    validate::{Field, Problems},
+    validate::{self, Field, Problems},
     yaml::Document,
 };
 

@@ -16,8 +16,7 @@ use super::{
 };
 use crate::{
     lookup::Lookups,
-    offline,
-    offline::{call::Call, catalog::Catalog, diff, request::SimulatedRequest},
+    offline::{self, call::Call, catalog::Catalog, diff, request::SimulatedRequest},
     webhook::{Runtime, StepResult, Webhook, Webhooks},
 };
 

@@ -3,12 +3,11 @@
 use wadmit_core::matching::{Match, Unknown};
 
 use super::{
-    critical_requests,
-    critical_requests::CriticalRequests,
+    critical_requests::{self, CriticalRequests},
     entry::WebhookEntry,
     finding::{
-        Finding, Severity,
-        Severity::{Danger, Warning},
+        Finding,
+        Severity::{self, Danger, Warning},
     },
     snapshot::Snapshot,
 };

@@ -8,8 +8,8 @@ use x509_parser::pem::Pem;
 use super::{
     entry::WebhookEntry,
     finding::{
-        Finding, Severity,
-        Severity::{Danger, Warning},
+        Finding,
+        Severity::{self, Danger, Warning},
     },
     snapshot::Snapshot,
 };

@@ -237,3 +237,14 @@ fn bad_input_exits_2_before_any_output_and_says_what_to_do() {
         assert_eq!(output.stdout, "");
     }
 }
+
+#[test]
+fn an_object_too_deep_for_a_review_passes_where_no_rule_covers_it() {
+    let site = site([webhook("/p", [allowing()])]);
+    let deep = "[".repeat(998) + &"]".repeat(998);
+    site.write(
+        "deep.yaml",
+        format!("apiVersion: v1\nkind: Node\nmetadata: {{name: a}}\nspec: {deep}"),
+    );
+    site.wadmit(["run", "deep.yaml"]).run().ok().says("matched no webhook");
+}

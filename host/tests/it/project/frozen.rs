@@ -5,10 +5,7 @@
 use std::{fs, path::PathBuf, time::Duration};
 
 use serde_json::json;
-use wadmit_core::{
-    config,
-    config::{FailurePolicy, Mode, OnFailure, OnRemove, WebhookType},
-};
+use wadmit_core::config::{self, FailurePolicy, Mode, OnFailure, OnRemove, WebhookType};
 
 use crate::support::{Host, Review, Site, node, pod, repo, wadmit, wat};
 

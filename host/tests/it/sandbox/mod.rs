@@ -17,10 +17,7 @@ use tokio::time::Instant;
 use wadmit_core::{config::Source, failure::Cause, review::Request, verdict::Verdict};
 use wadmit_sandbox::{Called, Engine, Guest, Input, LoadError, Lookups, ModuleFile, Options};
 
-use crate::{
-    support,
-    support::{PATIENCE, Review, config, merged, pod, webhook},
-};
+use crate::support::{self, PATIENCE, Review, config, merged, pod, webhook};
 
 static ENGINE: LazyLock<Arc<Engine>> = LazyLock::new(|| Engine::new(Options::default()).unwrap());
 

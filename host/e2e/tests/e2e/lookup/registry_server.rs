@@ -7,7 +7,11 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::{Value, json};
 
 pub use crate::support::oci::*;
-use crate::support::{Authority, Cmd, KeyAndCert, Process, Site, merged, mock, mock::Mock, tool};
+use crate::support::{
+    Authority, Cmd, KeyAndCert, Process, Site, merged,
+    mock::{self, Mock},
+    tool,
+};
 
 const PASSWORD_BCRYPT: &str = "$2b$04$abcdefghijklmnopqrstuuA54UOWIoteQgvVwyhCXB2JyNiFFsVcC";
 

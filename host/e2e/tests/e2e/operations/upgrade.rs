@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::{
     fail_closed,
     fleet::{Objects, TIMINGS},
-    handshake, metric_becomes, stamping, status_says, traffic,
-    traffic::Traffic,
+    handshake, metric_becomes, stamping, status_says,
+    traffic::{self, Traffic},
 };
 use crate::support::{
     Cluster, Host, Proxy, Release, config, documented, eventually, merged, rule, unique,

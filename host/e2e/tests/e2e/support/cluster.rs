@@ -3,8 +3,8 @@
 use std::{
     env,
     ffi::OsStr,
-    fs, io,
-    io::{BufRead, BufReader},
+    fs,
+    io::{self, BufRead, BufReader},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
