@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_rotation_starts_at_two_thirds_of_the_life_or_when_forced() {
-        let step = |facts| Rotation::new(OVERLAP).next_step(&after(&[]), input);
+        let step = |input| Rotation::new(OVERLAP).next_step(&after(&[]), input);
         let now = Instant::now();
         assert_eq!(step(facts(now, day(59))), None);
         assert_eq!(step(facts(now, day(60))), Some(RotationStep::Publish));
