@@ -75,8 +75,13 @@ pub fn is_built_in(group: &str) -> bool {
 
 /// Whether one of Kubernetes' own kinds lives in namespaces; `None` for a group that is not its own.
 pub fn is_namespaced(group: &str, kind: &str) -> Option<bool> {
+    is_namespaced_resource(group, &plural(kind))
+}
+
+/// The same by the resource's plural name.
+pub fn is_namespaced_resource(group: &str, plural: &str) -> Option<bool> {
     let cluster = match group.strip_suffix(".k8s.io").unwrap_or(group) {
-        "" => matches!(kind, "Node" | "Namespace" | "PersistentVolume" | "ComponentStatus"),
+        "" => matches!(plural, "nodes" | "namespaces" | "persistentvolumes" | "componentstatuses"),
         "apps" | "autoscaling" | "batch" | "policy" | "coordination" | "discovery" | "events" => {
             false
         }
@@ -86,11 +91,11 @@ pub fn is_namespaced(group: &str, kind: &str) -> Option<bool> {
         | "flowcontrol.apiserver"
         | "node"
         | "scheduling" => true,
-        "certificates" => kind != "PodCertificateRequest",
-        "networking" => matches!(kind, "IngressClass" | "IPAddress" | "ServiceCIDR"),
-        "rbac.authorization" => kind.starts_with("Cluster"),
-        "resource" => !kind.starts_with("ResourceClaim"),
-        "storage" => kind != "CSIStorageCapacity",
+        "certificates" => plural != "podcertificaterequests",
+        "networking" => matches!(plural, "ingressclasses" | "ipaddresses" | "servicecidrs"),
+        "rbac.authorization" => plural.starts_with("cluster"),
+        "resource" => !plural.starts_with("resourceclaim"),
+        "storage" => plural != "csistoragecapacities",
         _ => return None,
     };
     Some(!cluster)

@@ -2,6 +2,13 @@
 
 use std::path::PathBuf;
 
+use wadmit_core::{
+    config::{Config, FailurePolicy, WebhookType},
+    matching::{
+        Matcher,
+        timeouts::{self, Calls, Waited},
+    },
+};
 use wadmit_sandbox::Options;
 
 use super::{
@@ -69,6 +76,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let Some(config) = config.map(|source| source.config).ok().filter(|_| errors.is_empty()) else {
         anyhow::bail!("{} found", count(errors.len(), "problem"));
     };
+    note_timeouts(&config);
     let plugins = config.webhooks.iter().map(|webhook| webhook.plugins.len()).sum();
     let counts = [(config.webhooks.len(), "webhook"), (plugins, "plugin"), (warnings, "warning")];
     println!(
@@ -77,4 +85,20 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         counts.map(|(n, noun)| count(n, noun)).join(", ")
     );
     Ok(if args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
+}
+
+/// A note and not a warning, so that a config which has passed `--strict` still does.
+fn note_timeouts(config: &Config) {
+    let ignored = config.webhooks.iter().filter(|it| it.failure_policy == FailurePolicy::Ignore);
+    let matchers: Vec<_> = ignored.clone().map(Matcher::registered).collect();
+    let webhooks = ignored.zip(&matchers).map(|(webhook, matcher)| Waited {
+        name: &webhook.path,
+        matcher,
+        seconds: webhook.timeout.as_secs(),
+        calls: Calls::of(webhook.kind == WebhookType::Mutating, webhook.reinvocation_policy()),
+    });
+    for overrun in timeouts::overruns(&Vec::from_iter(webhooks)) {
+        let (fact, outage, fix) = (&overrun.fact, timeouts::OUTAGE, &overrun.fix);
+        eprintln!("note: {}", printable(&format!("{fact}; {outage}; {fix}")));
+    }
 }

@@ -48,11 +48,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 
     let diagnoses = diagnose(&snapshot, jiff::Timestamp::now());
     let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-    let [dangers, warnings] = [Severity::Danger, Severity::Warning]
+    let [dangers, warnings, notes] = [Severity::Danger, Severity::Warning, Severity::Note]
         .map(|severity| findings.clone().filter(|finding| finding.severity == severity).count());
     let report: String = diagnoses.iter().map(ToString::to_string).collect();
-    let (webhooks, found) =
-        (count(diagnoses.len(), "webhook"), [count(dangers, "danger"), count(warnings, "warning")]);
+    let webhooks = count(diagnoses.len(), "webhook");
+    let mut found = vec![count(dangers, "danger"), count(warnings, "warning")];
+    found.extend((notes > 0).then(|| count(notes, "note")));
     emit(&format!("{report}{webhooks}: {}\n", found.join(", ")))?;
     Ok(if dangers > 0 || args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
 }

@@ -48,9 +48,9 @@ pub struct Input<'a> {
 
 pub struct Matcher {
     rules: Vec<RuleWithOperations>,
-    exact_version: bool,
-    namespace_selector: Selector,
-    object_selector: Selector,
+    pub(super) exact_version: bool,
+    pub(super) namespace_selector: Selector,
+    pub(super) object_selector: Selector,
     conditions: Vec<Condition>,
 }
 

@@ -8,6 +8,7 @@ mod outcome;
 mod rules;
 #[cfg(test)]
 mod tests;
+pub mod timeouts;
 
 pub use matcher::{Input, Labels, Matcher};
 pub use outcome::{Match, Mismatch, Unknown};

@@ -89,6 +89,21 @@ impl Selector {
         decided
     }
 
+    /// Whether some labels match both this and all of the `others`, which must allow each other.
+    pub fn overlaps<'a>(&'a self, others: impl Iterator<Item = &'a Self> + Clone) -> bool {
+        self.0.iter().all(|own| {
+            let all = others.clone().chain([self]).flat_map(|selector| &selector.0);
+            let terms: Vec<_> = all.filter(|term| term.key() == own.key()).collect();
+            let named = terms.iter().flat_map(|term| match term {
+                Term::Set(set) => &set.values[..],
+                Term::Compare(..) => &[],
+            });
+            // No selector can name `*`, so it stands for every value that none does.
+            let mut values = [None, Some("*")].into_iter().chain(named.map(|value| Some(&**value)));
+            values.any(|value| terms.iter().all(|term| term.matches(value)))
+        })
+    }
+
     pub fn requirements(&self) -> usize {
         self.0.len()
     }

@@ -5,7 +5,10 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use serde_json::Value;
 use wadmit_core::{
-    matching::{Input, Match, Matcher, Mismatch, Unknown},
+    matching::{
+        Input, Match, Matcher, Mismatch, Unknown,
+        timeouts::{Calls, Waited},
+    },
     selector,
 };
 
@@ -25,6 +28,8 @@ pub enum EntryError {
 pub(super) struct WebhookEntry {
     /// Its name, its configuration's, and where that was read.
     pub title: String,
+    name: String,
+    calls: Calls,
     pub service: Option<ServiceReference>,
     pub fails_closed: bool,
     pub timeout_seconds: i32,
@@ -48,9 +53,14 @@ impl WebhookEntry {
         let annotations = configuration["metadata"]["annotations"].as_object();
         Ok(Self {
             title,
+            name: spec.name.clone(),
+            calls: Calls::of(
+                configuration["kind"] == "MutatingWebhookConfiguration",
+                spec.reinvocation_policy.as_deref().unwrap_or_default(),
+            ),
             service: spec.client_config.service.clone(),
             fails_closed: spec.failure_policy.as_ref().map_or(!is_beta, |it| it != "Ignore"),
-            timeout_seconds: spec.timeout_seconds.unwrap_or(10),
+            timeout_seconds: spec.timeout_seconds.unwrap_or(if is_beta { 30 } else { 10 }),
             ca_bundle: text(&ca_bundle.unwrap_or_default(), "").into(),
             injected: annotations.is_some_and(|all| all.keys().any(|key| key.contains("inject-"))),
             matcher: Matcher::new(spec)?,
@@ -59,6 +69,11 @@ impl WebhookEntry {
 
     pub fn rules(&self) -> &[RuleWithOperations] {
         self.matcher.rules()
+    }
+
+    pub fn waited(&self) -> Waited<'_> {
+        let seconds = self.timeout_seconds.unsigned_abs().into();
+        Waited { name: &self.name, matcher: &self.matcher, seconds, calls: self.calls }
     }
 
     pub fn matches(&self, scenario: &Scenario) -> Match {

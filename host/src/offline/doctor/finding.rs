@@ -7,6 +7,8 @@ pub enum Severity {
     Danger,
     /// A lesser outage, or a danger that the input is not enough to confirm.
     Warning,
+    /// Advice that never changes the exit status.
+    Note,
 }
 
 #[derive(Debug)]
@@ -28,7 +30,11 @@ pub struct Diagnosis {
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for Finding { severity, check, facts, outage, fix } in &self.findings {
-            let severity = if *severity == Severity::Danger { "DANGER" } else { "warning" };
+            let severity = match severity {
+                Severity::Danger => "DANGER",
+                Severity::Warning => "warning",
+                Severity::Note => "note",
+            };
             writeln!(f, "{severity} {check}: {}", one_line(&self.webhook))?;
             for fact in facts {
                 writeln!(f, "  found:  {}", one_line(fact))?;

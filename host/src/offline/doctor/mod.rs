@@ -12,7 +12,12 @@ mod reachability;
 mod scenario;
 mod snapshot;
 
-use self::{entry::WebhookEntry, finding::Diagnosis};
+use wadmit_core::matching::timeouts;
+
+use self::{
+    entry::WebhookEntry,
+    finding::{Diagnosis, Finding},
+};
 pub use self::{finding::Severity, snapshot::Snapshot};
 
 /// One diagnosis for each webhook, sound or not.
@@ -29,5 +34,13 @@ pub fn diagnose(snapshot: &Snapshot, now: jiff::Timestamp) -> Vec<Diagnosis> {
         findings.sort_by_key(|finding| finding.severity);
         Diagnosis { webhook: hook.title.clone(), findings }
     };
-    snapshot.hooks.iter().map(diagnose).collect()
+    let mut diagnoses: Vec<_> = snapshot.hooks.iter().map(diagnose).collect();
+    let ignored = snapshot.hooks.iter().enumerate().filter(|(_, hook)| !hook.fails_closed);
+    let (indexes, webhooks): (Vec<_>, Vec<_>) = ignored.map(|(at, it)| (at, it.waited())).unzip();
+    for timeouts::Overrun { first, fact, fix } in timeouts::overruns(&webhooks) {
+        let (severity, check, outage) = (Severity::Note, "timeouts-add-up", timeouts::OUTAGE);
+        let finding = Finding { severity, check, facts: vec![fact], outage, fix };
+        diagnoses[indexes[first]].findings.push(finding);
+    }
+    diagnoses
 }

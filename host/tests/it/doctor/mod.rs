@@ -3,6 +3,7 @@
 mod input;
 mod lockouts;
 mod reach;
+mod timeouts;
 
 use base64::prelude::*;
 use serde_json::{Value, json};
@@ -29,13 +30,13 @@ fn doctor(objects: impl IntoIterator<Item = Value>) -> Output {
     wadmit(["doctor", "-"]).stdin(Value::from_iter(objects).to_string()).run()
 }
 
-/// The findings' headings, as `DANGER check` or `warning check`. The exit status must agree.
+/// The findings' headings, such as `DANGER check`. The exit status must agree.
 #[track_caller]
 fn findings(output: &Output) -> Vec<&str> {
     let headings = output
         .stdout
         .lines()
-        .filter(|line| line.starts_with("DANGER ") || line.starts_with("warning "));
+        .filter(|line| ["DANGER ", "warning ", "note "].iter().any(|it| line.starts_with(it)));
     let headings: Vec<_> = headings.map(|line| line.split(':').next().unwrap()).collect();
     output.clone().exits(headings.iter().any(|heading| heading.starts_with("DANGER")).into());
     for part in ["\n  outage: ", "\n  fix: "] {
