@@ -17,4 +17,5 @@ mod project;
 mod registry;
 mod server;
 pub mod source;
+mod throttle;
 pub mod webhook;

@@ -50,6 +50,13 @@ groups:
         annotations:
           summary: "One in a hundred requests to {{ $labels.path }} takes over half a second."
           runbook: docs/runbook.md#wadmitslow
+      - alert: WadmitShedding
+        expr: sum by (namespace, reason) (rate(wadmit_shed_connections_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "wadmit has run out of connections, and keeps closing some: {{ $labels.reason }}."
+          runbook: docs/runbook.md#wadmitshedding
       - alert: WadmitReloadFailing
         expr: max by (namespace, what) (wadmit_reload_failing) == 1
         for: 5m

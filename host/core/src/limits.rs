@@ -71,6 +71,15 @@ pub const CALLS_IN_FLIGHT: usize = 32;
 /// Calls of one plugin that wait for one of those to end.
 pub const CALLS_QUEUED: usize = 256;
 
+/// Instances that the enforcing plugins of all paths share.
+pub const SHARED_INSTANCES: usize = 256;
+
+/// Instances that a path may have besides, whatever other paths take.
+pub const PATH_INSTANCES: usize = 2;
+
+/// Paths that can use all of their [`PATH_INSTANCES`] at the same time.
+pub const RESERVED_PATHS: usize = 256;
+
 /// Growth of its memory that a call may have whatever its plugin's other calls take.
 pub const OWN_GROWTH_BYTES: usize = 4 * MIB;
 

@@ -2,8 +2,8 @@
 
 use std::{num::NonZero, sync::Arc};
 
-use tokio::time::Instant;
-use wadmit_core::limits::PLUGIN_MEMORY_BYTES;
+use tokio::{sync::Semaphore, time::Instant};
+use wadmit_core::limits::{PATH_INSTANCES, PLUGIN_MEMORY_BYTES, RESERVED_PATHS, SHARED_INSTANCES};
 use wasmtime::{Config, Enabled, Linker, PoolingAllocationConfig, Store, WasmFeatures};
 
 use crate::{
@@ -11,12 +11,14 @@ use crate::{
     lane::{Lane, TimeSlice},
     limiter::TABLE_ELEMENTS,
     program::Programs,
+    share::WaitingCalls,
     state::{CallState, Setup},
     ticker::Ticker,
 };
 
 /// Instances at once. Each slot reserves 4 GiB of address space, and no memory until it is used.
-const ENFORCING_SLOTS: usize = 448;
+const SLOTS: usize = SHARED_INSTANCES + RESERVED_SLOTS + SHADOW_SLOTS;
+const RESERVED_SLOTS: usize = PATH_INSTANCES * RESERVED_PATHS;
 const SHADOW_SLOTS: usize = 64;
 
 /// Enough for a guest to recurse through an object at the nesting limit.
@@ -29,6 +31,8 @@ pub struct Options {
     pub pagemap_scan: bool,
     /// Count each call's instructions. Too slow to serve with; it makes cost testable.
     pub count_fuel: bool,
+    /// How many enforcing calls may wait at once. `None` where they hold no connections.
+    pub waiting_calls: Option<usize>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,11 +47,14 @@ pub struct Engine {
     pub(crate) linker: Linker<CallState>,
     /// The settings of the linker's engine, but for its pool.
     pub(crate) compiler: Config,
-    ticker: Ticker,
+    pub(crate) ticker: Ticker,
     pub(crate) programs: Programs,
     pub(crate) count_fuel: bool,
     enforcing: Lane,
     shadow: Lane,
+    /// The slots behind every path's [`Share`](crate::Share).
+    pub(crate) reserved: Semaphore,
+    pub(crate) waiting: WaitingCalls,
 }
 
 impl Engine {
@@ -71,8 +78,10 @@ impl Engine {
             programs: Programs::default(),
             count_fuel: options.count_fuel,
             // Half the cores at most go to plugins that run long, so the rest can always serve.
-            enforcing: Lane::new("wadmit-slow", cores.div_ceil(2), ENFORCING_SLOTS, || ())?,
+            enforcing: Lane::new("wadmit-slow", cores.div_ceil(2), SHARED_INSTANCES, || ())?,
             shadow: Lane::new("wadmit-shadow", 1, SHADOW_SLOTS, lower_priority)?,
+            reserved: Semaphore::new(RESERVED_SLOTS),
+            waiting: WaitingCalls::new(options.waiting_calls.unwrap_or(usize::MAX)),
         }))
     }
 
@@ -135,7 +144,7 @@ fn base(options: Options) -> Config {
 }
 
 fn pooled(mut config: Config, options: Options) -> wasmtime::Result<wasmtime::Engine> {
-    let slots = (ENFORCING_SLOTS + SHADOW_SLOTS) as u32;
+    let slots = SLOTS as u32;
     let pagemap_scan = options.pagemap_scan && PoolingAllocationConfig::is_pagemap_scan_available();
     let mut pool = PoolingAllocationConfig::new();
     pool.total_core_instances(slots)

@@ -2,17 +2,15 @@
 
 use std::{
     panic::AssertUnwindSafe,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    pin::pin,
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
 use futures_util::FutureExt;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
-    time::{Instant, timeout_at},
+    time::{Instant, sleep_until, timeout_at},
 };
 use wadmit_core::{
     failure::{Cause, Failure},
@@ -25,10 +23,11 @@ use crate::{
     engine::Engine,
     error::LoadError,
     input::Input,
-    lane::TimeSlice,
+    lane::{TimeSlice, Turns},
     logs::LogLine,
     module::ModuleFile,
     program::Program,
+    share::Share,
     state::Setup,
     wapc::{self, capabilities::Unsupported},
 };
@@ -58,9 +57,7 @@ pub struct Guest {
     shadow: bool,
     in_flight: Semaphore,
     queue: Semaphore,
-    turns: Arc<Semaphore>,
-    /// Calls that have outlasted their first slice.
-    running_long: AtomicUsize,
+    turns: Arc<Turns>,
 }
 
 /// How a call ended.
@@ -106,8 +103,7 @@ impl Guest {
             shadow,
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
             queue: Semaphore::new(CALLS_QUEUED),
-            turns: Arc::new(Semaphore::new(engine.lane(shadow).threads)),
-            running_long: AtomicUsize::new(0),
+            turns: Turns::new(engine.lane(shadow).threads),
             engine: engine.clone(),
         })
     }
@@ -152,53 +148,62 @@ impl Guest {
 
     async fn schedule(self: &Arc<Self>, input: Input, slice: TimeSlice) -> Called {
         let deadline = input.deadline.min(Instant::now() + self.timeout);
+        let share = input.share.clone();
         let mut call = Box::pin(self.clone().run_caught(input, deadline, slice.clone()));
         // A shadow plugin's caller is already in its lane.
         if self.shadow {
             return call.await;
         }
-        // While some calls run long, a crowd of new ones must not each take a slice from I/O.
-        let mut _counted = None;
-        if self.running_long.load(Relaxed) == 0 {
-            match slice.first_slice(call.as_mut()).await {
-                Some(called) => return called,
-                None => _counted = Some(Counted::new(&self.running_long)),
-            }
-        }
-        let watched = self.clone();
-        let call = async move {
-            if let Some(called) = slice.first_slice(call.as_mut()).await {
+        let scheduled = pin!(async {
+            // While some calls run long, a crowd of new ones must not each take a slice from I/O.
+            if !self.turns.any_running_long()
+                && let Some(called) = slice.first_slice(call.as_mut()).await
+            {
                 return called;
             }
-            let _counted = Counted::new(&watched.running_long);
-            call.await
-        };
-        match timeout_at(deadline + GRACE, self.engine.spawn_on_lane(false, call)).await {
-            Ok(called) => called.unwrap_or_else(panicked),
-            Err(_) => {
-                Failure::new(Cause::Timeout, "still waiting for a thread at its deadline").into()
+            match timeout_at(deadline + GRACE, self.engine.spawn_on_lane(false, call)).await {
+                Ok(called) => called.unwrap_or_else(panicked),
+                Err(_) => {
+                    Failure::new(Cause::Timeout, "still waiting for a thread at its deadline")
+                        .into()
+                }
             }
-        }
+        });
+        self.engine.waiting.run(&share, scheduled).await.unwrap_or_else(|| {
+            let detail = "too many calls are waiting on all paths, and its path has the most";
+            Failure::new(Cause::Overload, detail).into()
+        })
     }
 
     /// Takes one of this plugin's places and one of the pool's, queueing for them if need be.
-    async fn enter(&self, deadline: Instant) -> Result<[SemaphorePermit<'_>; 2], Failure> {
+    async fn enter<'a>(
+        &'a self,
+        share: &'a Share,
+        deadline: Instant,
+    ) -> Result<[Option<SemaphorePermit<'a>>; 3], Failure> {
         let slots = &self.engine.lane(self.shadow).slots;
         if let Ok(place) = self.in_flight.try_acquire()
             && let Ok(slot) = slots.try_acquire()
         {
-            return Ok([place, slot]);
+            return Ok([Some(place), Some(slot), None]);
         }
         let Ok(_queued) = self.queue.try_acquire() else {
             let detail = format!("{CALLS_QUEUED} calls are already waiting");
             return Err(Failure::new(Cause::Overload, detail));
         };
-        let both =
-            async { Some([self.in_flight.acquire().await.ok()?, slots.acquire().await.ok()?]) };
-        let both = timeout_at(deadline, both).await.ok().flatten();
-        both.ok_or_else(|| {
-            Failure::new(Cause::Overload, "still queued behind its other calls at the deadline")
-        })
+        let late = |detail| Failure::new(Cause::Overload, detail);
+        let place = timeout_at(deadline, self.in_flight.acquire()).await;
+        let place =
+            place.map_err(|_| late("still queued behind its other calls at the deadline"))?;
+        let place = place.ok();
+        tokio::select! {
+            biased;
+            slot = slots.acquire() => Ok([place, slot.ok(), None]),
+            Some([own, slot]) = share.reserve(&self.engine.reserved), if !self.shadow => {
+                Ok([place, Some(slot), Some(own)])
+            }
+            () = sleep_until(deadline) => Err(late("still waiting for an instance at the deadline")),
+        }
     }
 
     /// A panic is this call's failure on whichever thread it runs. All that it can leave half done
@@ -214,7 +219,8 @@ impl Guest {
     }
 
     async fn run(&self, input: Input, deadline: Instant, slice: TimeSlice) -> Called {
-        let _places = match self.enter(deadline).await {
+        let share = input.share.clone();
+        let _places = match self.enter(&share, deadline).await {
             Ok(places) => places,
             Err(failure) => return failure.into(),
         };
@@ -228,7 +234,8 @@ impl Guest {
             store.data_mut().input = Some(input);
             abi.admit(&mut store, entry).await
         };
-        let stopped = ran.await.err().map(|error| store.data().failure(&error));
+        let ran = slice.meter(&self.engine.ticker, pin!(ran)).await;
+        let stopped = ran.err().map(|error| store.data().failure(&error));
 
         let answer = store.data_mut().answer.take().filter(|_| store.data().input.is_some());
         if answer.as_ref().is_some_and(|answer| answer.len() > LARGE_BYTES) {
@@ -255,19 +262,4 @@ impl Guest {
 
 fn panicked() -> Called {
     Failure::new(Cause::Trap, "the host panicked while running it").into()
-}
-
-struct Counted<'a>(&'a AtomicUsize);
-
-impl<'a> Counted<'a> {
-    fn new(count: &'a AtomicUsize) -> Self {
-        count.fetch_add(1, Relaxed);
-        Self(count)
-    }
-}
-
-impl Drop for Counted<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Relaxed);
-    }
 }

@@ -9,6 +9,8 @@ use wadmit_core::{
     review::Request,
 };
 
+use crate::share::Share;
+
 /// What one call of a plugin can see.
 #[derive(Clone)]
 pub struct Input {
@@ -16,6 +18,8 @@ pub struct Input {
     /// The object, once an earlier plugin has changed it.
     pub changed: Option<Arc<Document>>,
     pub lookups: Arc<dyn Lookups>,
+    /// That of the path which the request came to.
+    pub share: Share,
     /// The request's deadline. The plugin's own timeout may end the call sooner.
     pub deadline: Instant,
 }

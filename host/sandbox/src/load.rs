@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::time::Instant;
 use wasmtime::{Instance, Store, Val};
 use wasmtime_wizer::{InstanceState, SnapshotVal, ValType, Wizer};
 
@@ -11,7 +11,7 @@ use crate::{
     compile::compile,
     engine::Engine,
     error::LoadError,
-    lane::TimeSlice,
+    lane::{TimeSlice, Turns},
     module::{ModuleFile, Outline},
     program::{Linked, Program},
     state::{CallState, Setup},
@@ -95,7 +95,7 @@ impl Program {
 }
 
 fn configuring(engine: &Engine, setup: &Arc<Setup>) -> Store<CallState> {
-    let slice = TimeSlice::new(Arc::new(Semaphore::new(1)));
+    let slice = TimeSlice::new(Turns::new(1));
     engine.store(setup.clone(), Instant::now() + CONFIGURE_TIMEOUT, slice)
 }
 

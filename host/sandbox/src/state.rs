@@ -21,6 +21,9 @@ use crate::{
     wapc::{buffers::Buffers, capabilities::Unsupported},
 };
 
+/// The next tick may be due at once; the one after it grants a whole slice.
+const SLICE_TICKS: u64 = 2;
+
 /// What every instance of one plugin is given.
 pub(crate) struct Setup {
     /// JSON text.
@@ -48,7 +51,7 @@ pub(crate) struct CallState {
     ticking: Ticking,
     /// The tick at which the call began.
     began: u64,
-    /// The tick at which a host function last gave way, or the call began.
+    /// How long the call [had run](Self::ticks_run) when a host function last gave way.
     paused: u64,
 }
 
@@ -76,17 +79,19 @@ impl CallState {
             slice: slice.clone(),
             ticking,
             began,
-            paused: began,
+            paused: 0,
         };
         let mut store = Store::new(engine, state);
         store.limiter_async(|state| &mut state.limiter);
-        // The next tick may be due at once; the one after it grants a whole slice.
-        store.set_epoch_deadline(2);
-        store.epoch_deadline_callback(move |_| {
+        store.set_epoch_deadline(SLICE_TICKS);
+        store.epoch_deadline_callback(move |store| {
             if Instant::now() >= deadline {
                 return out_of_time();
             }
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(slice.clone().pause())))
+            Ok(match SLICE_TICKS.saturating_sub(store.data().ticks_run()) {
+                0 => UpdateDeadline::YieldCustom(1, Box::pin(slice.clone().pause())),
+                left => UpdateDeadline::Continue(left),
+            })
         });
         store
     }
@@ -104,10 +109,14 @@ impl CallState {
         self.ticking.ticks() != self.began && Instant::now() >= self.deadline
     }
 
+    fn ticks_run(&self) -> u64 {
+        (self.ticking.ticks() - self.began).saturating_sub(self.slice.waited())
+    }
+
     pub async fn yield_if_due(&mut self) {
-        if self.ticking.ticks() > self.paused + 2 {
+        if self.ticks_run() > self.paused + SLICE_TICKS {
             self.slice.clone().pause().await;
-            self.paused = self.ticking.ticks();
+            self.paused = self.ticks_run();
         }
     }
 

@@ -54,6 +54,10 @@ impl Ticker {
         Ok(Self { shared, thread: handle.thread().clone() })
     }
 
+    pub fn ticks(&self) -> u64 {
+        self.shared.ticks.load(Relaxed)
+    }
+
     pub fn keep_ticking(&self) -> Ticking {
         self.shared.running.fetch_add(1, SeqCst);
         if self.shared.parked.load(SeqCst) {

@@ -46,7 +46,8 @@ async fn handle(
     };
     // A connection that the host closed later could be one that the API server is just reusing,
     // and that call would not be retried.
-    if state.draining.is_cancelled() && head.version == http::Version::HTTP_11 {
+    let closing = state.draining.is_cancelled() || connection.is_wanted();
+    if closing && head.version == http::Version::HTTP_11 {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     response

@@ -1,4 +1,5 @@
-//! Requests that get no review in reply. The API server applies `failurePolicy` to each.
+//! Requests that get no review in reply, and connections that are closed to make room. The API
+//! server applies `failurePolicy` to each call that it loses so.
 
 use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
@@ -7,6 +8,9 @@ use prometheus_client::{
     registry::Registry,
 };
 use wadmit_core::{json, limits::BODY_BYTES, review::Malformed};
+
+use super::connections::Eviction;
+use crate::throttle::Throttle;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum RequestError {
@@ -34,7 +38,7 @@ const REASONS: [(&str, StatusCode); 6] = [
     ("overloaded", StatusCode::SERVICE_UNAVAILABLE),
 ];
 
-pub(super) struct ErrorResponses([Counter; REASONS.len()]);
+pub(super) struct ErrorResponses([Counter; REASONS.len()], Throttle);
 
 impl ErrorResponses {
     pub fn new(registry: &mut Registry) -> Self {
@@ -44,7 +48,10 @@ impl ErrorResponses {
             "Requests refused before any plugin saw them",
             family.clone(),
         );
-        Self(REASONS.map(|(reason, _)| family.get_or_create_owned(&[("reason", reason)])))
+        Self(
+            REASONS.map(|(reason, _)| family.get_or_create_owned(&[("reason", reason)])),
+            Throttle::default(),
+        )
     }
 
     pub fn answer(&self, error: &RequestError) -> Response {
@@ -59,8 +66,34 @@ impl ErrorResponses {
         };
         let (reason, status) = REASONS[index];
         self.0[index].inc();
-        tracing::warn!(reason, detail = error.to_string(), "request refused");
+        let line =
+            if matches!(error, RequestError::Overloaded) { self.1.pass() } else { Some(None) };
+        if let Some(skipped) = line {
+            tracing::warn!(reason, detail = error.to_string(), skipped, "request refused");
+        }
         let allow = matches!(error, RequestError::Method).then_some([(header::ALLOW, "POST")]);
         (status, allow, format!("{error}\n")).into_response()
+    }
+}
+
+/// In the order of [`Eviction`].
+const EVICTIONS: [&str; 3] = ["idle", "no_review", "unread_reply"];
+
+pub(super) struct ShedConnections([(Counter, Throttle); EVICTIONS.len()]);
+
+impl ShedConnections {
+    pub fn new(registry: &mut Registry) -> Self {
+        let family = Family::<[(&str, &str); 1], Counter>::default();
+        registry.register("shed_connections", "Connections closed to make room", family.clone());
+        let counter = |reason| family.get_or_create_owned(&[("reason", reason)]);
+        Self(EVICTIONS.map(|reason| (counter(reason), Throttle::default())))
+    }
+
+    pub fn report(&self, eviction: Eviction) {
+        let (counter, throttle) = &self.0[eviction as usize];
+        counter.inc();
+        if let Some(skipped) = throttle.pass() {
+            tracing::warn!(reason = EVICTIONS[eviction as usize], skipped, "connection shed");
+        }
     }
 }

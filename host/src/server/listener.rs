@@ -27,11 +27,15 @@ use wadmit_core::limits::CONNECTIONS;
 
 use super::{
     admin, admission,
-    connections::{Connection, Connections},
+    connections::{Connection, Connections, Eviction},
     state::ServerState,
 };
+use crate::throttle::Throttle;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What a connection gets for its handshake and first review, or between two, in a crowd.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// Probes and scrapes need only a few.
 const ADMIN_CONNECTIONS: usize = 64;
@@ -50,6 +54,11 @@ fn most_connections() -> usize {
         files = wanted;
     }
     CONNECTIONS.min(files as usize / 2)
+}
+
+/// Calls that wait must leave connections over for the calls that do not.
+pub fn most_waiting_calls() -> usize {
+    most_connections() * 3 / 4
 }
 
 /// Grows the kernel's table of open files to its full size. Call it before any thread starts.
@@ -90,7 +99,9 @@ impl Listener {
 
     pub fn serve_webhooks(self, state: Arc<ServerState>) -> Serving {
         let router = TowerToHyperService::new(admission::router(state.clone()));
-        self.accept(most_connections(), move |stream, connection, stop| {
+        let (table, counted) = (Connections::new(most_connections(), GRACE), state.clone());
+        let shed = move |eviction| counted.shed.report(eviction);
+        self.accept(table, shed, move |stream, connection, stop| {
             let (state, router) = (state.clone(), router.clone());
             async move {
                 let Some(tls) = state.tls.load_full() else { return };
@@ -114,7 +125,9 @@ impl Listener {
 
     pub fn serve_admin(self, state: Arc<ServerState>) -> Serving {
         let service = TowerToHyperService::new(admin::router(state));
-        self.accept(ADMIN_CONNECTIONS, move |stream, connection, stop| {
+        // A probe cannot wait for a place.
+        let table = Connections::new(ADMIN_CONNECTIONS, Duration::ZERO);
+        self.accept(table, drop, move |stream, connection, stop| {
             let service = service.clone();
             async move { serve_http(stream, service, &connection, &stop).await }
         })
@@ -122,24 +135,28 @@ impl Listener {
 
     fn accept<F: Future<Output = ()> + Send + 'static>(
         self,
-        limit: usize,
+        connections: Arc<Connections>,
+        shed: impl Fn(Eviction) + Clone + Send + 'static,
         serve: impl Fn(TcpStream, Arc<Connection>, CancellationToken) -> F + Send + 'static,
     ) -> Serving {
-        let (connections, stop) = (Connections::new(limit), CancellationToken::new());
+        let stop = CancellationToken::new();
         let (table, stopped) = (connections.clone(), stop.clone());
         let accepting = tokio::spawn(async move {
+            let errors = Throttle::default();
             loop {
                 let stream = match self.socket.accept().await {
                     Ok((stream, _)) => stream,
                     Err(error) => {
                         // Most likely no file is left to open.
-                        tracing::warn!(%error, "cannot accept a connection");
+                        if let Some(skipped) = errors.pass() {
+                            tracing::warn!(%error, skipped, "cannot accept a connection");
+                        }
                         table.evict();
                         sleep(Duration::from_millis(20)).await;
                         continue;
                     }
                 };
-                let Some(connection) = table.admit().map(Arc::new) else { continue };
+                let (connection, shed) = (Arc::new(table.admit().await), shed.clone());
                 // Failing to set it only costs latency.
                 let _ = stream.set_nodelay(true);
                 let serving = serve(stream, connection.clone(), stopped.child_token());
@@ -147,7 +164,7 @@ impl Listener {
                     tokio::select! {
                         biased;
                         () = serving => {}
-                        () = connection.evicted() => {}
+                        eviction = connection.evicted() => shed(eviction),
                     }
                 });
             }

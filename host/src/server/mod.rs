@@ -9,5 +9,5 @@ mod error;
 mod listener;
 mod state;
 
-pub use listener::{Listener, Serving, reserve_files};
+pub use listener::{Listener, Serving, most_waiting_calls, reserve_files};
 pub use state::{ServerState, Tls};

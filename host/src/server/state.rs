@@ -10,7 +10,10 @@ use rustls::ServerConfig;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{budget::Budget, error::ErrorResponses};
+use super::{
+    budget::Budget,
+    error::{ErrorResponses, ShedConnections},
+};
 use crate::webhook::Webhooks;
 
 /// Ready for handshakes.
@@ -31,6 +34,7 @@ pub struct ServerState {
     sections: Mutex<BTreeMap<&'static str, Value>>,
     pub(super) budget: Arc<Budget>,
     pub(super) errors: ErrorResponses,
+    pub(super) shed: ShedConnections,
 }
 
 impl ServerState {
@@ -41,6 +45,7 @@ impl ServerState {
             webhooks: ArcSwap::default(),
             tls: ArcSwapOption::empty(),
             errors: ErrorResponses::new(&mut registry),
+            shed: ShedConnections::new(&mut registry),
             registry: Mutex::new(registry),
             holds: Mutex::new([("plugins", "plugins are loading".to_owned())].into()),
             draining: CancellationToken::new(),

@@ -11,6 +11,7 @@ use wadmit_core::{
     limits::LARGE_BYTES,
     review::{Decision, Notes, Operation, Reply, Request},
 };
+use wadmit_sandbox::Share;
 
 use super::{
     blocking::BlockingPool,
@@ -30,6 +31,7 @@ pub struct Webhook {
     pub problems: Vec<Problem>,
     /// `None` without a cluster, and for a webhook that cannot patch.
     pub(super) schemas: Option<Schemas>,
+    pub(super) share: Share,
     pub(super) metrics: PathMetrics,
     pub(super) blocking: BlockingPool,
     /// Bytes of answered requests that shadow plugins may still hold, shared by all paths.
@@ -64,6 +66,7 @@ impl Webhook {
             tainted: false,
             is_read_later: true,
             blocking: self.blocking.clone(),
+            share: self.share.clone(),
             schema,
             deadline,
         };

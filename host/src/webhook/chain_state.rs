@@ -10,6 +10,7 @@ use wadmit_core::{
     review::Request,
     schema::Schema,
 };
+use wadmit_sandbox::Share;
 
 use super::blocking::BlockingPool;
 
@@ -25,6 +26,7 @@ pub(super) struct ChainState {
     pub schema: Option<Arc<Schema>>,
     pub deadline: Instant,
     pub blocking: BlockingPool,
+    pub share: Share,
 }
 
 /// Where a chain stands after a plugin's change.

@@ -1,8 +1,12 @@
 //! Counters for requests and plugins. Each belongs to its webhook or plugin, so that it starts at
 //! zero, costs a request no lookup, and goes when its owner does. Clones count together.
 
+use std::sync::Arc;
+
 use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
 use wadmit_core::failure::Cause;
+
+use crate::throttle::Throttle;
 
 /// How a request can end, in the order of [`PathMetrics::decisions`].
 pub(super) const DECISIONS: [&str; 4] = ["allowed", "mutated", "denied", "error"];
@@ -33,6 +37,7 @@ pub(super) struct ModeMetrics {
     /// In the order of [`Cause::ALL`].
     pub failures: [Counter; Cause::ALL.len()],
     pub dropped_removals: Counter,
+    pub overload_log: Arc<Throttle>,
 }
 
 impl PluginMetrics {

@@ -150,9 +150,8 @@ impl Plugin {
             ));
         };
         let (request, changed) = (state.request.clone(), state.changed.clone());
-        let called = guest
-            .call(Input { request, changed, lookups: lookups.clone(), deadline: state.deadline })
-            .await;
+        let (lookups, share, deadline) = (lookups.clone(), state.share.clone(), state.deadline);
+        let called = guest.call(Input { request, changed, lookups, share, deadline }).await;
         (step.logs, step.fuel) = (called.logs, called.fuel);
         let answer = called.result?;
         let mut progress = None;

@@ -1,6 +1,6 @@
 //! Logs and counts what a plugin did. Object values never get here; a guest's own text may.
 
-use wadmit_core::{limits::LOG_LINE_BYTES, review::Request};
+use wadmit_core::{failure::Cause, limits::LOG_LINE_BYTES, review::Request};
 use wadmit_sandbox::{Level, LogLine};
 
 use super::{
@@ -76,8 +76,12 @@ impl Reporter<'_> {
             StepResult::Failed(failure) => {
                 failure.guest_text.take_if(|_| step.withheld);
                 self.counters.failures[failure.cause as usize].inc();
-                let (cause, detail) = (failure.cause.as_str(), failure.to_string());
-                event!(error, self, step, cause, detail, withheld, "plugin failed");
+                let floods = failure.cause == Cause::Overload;
+                let line = if floods { self.counters.overload_log.pass() } else { Some(None) };
+                if let Some(skipped) = line {
+                    let (cause, detail) = (failure.cause.as_str(), failure.to_string());
+                    event!(error, self, step, cause, detail, withheld, skipped, "plugin failed");
+                }
             }
             // A denial's message is for the client, and often quotes the object. A shadow plugin's
             // reaches nobody else.

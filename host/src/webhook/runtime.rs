@@ -120,6 +120,7 @@ impl Runtime {
                 plugins,
                 problems,
                 schemas: self.schemas.clone().filter(|_| webhook.kind == WebhookType::Mutating),
+                share: previous.map(|previous| previous.share.clone()).unwrap_or_default(),
                 metrics: previous.map(|previous| previous.metrics.clone()).unwrap_or_default(),
                 blocking: BlockingPool::new(),
                 shadow_bytes: self.shadow_bytes.clone(),

@@ -22,7 +22,7 @@ use crate::{
         supervisor::Supervisor,
     },
     kube::Schemas,
-    server::{Listener, ServerState},
+    server::{Listener, ServerState, most_waiting_calls},
     webhook::Runtime,
 };
 
@@ -102,7 +102,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         overlap,
     )
     .await?;
-    let options = Options { pagemap_scan: args.pagemap_scan, ..Options::default() };
+    let waiting_calls = Some(most_waiting_calls());
+    let options = Options { pagemap_scan: args.pagemap_scan, waiting_calls, ..Options::default() };
     let runtime = Runtime::new(lookups, options)?.with_schemas(schemas);
     runtime.register_metrics(&mut state.registry.lock());
 

@@ -1,21 +1,20 @@
 //! The limits on one plugin, just inside and just outside.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::SeqCst},
-};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde_json::json;
-use tokio::{sync::Semaphore, task::JoinSet, time::Instant};
+use tokio::time::Instant;
 use wadmit_core::{failure::Cause, limits::*};
-use wadmit_sandbox::{Engine, Guest, Input, Lookups, Options};
+use wadmit_sandbox::{Input, Lookups};
 
-use super::{input, load, load_into, load_with, logged, module, outcome, run, times};
+use super::{
+    gate::{Gate, LOOK_UP},
+    input, load, load_with, logged, module, outcome, run, times,
+};
 use crate::support::eventually;
 
 const PAGE: usize = 64 << 10;
-const LOOK_UP: &str = "(drop (call $lookup (i32.const 0) (i32.const 2)))";
 
 #[tokio::test]
 async fn memory_grows_to_its_limit() {
@@ -74,52 +73,13 @@ async fn lookups_past_their_number_or_size_are_refused_with_an_answer() {
     }
 }
 
-/// Holds every lookup until it is opened.
-struct Gate {
-    reached: AtomicUsize,
-    open: Semaphore,
-}
-
-impl Lookups for Gate {
-    fn answer<'a>(&'a self, _: &'a [u8], _: Instant) -> BoxFuture<'a, String> {
-        self.reached.fetch_add(1, SeqCst);
-        Box::pin(async { self.open.acquire().await.map(|_| "{}".to_owned()).unwrap() })
-    }
-}
-
-impl Gate {
-    fn closed() -> Arc<Self> {
-        Arc::new(Self { reached: AtomicUsize::new(0), open: Semaphore::new(0) })
-    }
-
-    /// Calls each of `guests` at once.
-    fn send<'a>(
-        self: &Arc<Self>,
-        guests: impl Iterator<Item = &'a Arc<Guest>>,
-    ) -> JoinSet<Result<bool, Cause>> {
-        let calls = guests.map(|guest| {
-            let (guest, input) = (guest.clone(), Input { lookups: self.clone(), ..input() });
-            async move { outcome(&guest.call(input).await) }
-        });
-        calls.collect()
-    }
-
-    /// Waits for this many calls to reach it, and sees that no more have.
-    async fn holds(&self, calls: usize) {
-        let reached = async || {
-            Some(self.reached.load(SeqCst)).filter(|count| *count >= calls).ok_or("too few")
-        };
-        assert_eq!(eventually("the calls to start", reached).await, calls);
-    }
-}
-
 #[tokio::test]
 async fn calls_run_and_queue_up_to_their_limits() {
     let (guest, gate) = (load("", &format!("{LOOK_UP} (call $allow)")).await, Gate::closed());
     let mut running = gate.send(std::iter::repeat_n(&guest, CALLS_IN_FLIGHT + CALLS_QUEUED + 1));
     assert_eq!(running.join_next().await.unwrap().unwrap(), Err(Cause::Overload));
     gate.holds(CALLS_IN_FLIGHT).await;
-    gate.open.add_permits(1);
+    gate.open();
     assert_eq!(running.join_all().await, [Ok(true); CALLS_IN_FLIGHT + CALLS_QUEUED]);
 }
 
@@ -133,29 +93,8 @@ async fn calls_that_grow_far_take_turns() {
         let gate = Gate::closed();
         let running = gate.send(std::iter::repeat_n(&guest, LARGE_CALLS + 1));
         gate.holds(at_once).await;
-        gate.open.add_permits(1);
+        gate.open();
         assert_eq!(running.join_all().await, [Ok(true); LARGE_CALLS + 1]);
-    }
-}
-
-#[tokio::test]
-async fn plugins_share_the_pool_and_shadow_ones_have_their_own_part() {
-    let engine = Engine::new(Options::default()).unwrap();
-    let wasm = module("", &format!("{LOOK_UP} (call $allow)"));
-    let (mut gates, mut running) = (Vec::new(), Vec::new());
-    for (mode, slots) in [("shadow", 64), ("enforce", 448)] {
-        let mut guests = Vec::new();
-        for _ in 0..=slots / CALLS_IN_FLIGHT {
-            guests.push(load_into(&engine, &wasm, json!({"mode": mode})).await.unwrap());
-        }
-        let gate = Gate::closed();
-        running.push(gate.send(guests.iter().cycle().take(slots + 1)));
-        gate.holds(slots).await;
-        gates.push(gate);
-    }
-    gates.iter().for_each(|gate| gate.open.add_permits(1));
-    for calls in running {
-        assert!(calls.join_all().await.iter().all(|outcome| *outcome == Ok(true)));
     }
 }
 

@@ -1,9 +1,11 @@
 //! The sandbox, with tiny guests of one behaviour each.
 
 mod abi;
+mod gate;
 mod limits;
 mod loading;
 mod panics;
+mod shares;
 mod wasi;
 
 use std::{
@@ -90,7 +92,8 @@ impl Lookups for Measuring {
 fn input() -> Input {
     let request = Request::parse(Review::create(pod("web")).0.to_string().into()).unwrap();
     let deadline = Instant::now() + PATIENCE;
-    Input { request: Arc::new(request), changed: None, lookups: Arc::new(Measuring), deadline }
+    let (lookups, share) = (Arc::new(Measuring), Default::default());
+    Input { request: Arc::new(request), changed: None, lookups, share, deadline }
 }
 
 /// Whether it allowed, or why it failed.

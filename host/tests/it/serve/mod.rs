@@ -2,6 +2,7 @@
 
 mod chain;
 mod clients;
+mod crowds;
 mod failures;
 mod isolation;
 mod lifecycle;
