@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use wadmit_core::{
     config::Source,
-    guard::{self, AllowRemove, Proposal},
+    guard::{self, PointerSet, Proposal},
     json::{self, Document, Kind, Node},
     review::Request,
     schema::OpenApi,
@@ -58,12 +58,13 @@ pub fn schema(input: &[u8]) {
         assert!(schema.bytes() > 0);
         _ = guard::guard(Proposal {
             write_object: true,
-            request: &request,
+            context: guard::Context { request: &request, schema: Some(&schema), minor: None },
             object: request.object().unwrap(),
             patch: document.root().get("patch").unwrap_or(document.root()),
             validating: false,
-            allow_remove: &AllowRemove::default(),
-            schema: Some(&schema),
+            allow_remove: &PointerSet::default(),
+            allow_invalid: &PointerSet::default(),
+            may_be_repaired: false,
         });
     }
 }

@@ -4,7 +4,7 @@ use arbitrary::{Result, Unstructured};
 use serde_json::{Value, json};
 use wadmit_core::{
     guard::{
-        self, AllowRemove, Proposal,
+        self, PointerSet, Proposal,
         oracle::{applied, positional, replace, survives},
     },
     json::Document,
@@ -23,15 +23,16 @@ pub(crate) fn request(object: &Value, old: &Value, subresource: &str) -> Request
 /// The guarded object, or `None` for a bad patch.
 pub(crate) fn guarded(request: &Request, patch: &Value, allow: &[String]) -> Option<Value> {
     let (object, patch) = (request.object().unwrap(), Document::parse(patch.to_string()).unwrap());
-    let allow_remove = &AllowRemove::new(allow);
+    let allow_remove = &PointerSet::new(allow);
     let proposal = Proposal {
         write_object: true,
-        request,
+        context: guard::Context { request, schema: None, minor: None },
         object,
         patch: patch.root(),
         validating: false,
         allow_remove,
-        schema: None,
+        allow_invalid: &PointerSet::default(),
+        may_be_repaired: false,
     };
     let given: Value = object.decode().unwrap();
     let guarded = guard::guard(proposal).ok()?;

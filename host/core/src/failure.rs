@@ -65,18 +65,21 @@ pub struct Failure {
     pub detail: String,
     /// The plugin's own words, such as a panic's message. They may hold anything it has read.
     pub guest_text: Option<String>,
+    /// What to change in the config. The client is told too, so it holds paths and no values.
+    pub advice: Option<String>,
 }
 
 impl Failure {
     pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
-        Self { cause, detail: detail.into(), guest_text: None }
+        Self { cause, detail: detail.into(), guest_text: None, advice: None }
     }
 }
 
 impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.detail)?;
-        self.guest_text.iter().try_for_each(|text| write!(f, ": {text}"))
+        self.guest_text.iter().try_for_each(|text| write!(f, ": {text}"))?;
+        self.advice.iter().try_for_each(|advice| write!(f, "; {advice}"))
     }
 }
 

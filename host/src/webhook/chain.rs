@@ -5,7 +5,6 @@ use std::{sync::Arc, time::Duration};
 use tokio::{sync::Semaphore, time::Instant};
 use wadmit_core::{
     config,
-    config::OnFailure,
     failure::{Cause, Failure},
     guard,
     limits::LARGE_BYTES,
@@ -21,7 +20,8 @@ use super::{
     outcome::{Outcome, Step, StepResult},
     plugin::Plugin,
     problem::Problem,
-    report,
+    repair::{self, Held},
+    reply,
 };
 use crate::kube::Schemas;
 
@@ -36,6 +36,15 @@ pub struct Webhook {
     pub(super) blocking: BlockingPool,
     /// Bytes of answered requests that shadow plugins may still hold, shared by all paths.
     pub(super) shadow_bytes: Arc<Semaphore>,
+}
+
+/// What the steps so far add up to.
+#[derive(Default)]
+struct Tally {
+    notes: Notes,
+    /// `None` unless they are to be explained.
+    steps: Option<Vec<Step>>,
+    ended: Option<Decision>,
 }
 
 impl Webhook {
@@ -65,36 +74,58 @@ impl Webhook {
             changed: None,
             tainted: false,
             is_read_later: true,
+            may_be_repaired: false,
+            minor: None,
             blocking: self.blocking.clone(),
             share: self.share.clone(),
             schema,
             deadline,
         };
-        let (mut notes, mut steps) = (Notes::default(), Vec::new());
-        let (mut ended, mut patch) = (None, None);
         let plugins = if self.lets_deletion_finish(&state).await { &[] } else { &self.plugins[..] };
-        for (index, plugin) in plugins.iter().enumerate() {
-            if plugin.is_shadow() {
-                let shadow = self.shadow(plugin, &state);
-                if explain {
-                    steps.extend(shadow.await);
-                } else {
-                    tokio::spawn(shadow);
-                }
-                continue;
-            }
+        let mut tally = Tally { steps: explain.then(Vec::new), ..Tally::default() };
+        let (mut patch, mut held, mut index) = (None, Vec::new(), 0);
+        let last_enforcing = plugins.iter().rposition(|plugin| !plugin.is_shadow());
+        while let Some(plugin) = plugins.get(index) {
             state.is_read_later = explain || index + 1 < plugins.len();
-            let (step, progress) = plugin.judge(&state).await;
-            ended = apply_to_reply(plugin, &step, &mut notes);
+            state.may_be_repaired = Some(index) < last_enforcing;
+            let (mut step, mut progress) = (None, None);
+            if !plugin.is_shadow() {
+                let judged = plugin.judge(&state).await;
+                (step, progress) = (Some(judged.0), judged.1);
+            }
+            let mut ends = step.as_ref().is_some_and(|step| reply::ends_chain(plugin, step));
+            let unrepaired = progress.as_mut().and_then(|it| it.unrepaired.take()).map(Arc::new);
+            if held.is_empty() && unrepaired.is_none() {
+                self.record(plugin, &state, step, &mut tally).await;
+            } else {
+                held.push(Held {
+                    index,
+                    state: state.clone(),
+                    patch: patch.clone(),
+                    step,
+                    unrepaired,
+                });
+            }
             if let Some(progress) = progress {
                 (patch, state.changed) = (progress.patch, progress.object);
                 state.tainted |= plugin.reads_secrets();
             }
-            steps.extend(explain.then_some(step));
-            if ended.is_some() {
-                break;
+            while (ends || index + 1 == plugins.len())
+                && let Some(culprit) = repair::roll_back(&mut held, plugins, &state).await
+            {
+                (index, state, patch) =
+                    (culprit.index, culprit.state.clone(), culprit.patch.clone());
+                ends = culprit
+                    .step
+                    .as_ref()
+                    .is_some_and(|step| reply::ends_chain(&plugins[index], step));
             }
+            index = if ends { plugins.len() } else { index + 1 };
         }
+        for Held { index, state, step, .. } in held {
+            self.record(&plugins[index], &state, step, &mut tally).await;
+        }
+        let Tally { notes, steps, ended } = tally;
         let decision = ended.unwrap_or(Decision::Allow(patch));
         let index = match &decision {
             Decision::Allow(patch) => usize::from(patch.is_some()),
@@ -104,7 +135,29 @@ impl Webhook {
         self.metrics.decisions[index].inc();
         self.metrics.duration.0.observe(started.elapsed().as_secs_f64());
         let object = state.changed.filter(|_| matches!(decision, Decision::Allow(Some(_))));
-        Outcome { reply: Reply { decision, notes }, object, steps }
+        Outcome { reply: Reply { decision, notes }, object, steps: steps.unwrap_or_default() }
+    }
+
+    /// Reports an enforcing plugin's `step` and adds it to the reply, or starts a shadow plugin.
+    async fn record(
+        &self,
+        plugin: &Arc<Plugin>,
+        state: &ChainState,
+        step: Option<Step>,
+        tally: &mut Tally,
+    ) {
+        let step = match step {
+            Some(step) => {
+                let step = plugin.report(state, step);
+                tally.ended = reply::add(plugin, &step, &mut tally.notes);
+                Some(step)
+            }
+            None if tally.steps.is_some() => self.shadow(plugin, state).await,
+            None => return drop(tokio::spawn(self.shadow(plugin, state))),
+        };
+        if let Some(steps) = &mut tally.steps {
+            steps.extend(step);
+        }
     }
 
     /// Whether the request only takes finalizers off, and so is no plugin's business.
@@ -140,47 +193,11 @@ impl Webhook {
             plugin
                 .engine
                 .clone()
-                .spawn_on_lane(true, async move { plugin.judge(&state).await.0 })
+                .spawn_on_lane(
+                    true,
+                    async move { plugin.report(&state, plugin.judge(&state).await.0) },
+                )
                 .await
-        }
-    }
-}
-
-/// Adds an enforcing plugin's step to the reply's notes, and gives the decision if it ends the chain.
-fn apply_to_reply(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Decision> {
-    let name = &plugin.config.name;
-    step.warnings.iter().for_each(|warning| notes.warn(warning));
-    step.audit_annotations.iter().for_each(|(key, value)| notes.annotate(key, value));
-    if !step.dropped.is_empty() {
-        let paths = report::paths(&step.dropped);
-        let warning = format!("wadmit: dropped removals by plugin {name}: {paths}");
-        notes.report("dropped-removals", name, &warning, &paths);
-    }
-    match &step.result {
-        StepResult::Allowed | StepResult::Mutated { .. } => None,
-        StepResult::Denied { message, code } => Some(Decision::deny(
-            *code,
-            message.clone().unwrap_or_else(|| format!("denied by plugin {name}")),
-        )),
-        StepResult::Failed(Failure { cause, .. }) => {
-            let text = format!(
-                "wadmit: plugin {name} failed ({}): it {}",
-                cause.as_str(),
-                cause.describe()
-            );
-            match plugin.config.on_failure {
-                OnFailure::Allow => {
-                    notes.report(
-                        "failure",
-                        name,
-                        &format!("{text}; it was skipped"),
-                        cause.as_str(),
-                    );
-                    None
-                }
-                OnFailure::Deny => Some(Decision::deny(Some(500), text)),
-                OnFailure::Error => Some(Decision::Error(text)),
-            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 use wadmit_core::{
     guard,
-    guard::Change,
+    guard::{Change, Context, Unrepaired},
     json::{Document, Node},
     review::Request,
     schema::Schema,
@@ -23,7 +23,11 @@ pub(super) struct ChainState {
     pub tainted: bool,
     /// Whether anything will read the object after the plugin at hand.
     pub is_read_later: bool,
+    /// Whether an enforcing plugin follows the one at hand.
+    pub may_be_repaired: bool,
     pub schema: Option<Arc<Schema>>,
+    /// The API server's version, as in 1.x, if it is known.
+    pub minor: Option<u32>,
     pub deadline: Instant,
     pub blocking: BlockingPool,
     pub share: Share,
@@ -35,6 +39,7 @@ pub(super) struct Progress {
     pub patch: Option<String>,
     /// Indexed only if something will read it.
     pub object: Option<Arc<Document>>,
+    pub unrepaired: Option<Unrepaired>,
 }
 
 impl ChainState {
@@ -42,12 +47,16 @@ impl ChainState {
         self.changed.as_deref().map(Document::root).or(self.request.object())
     }
 
+    pub fn context(&self) -> Context<'_> {
+        Context { request: &self.request, schema: self.schema.as_deref(), minor: self.minor }
+    }
+
     /// Whether the plugin at hand's result is read, by the next one or to join their patches.
     pub fn needs_object(&self) -> bool {
         self.is_read_later || self.changed.is_some()
     }
 
-    pub fn after(&self, change: &Change) -> Progress {
+    pub fn after(&self, change: &mut Change) -> Progress {
         let index = || {
             Document::parse(&change.object).expect("the guard writes JSON within the nesting limit")
         };
@@ -58,6 +67,6 @@ impl ChainState {
             }
             _ => Some(change.patch.clone()),
         };
-        Progress { patch, object }
+        Progress { patch, object, unrepaired: change.unrepaired.take() }
     }
 }

@@ -9,6 +9,8 @@ mod metrics;
 mod outcome;
 mod plugin;
 mod problem;
+mod repair;
+mod reply;
 mod report;
 mod runtime;
 mod set;

@@ -12,9 +12,10 @@ use wadmit_core::{
     config::{Mode, OnRemove},
     failure::{Cause, Failure},
     guard,
-    guard::{AllowRemove, Guarded, Proposal},
+    guard::{BadPatch, Guarded, PointerSet, Proposal},
     limits::LARGE_BYTES,
     verdict::{Patch, Verdict},
+    yaml,
 };
 use wadmit_sandbox as sandbox;
 use wadmit_sandbox::{Engine, Guest, Input};
@@ -35,7 +36,8 @@ pub struct Plugin {
     pub(super) path: String,
     pub(super) validating: bool,
     pub(super) loaded: Option<Loaded>,
-    pub(super) allow_remove: AllowRemove,
+    pub(super) allow_remove: PointerSet,
+    pub(super) allow_invalid: PointerSet,
     pub(super) engine: Arc<Engine>,
     pub(super) metrics: PluginMetrics,
     pub(super) last_failure: Arc<Mutex<Option<(jiff::Timestamp, Failure)>>>,
@@ -101,7 +103,7 @@ impl Plugin {
         })
     }
 
-    /// Runs the plugin and the guard, and logs and counts what came of it.
+    /// Runs the plugin and the guard. The step is still to be [reported](Self::report).
     pub(super) async fn judge(self: &Arc<Self>, state: &ChainState) -> (Step, Option<Progress>) {
         let started = Instant::now();
         let mut step = self.step(StepResult::Allowed);
@@ -110,7 +112,7 @@ impl Plugin {
             None
         });
         self.metrics.duration.0.observe(started.elapsed().as_secs_f64());
-        (self.report(state, step), progress)
+        (step, progress)
     }
 
     /// Logs and counts `step`, and returns it without the text that had to be withheld.
@@ -196,6 +198,24 @@ impl Plugin {
             .await?
     }
 
+    /// The failure for a patch that the guard would not send.
+    pub(super) fn refusal(&self, error: &BadPatch) -> Failure {
+        let mut failure = Failure::new(Cause::BadPatch, "Kubernetes would refuse its patch");
+        if !error.needs_removal.is_empty() {
+            let pointers = [&self.config.allow_remove[..], &error.needs_removal].concat();
+            failure = Failure::new(
+                Cause::Removal,
+                "Kubernetes would refuse its patch without its removals",
+            );
+            failure.advice = Some(format!(
+                "its other changes need that removal, so give it allowRemove: {}",
+                yaml::inline(&pointers.into())
+            ));
+        }
+        // The plugin wrote the paths that the error names, and may have built them from a Secret.
+        Failure { guest_text: Some(error.to_string()), ..failure }
+    }
+
     fn apply_guard(
         &self,
         state: &ChainState,
@@ -205,20 +225,17 @@ impl Plugin {
             Failure::new(Cause::BadPatch, "a patch for a request that has no object, as on DELETE")
         };
         let guarded = guard::guard(Proposal {
-            request: &state.request,
+            context: state.context(),
             object: state.object().ok_or_else(no_object)?,
             patch: patch.ops(),
             validating: self.validating,
             allow_remove: &self.allow_remove,
-            schema: state.schema.as_deref(),
+            allow_invalid: &self.allow_invalid,
+            may_be_repaired: state.may_be_repaired && !self.is_shadow(),
             write_object: state.needs_object(),
         });
-        // The plugin wrote the paths that the error names, and may have built them from a Secret.
-        let guarded = guarded.map_err(|error| Failure {
-            guest_text: Some(error.to_string()),
-            ..Failure::new(Cause::BadPatch, "Kubernetes would refuse its patch")
-        })?;
-        let counts = guarded.change.as_ref().filter(|_| !self.is_shadow());
+        let mut guarded = guarded.map_err(|error| self.refusal(&error))?;
+        let counts = guarded.change.as_mut().filter(|_| !self.is_shadow());
         let progress = counts.map(|change| state.after(change));
         Ok((guarded, progress))
     }

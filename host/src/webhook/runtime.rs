@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 use wadmit_core::{
     config,
     config::{Mode, Source, WebhookType},
-    guard::AllowRemove,
+    guard::PointerSet,
     limits::SHADOW_BUFFERED_BYTES,
 };
 use wadmit_sandbox::{Engine, Guest, LoadError, Options, Spec};
@@ -159,7 +159,8 @@ impl Runtime {
         Plugin {
             path: webhook.path.clone(),
             validating,
-            allow_remove: AllowRemove::new(&config.allow_remove),
+            allow_remove: PointerSet::new(&config.allow_remove),
+            allow_invalid: PointerSet::new(&config.allow_invalid),
             engine: self.engine.clone(),
             metrics,
             last_failure: earlier.map(|earlier| earlier.last_failure.clone()).unwrap_or_default(),

@@ -43,6 +43,10 @@ pub struct Plugin {
     /// Whether any other removal is dropped from the patch or is a failure.
     #[serde(default)]
     pub on_remove: OnRemove,
+    /// JSON pointers at which an invalid value is let by, for a later webhook to repair.
+    #[serde(default)]
+    #[schemars(transform = Format::JsonPointer)]
+    pub allow_invalid: Vec<String>,
     /// In shadow mode it runs and is reported, but never denies, patches, fails or delays a request.
     #[serde(default)]
     pub mode: Mode,

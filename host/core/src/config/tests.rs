@@ -51,6 +51,7 @@ fn the_least_config_gets_every_default() {
         lookups: vec![],
         registries: vec![],
         allow_remove: vec![],
+        allow_invalid: vec![],
         on_remove: OnRemove::Drop,
         mode: Mode::Enforce,
         on_failure: OnFailure::Allow,

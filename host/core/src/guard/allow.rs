@@ -1,17 +1,21 @@
-//! The removals that a plugin's config permits.
+//! The places at which a plugin's config permits a removal, or an invalid value.
 
 use super::path::{Path, Segment};
 use crate::json::pointer;
 
-/// JSON pointers that may be removed, with all beneath them. `*` is any one segment.
+/// JSON pointers, each with all that is beneath them. `*` is any one segment.
 #[derive(Clone, Debug, Default)]
-pub struct AllowRemove(Vec<Vec<String>>);
+pub struct PointerSet(Vec<Vec<String>>);
 
-impl AllowRemove {
+impl PointerSet {
     /// A malformed pointer permits nothing; the config reports it.
     pub fn new(pointers: &[String]) -> Self {
         let patterns = pointers.iter().filter_map(|text| pointer::segments(text));
         Self(patterns.map(|segments| segments.map(String::from).collect()).collect())
+    }
+
+    pub(super) fn with(&self, more: &[String]) -> Self {
+        Self([self.0.clone(), Self::new(more).0].concat())
     }
 
     pub(super) fn covers(&self, path: &Path<'_>) -> bool {

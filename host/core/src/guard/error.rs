@@ -7,12 +7,17 @@ const SHOWN_PATH_CHARS: usize = 256;
 
 /// A patch that cannot be sent. The text gives the rule and the path, never a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct BadPatch(String);
+#[error("{text}")]
+pub struct BadPatch {
+    text: String,
+    /// If it is only the guard's keeping a field that made the object invalid, the pointers that
+    /// `allowRemove` lacks.
+    pub needs_removal: Vec<String>,
+}
 
 impl BadPatch {
     pub(super) fn new(rule: impl Into<String>) -> Self {
-        Self(rule.into())
+        Self { text: rule.into(), needs_removal: Vec::new() }
     }
 
     pub(super) fn at(pointer: &str, rule: impl Display) -> Self {
@@ -20,14 +25,14 @@ impl BadPatch {
         let shown: String = chars.by_ref().take(SHOWN_PATH_CHARS).collect();
         let more = if chars.next().is_some() { "..." } else { "" };
         let shown = if shown.is_empty() { "the object" } else { &shown };
-        Self(format!("{}{more}: {rule}", shown.escape_debug()))
+        Self::new(format!("{}{more}: {rule}", shown.escape_debug()))
     }
 
     pub(super) fn over(what: &str, limit: usize, unit: &str) -> Self {
-        Self(format!("{what} would exceed the limit of {limit} {unit}"))
+        Self::new(format!("{what} would exceed the limit of {limit} {unit}"))
     }
 
     pub(super) fn in_operation(self, index: usize) -> Self {
-        Self(format!("operation {index}: {self}"))
+        Self::new(format!("operation {index}: {self}"))
     }
 }

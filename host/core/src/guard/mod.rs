@@ -18,12 +18,15 @@ mod op;
 pub mod oracle;
 mod pair;
 mod path;
+mod remedy;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod view;
 
-pub use allow::AllowRemove;
+pub use allow::PointerSet;
+pub use check::Context;
+use check::Invalid;
 pub use error::BadPatch;
 pub use finalizers::only_removes_finalizers;
 use tree::Tree;
@@ -31,21 +34,23 @@ use tree::Tree;
 use crate::{
     json::{Kind, Node},
     limits,
-    review::{Operation, Request},
+    review::Operation,
     schema::Schema,
 };
 
 /// A plugin's patch, and all that it is judged by.
 #[derive(Clone, Copy)]
 pub struct Proposal<'a> {
-    pub request: &'a Request,
+    pub context: Context<'a>,
     /// The object as this plugin was given it.
     pub object: Node<'a>,
     /// The list of RFC 6902 operations.
     pub patch: Node<'a>,
     pub validating: bool,
-    pub allow_remove: &'a AllowRemove,
-    pub schema: Option<&'a Schema>,
+    pub allow_remove: &'a PointerSet,
+    pub allow_invalid: &'a PointerSet,
+    /// Whether a later plugin could repair an invalid result, which is then no error yet.
+    pub may_be_repaired: bool,
     /// Whether anything will read [`Change::object`].
     pub write_object: bool,
 }
@@ -64,12 +69,28 @@ pub struct Change {
     pub patch: String,
     /// The JSON of the object that they produce; empty unless it was asked for.
     pub object: String,
+    /// Only if the proposal [may be repaired](Proposal::may_be_repaired).
+    pub unrepaired: Option<Unrepaired>,
+}
+
+/// Why Kubernetes would refuse a change as it stands.
+pub struct Unrepaired {
+    invalid: Invalid,
+    needs_removal: Vec<String>,
+}
+
+impl Unrepaired {
+    /// What is still wrong in `object`, which is where the later plugins have left the change.
+    pub fn remaining(&self, context: Context<'_>, object: Node<'_>) -> Option<BadPatch> {
+        let mut error = self.invalid.remaining(context, object)?;
+        error.needs_removal.clone_from(&self.needs_removal);
+        Some(error)
+    }
 }
 
 /// Turns a plugin's patch into one that loses nothing and that Kubernetes will take.
 pub fn guard(proposal: Proposal<'_>) -> Result<Guarded, BadPatch> {
-    let Proposal { request, object, patch, validating, allow_remove, schema, write_object } =
-        proposal;
+    let Proposal { context, object, patch, validating, allow_remove, .. } = proposal;
     match patch.kind() {
         Kind::List if patch.items().next().is_some() => {}
         Kind::List | Kind::Null => return Ok(Guarded::default()),
@@ -78,28 +99,50 @@ pub fn guard(proposal: Proposal<'_>) -> Result<Guarded, BadPatch> {
     if validating {
         return Err(BadPatch::new("a validating webhook cannot patch"));
     }
-    if let operation @ (Operation::Delete | Operation::Connect) = request.operation() {
+    if let operation @ (Operation::Delete | Operation::Connect) = context.request.operation() {
         return Err(BadPatch::new(format!("a {} cannot be patched", operation.as_str())));
     }
 
     let wanted = apply::patch(object, patch)?;
-    let (merged, dropped) = merge::keeping(object, wanted, allow_remove, schema)?;
+    let (merged, dropped) = merge::keeping(object, wanted, allow_remove, context.schema)?;
     if !merged.view().is_changed() {
         return Ok(Guarded { change: None, dropped });
     }
-    check::acceptable(request, object, merged.view(), schema)?;
+    let mut unrepaired = None;
+    if let Some(invalid) = Invalid::find(context, object, merged.view(), proposal.allow_invalid) {
+        let mut error = invalid.error();
+        if !dropped.is_empty() {
+            let works = |more: &[String]| is_valid_allowing(proposal, &allow_remove.with(more));
+            error.needs_removal = remedy::allow_remove(object, &dropped, &error.to_string(), works)
+                .unwrap_or_default();
+        }
+        if !proposal.may_be_repaired {
+            return Err(error);
+        }
+        unrepaired = Some(Unrepaired { invalid, needs_removal: error.needs_removal });
+    }
 
     let patch = emit::patch(&merged)?;
     // Whatever the object gains is in the patch.
     let (mut text, most) = (String::new(), object.raw().len() + patch.len());
-    if write_object || most > limits::BODY_BYTES {
+    if proposal.write_object || most > limits::BODY_BYTES {
         text.reserve(most);
         merged.view().write(&mut text);
     }
     if text.len() > limits::BODY_BYTES {
         return Err(BadPatch::over("the patched object", limits::BODY_BYTES, "bytes"));
     }
-    Ok(Guarded { change: Some(Change { patch, object: text }), dropped })
+    Ok(Guarded { change: Some(Change { patch, object: text, unrepaired }), dropped })
+}
+
+/// Whether the proposal would give a valid change under another `allowRemove`.
+fn is_valid_allowing(proposal: Proposal<'_>, allow_remove: &PointerSet) -> bool {
+    let Proposal { context, object, patch, allow_invalid, .. } = proposal;
+    let merged = apply::patch(object, patch)
+        .and_then(|wanted| merge::keeping(object, wanted, allow_remove, context.schema));
+    merged.is_ok_and(|(merged, _)| {
+        Invalid::find(context, object, merged.view(), allow_invalid).is_none()
+    })
 }
 
 /// The one patch that turns `before` into `after`, or `None` if they are the same.

@@ -11,6 +11,11 @@ pub(super) enum Segment<'a> {
 }
 
 impl Segment<'_> {
+    /// `None` for an index.
+    pub fn key(&self) -> Option<&str> {
+        if let Self::Key(key) = self { Some(key) } else { None }
+    }
+
     pub fn push_onto(&self, text: &mut String) {
         match self {
             Self::Key(key) => pointer::push(text, key),

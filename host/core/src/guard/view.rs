@@ -99,6 +99,15 @@ impl<'a> View<'a> {
         text.map(move |(key, node)| (key, self.child(node))).chain(open)
     }
 
+    /// The keys of an open map whose values were changed or added, and with `None` those removed.
+    pub fn edits(self) -> impl Iterator<Item = (&'a str, Option<Self>)> {
+        let entries =
+            if let Some(Body::Map(entries)) = self.body() { Some(&**entries) } else { None };
+        let entries = entries.into_iter().flatten();
+        let entries = entries.map(|(key, value)| (&**key, value.as_ref().map(Tree::view)));
+        entries.filter(|(_, value)| value.is_none_or(Self::is_changed))
+    }
+
     /// The entries with each key once.
     pub fn keyed(self) -> Keyed<'a, Self> {
         self.entries().collect()

@@ -34,6 +34,8 @@ pub(crate) enum Expect {
 pub(super) struct Type {
     pub(super) expect: Expect,
     pub(super) refuses_null: bool,
+    /// Whether a field that is not listed is dropped.
+    pub(super) drops_unknown: bool,
     /// Sorted by name.
     pub(super) fields: Box<[(Box<str>, u32)]>,
     /// Of a list's items, or of a map's values under any other key.
@@ -47,6 +49,18 @@ pub(super) struct Type {
 impl Schema {
     pub(crate) fn root(&self) -> Shape<'_> {
         Shape { schema: self, of: &self.types[0] }
+    }
+
+    /// Whether the API server drops what is at this path, as an unknown field. `None` is any item.
+    pub(crate) fn discards<'k>(&self, path: impl Iterator<Item = Option<&'k str>>) -> bool {
+        let mut shape = self.root();
+        for key in path {
+            match key.map_or(shape.item(), |key| shape.field(key)) {
+                Some(next) => shape = next,
+                None => return key.is_some() && shape.of.drops_unknown,
+            }
+        }
+        false
     }
 
     /// About the memory that it takes.

@@ -98,6 +98,7 @@ impl<'a, 'c> Compiler<'a, 'c> {
                 && expect != Expect::Any
                 && !is_set(node, "nullable")
                 && node.get("default").is_none(),
+            drops_unknown: !custom && !fields.is_empty(),
             fields: fields.into(),
             list_keys: rest.map(|item| self.list_keys(node, item)).unwrap_or_default(),
             rest: rest.map(|rest| self.index(rest, custom)),

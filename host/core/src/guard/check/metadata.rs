@@ -1,109 +1,228 @@
-//! The object's identity, labels, annotations and finalizers.
+//! Object metadata, and the labels and selectors that every kind shares.
 
-use super::place::{Checked, Place};
+use super::{
+    formats::{
+        DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_NAME,
+    },
+    place::Place,
+    rule::{self, Rule, Rule::*, Rules},
+    unchanged,
+};
 use crate::{
     guard::{finalizers::finalizers, view::View},
-    json::{Kind, Node},
-    names::{is_label_key, is_label_value},
-    review::{Operation, Request},
+    json::Node,
+    names::is_label_key,
 };
 
 /// Of all keys and values together.
 const ANNOTATION_BYTES: usize = 256 * 1024;
 
-const KEY_RULE: &str = "is an optional DNS name and `/`, then 1 to 63 letters, digits, `-`, `_` \
-                        or `.` that start and end with a letter or digit";
+/// For an object of any kind, custom ones too.
+pub(super) const OBJECT: Rules = &[Fields(&[
+    ("apiVersion", &[Check(type_name)]),
+    ("kind", &[Check(type_name)]),
+    ("metadata", &[Check(still_there), Fields(METADATA), OnCreate(&[Across(NAMES, has_name)])]),
+])];
 
-pub(super) fn of_object(request: &Request, object: Place<'_>) -> Checked {
-    fixed(object.get("apiVersion"))?;
-    fixed(object.get("kind"))?;
-    let metadata = object.get("metadata");
-    if !metadata.is_changed() {
-        return Ok(());
-    }
-    for key in ["uid", "resourceVersion", "deletionTimestamp"] {
-        fixed(metadata.get(key))?;
-    }
-    // An object may come without its namespace, and spelling that out changes nothing.
-    let namespace = metadata.get("namespace");
-    if namespace.before.is_some() || namespace.text() != Some(request.namespace()) {
-        fixed(namespace)?;
-    }
-    let updating = request.operation() == Operation::Update;
-    // A Binding or an Eviction is created, but under the name that its URL has.
-    if updating || !request.subresource().is_empty() {
-        fixed(metadata.get("name"))?;
-    }
-    if updating {
-        fixed(metadata.get("deletionGracePeriodSeconds"))?;
-    }
-    labels_and_annotations(metadata)?;
-    new_finalizers(request, metadata)
+const METADATA: &[(&str, Rules)] = &[
+    ("name", &[Is(&PATH_SEGMENT), Check(name)]),
+    ("generateName", &[Is(&NAME_PREFIX)]),
+    ("namespace", &[Check(namespace)]),
+    ("uid", &[Check(fixed)]),
+    ("resourceVersion", &[Check(fixed)]),
+    ("deletionTimestamp", &[Check(fixed)]),
+    ("deletionGracePeriodSeconds", &[OnUpdate(&[Check(fixed)])]),
+    ("labels", LABELS),
+    ("annotations", ANNOTATIONS),
+    (
+        "finalizers",
+        &[Check(no_new_finalizers), Each(&[Is(&FINALIZER), Check(finalizer)]), Check(one_policy)],
+    ),
+    ("ownerReferences", &[Each(OWNER), Check(one_controller)]),
+];
+
+const NAMES: &[&str] = &["name", "generateName"];
+
+/// What most built-in kinds ask of their metadata beyond that, by the format of their name.
+pub(super) const NAMED_BY_SUBDOMAIN: Rule = Across(NAMES, |it| named(it, &DNS_SUBDOMAIN));
+pub(super) const NAMED_BY_LABEL: Rule = Across(NAMES, |it| named(it, &DNS_LABEL));
+pub(super) const NAMED_BY_1035_LABEL: Rule = Across(NAMES, |it| named(it, &DNS_1035_LABEL));
+pub(super) const FINALIZERS_HAVE_DOMAINS: Rule =
+    Fields(&[("finalizers", &[Each(&[Is(&OWNED_FINALIZER)])])]);
+
+pub(super) const LABELS: Rules = &[Entries(&LABEL_KEY, &[Is(&LABEL_VALUE)])];
+pub(super) const ANNOTATIONS: Rules = &[Entries(&ANNOTATION_KEY, &[Text]), Check(annotation_bytes)];
+
+pub(super) const LABEL_SELECTOR: Rules = &[Fields(&[
+    ("matchLabels", LABELS),
+    (
+        "matchExpressions",
+        &[Each(&[
+            Fields(&[
+                ("key", &[Required, Is(&LABEL_KEY)]),
+                ("operator", &[Required, OneOf(&["In", "NotIn", "Exists", "DoesNotExist"])]),
+                ("values", &[Each(&[Is(&LABEL_VALUE)])]),
+            ]),
+            Check(values_fit_operator),
+        ])],
+    ),
+])];
+
+const OWNER: Rules = &[
+    Fields(&[
+        ("apiVersion", &[Required, Is(&API_VERSION)]),
+        ("kind", &[Required, Text]),
+        ("name", &[Required, Text]),
+        ("uid", &[Required, Text]),
+        ("controller", &[Bool]),
+        ("blockOwnerDeletion", &[Bool]),
+    ]),
+    Check(|owner| {
+        let is_event =
+            owner.get("apiVersion").text() == "v1" && owner.get("kind").text() == "Event";
+        owner.require(!is_event, "an Event cannot be an owner");
+    }),
+];
+
+const LABEL_KEY: Format = Format {
+    rule: "a label's key is an optional DNS name and `/`, then 1 to 63 letters, digits, `-`, `_` or \
+           `.` that start and end with a letter or digit",
+    ..QUALIFIED_NAME
+};
+
+const ANNOTATION_KEY: Format = Format {
+    is_valid: |key| is_label_key(&key.to_ascii_lowercase()),
+    rule: "an annotation's key is an optional DNS name and `/`, then 1 to 63 letters, digits, `-`, \
+           `_` or `.` that start and end with a letter or digit",
+};
+
+const FINALIZER: Format = Format {
+    rule: "a finalizer is an optional DNS name and `/`, then 1 to 63 letters, digits, `-`, `_` or \
+           `.` that start and end with a letter or digit",
+    ..QUALIFIED_NAME
+};
+
+const OWNED_FINALIZER: Format = Format {
+    is_valid: |name| {
+        name.contains('/') || matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
+    },
+    rule: "a finalizer of this kind needs a domain, as in example.com/cleanup",
+};
+
+const NAME_PREFIX: Format =
+    Format { is_valid: |text| !text.contains(['/', '%']), rule: "it cannot hold `/` or `%`" };
+
+const API_VERSION: Format = Format {
+    is_valid: |text| text.matches('/').count() <= 1 && !text.ends_with('/'),
+    rule: "it must be a version, or a group and a version",
+};
+
+const FIXED: &str = "a plugin cannot change it";
+
+fn is_as_requested(field: Place<'_>) -> bool {
+    field.passes(|| unchanged::check(field, field.requested()))
 }
 
-fn fixed(field: Place<'_>) -> Checked {
-    let unset = field.value.is_none_or(View::is_empty)
-        && field.before.is_none_or(|before| View::Given(before).is_empty());
-    field.require(unset || !field.is_changed(), "a plugin cannot change it")
+fn fixed(field: Place<'_>) {
+    field.require(is_as_requested(field), FIXED);
 }
 
-pub(super) fn labels_and_annotations(metadata: Place<'_>) -> Checked {
-    labels(metadata.get("labels"))?;
-    let annotations = metadata.get("annotations");
-    if !annotations.is_changed() {
-        return Ok(());
+fn type_name(field: Place<'_>) {
+    if !is_as_requested(field) {
+        field.refuse_decoding(FIXED);
     }
-    string_map(annotations, |key, _, annotation| {
-        let valid = is_label_key(&key.to_ascii_lowercase());
-        annotation.require(valid, format_args!("an annotation's key {KEY_RULE}"))
-    })?;
-    let bytes = |map: Option<View<'_>>| -> usize {
-        let entries = map.into_iter().flat_map(View::entries);
-        entries.map(|(key, value)| key.len() + value.as_str().map_or(0, |text| text.len())).sum()
+}
+
+fn still_there(metadata: Place<'_>) {
+    metadata.require(metadata.is_set() || metadata.requested().is_none(), "it is required");
+}
+
+/// A Binding or an Eviction is created, but under the name that its URL has.
+fn name(name: Place<'_>) {
+    if name.is_update() || !name.request().subresource().is_empty() {
+        fixed(name);
+    }
+}
+
+/// An object may come without its namespace, and spelling that out changes nothing.
+fn namespace(namespace: Place<'_>) {
+    if namespace.requested().is_some() || namespace.text() != namespace.request().namespace() {
+        fixed(namespace);
+    }
+}
+
+fn has_name(metadata: Place<'_>) {
+    let is_named = NAMES.iter().any(|key| !metadata.get(key).is_blank());
+    metadata.get("name").require(is_named, "a name or a generateName is required");
+}
+
+/// The API server makes a name of the first 58 bytes of a prefix and five more characters.
+pub(super) fn named(metadata: Place<'_>, format: &Format) {
+    let (name, prefix) = (metadata.get("name"), metadata.get("generateName"));
+    name.require(name.is_blank() || (format.is_valid)(&name.text()), format.rule);
+    let text = prefix.text();
+    // Kubernetes checks a prefix as a name, with a letter for a last dash and what precedes it.
+    let as_name = match text.strip_suffix('-').filter(|rest| !rest.is_empty()) {
+        Some(rest) => format!("{}a", &rest[..rest.floor_char_boundary(rest.len() - 1)]),
+        None => text.to_string(),
     };
-    let now = bytes(annotations.value);
-    let fits = now <= ANNOTATION_BYTES || now <= bytes(annotations.before.map(View::Given));
-    annotations.require(fits, format_args!("annotations may total {ANNOTATION_BYTES} bytes"))
+    let generated = format!("{}bcdfg", &text[..text.floor_char_boundary(58)]);
+    let is_valid =
+        (format.is_valid)(&as_name) && (!name.is_blank() || (format.is_valid)(&generated));
+    prefix.require(text.is_empty() || is_valid, format.rule);
 }
 
-pub(super) fn labels(labels: Place<'_>) -> Checked {
-    string_map(labels, |key, value, label| {
-        label.require(is_label_key(key), format_args!("a label's key {KEY_RULE}"))?;
-        label.require(
-            is_label_value(value),
-            "a label's value is up to 63 letters, digits, `-`, `_` or `.` that start and end \
-             with a letter or digit",
-        )
-    })
+fn annotation_bytes(annotations: Place<'_>) {
+    let entries = annotations.value.into_iter().flat_map(View::entries);
+    let bytes = entries.map(|(key, value)| key.len() + value.as_str().map_or(0, |text| text.len()));
+    let fits = bytes.sum::<usize>() <= ANNOTATION_BYTES;
+    annotations.require(fits, format_args!("annotations may total {ANNOTATION_BYTES} bytes"));
 }
 
-fn string_map(map: Place<'_>, check: impl Fn(&str, &str, Place<'_>) -> Checked) -> Checked {
-    let is_map = map.value.is_none_or(|map| !map.is_changed() || map.kind() == Kind::Map);
-    map.require(is_map, "it must be a map")?;
-    map.each_changed(|key, entry| match entry.value.map_or(Some("".into()), View::as_str) {
-        Some(text) => check(key, &text, entry),
-        None => entry.refuse("it must be a string"),
-    })
+fn finalizer(finalizer: Place<'_>) {
+    finalizer.require(!finalizer.is_blank(), FINALIZER.rule);
 }
 
-fn new_finalizers(request: &Request, metadata: Place<'_>) -> Checked {
-    let list = metadata.get("finalizers");
-    if !list.is_changed() {
-        return Ok(());
-    }
-    let old = request.old_object().and_then(|old| old.get("metadata"));
-    let marked =
+fn no_new_finalizers(list: Place<'_>) {
+    let request = list.request();
+    let [new, old] = [request.object(), request.old_object()].map(|object| object?.get("metadata"));
+    let is_marked =
         |metadata: Node<'_>| metadata.get("deletionTimestamp").is_some_and(|at| !at.is_null());
-    let deleting = metadata.before.into_iter().chain(old).any(marked);
-    // Not the old object's: putting back a finalizer that is being removed strands the object.
-    let had = metadata.before.map(finalizers).unwrap_or_default();
-    for finalizer in list.items().filter(Place::is_changed) {
-        let name = finalizer.text().unwrap_or_default();
-        if !had.contains(&*name) {
-            finalizer
-                .require(!deleting, "an object that is being deleted takes no new finalizer")?;
-            finalizer.require(is_label_key(&name), format_args!("a finalizer {KEY_RULE}"))?;
+    if new.into_iter().chain(old).any(is_marked) {
+        // Not the stored object's: putting back a finalizer that is being removed strands the object.
+        let had = new.map(finalizers).unwrap_or_default();
+        for finalizer in list.items() {
+            let is_old = had.contains(&finalizer.text());
+            finalizer.require(is_old, "an object that is being deleted takes no new finalizer");
         }
     }
-    Ok(())
+}
+
+fn one_policy(list: Place<'_>) {
+    let has = |name| list.items().any(|finalizer| finalizer.text() == name);
+    list.require(
+        !(has("orphan") && has("foregroundDeletion")),
+        "it cannot have both orphan and foregroundDeletion",
+    );
+}
+
+/// The API server drops an owner that is listed twice before it counts.
+fn one_controller(owners: Place<'_>) {
+    let mut controllers =
+        owners.items().filter(|owner| owner.get("controller").bool() == Some(true));
+    let Some(first) = controllers.next().and_then(|first| first.value) else { return };
+    for other in controllers {
+        let is_same = |key| other.value.and_then(|it| it.text(key)) == first.text(key);
+        let is_repeat = ["uid", "name", "kind", "apiVersion"].into_iter().all(is_same);
+        other.require(is_repeat, "only one owner can be the controller");
+    }
+}
+
+fn values_fit_operator(requirement: Place<'_>) {
+    let rules: Rules = match &*requirement.get("operator").text() {
+        "In" | "NotIn" => &[Required],
+        "Exists" | "DoesNotExist" => &[Forbidden("this operator takes no values")],
+        _ => &[],
+    };
+    rule::apply(requirement.get("values"), rules);
 }

@@ -11,11 +11,15 @@ use crate::json::{Kind, Node};
 const DIGITS: usize = 19;
 
 /// In thousandths, rounded away from zero as Kubernetes rounds a pod's resources.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::guard) struct Quantity(i128);
 
 impl Quantity {
     pub const ZERO: Self = Self(0);
+
+    pub fn millis(self) -> i128 {
+        self.0
+    }
 
     /// From a JSON string or number. Kubernetes strips the quotes and reads no escapes.
     pub fn of(node: Node<'_>) -> Option<Self> {

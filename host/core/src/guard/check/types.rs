@@ -6,10 +6,7 @@ use base64::{
     engine::{GeneralPurpose, GeneralPurposeConfig},
 };
 
-use super::{
-    place::{Checked, Place},
-    quantity::Quantity,
-};
+use super::{place::Place, quantity::Quantity};
 use crate::{
     guard::view::View,
     json::{Kind, Node},
@@ -23,7 +20,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 
 /// `place` is one that the plugin changed.
-pub(super) fn check(place: Place<'_>, shape: Shape<'_>) -> Checked {
+pub(super) fn check(place: Place<'_>, shape: Shape<'_>) {
     let Some(value) = place.value.filter(|value| !value.is_null()) else {
         return place.require(!shape.refuses_null(), "the schema does not allow null");
     };
@@ -31,12 +28,14 @@ pub(super) fn check(place: Place<'_>, shape: Shape<'_>) -> Checked {
     if value.origin().is_none()
         && let Err(wanted) = conforms(value, shape.expect())
     {
-        return place.refuse(format_args!("the schema requires {wanted}"));
+        return place.refuse_decoding(format_args!("the schema requires {wanted}"));
     }
-    if let Some(item) = shape.item() {
-        return place.items().filter(Place::is_changed).try_for_each(|place| check(place, item));
+    match shape.item() {
+        Some(item) => place.each_changed_item(|place| check(place, item)),
+        None => place.each_changed_entry(|key, place| {
+            shape.field(key).into_iter().for_each(|shape| check(place, shape))
+        }),
     }
-    place.each_changed(|key, place| shape.field(key).map_or(Ok(()), |shape| check(place, shape)))
 }
 
 /// The error names what is required.

@@ -1,11 +1,8 @@
-//! Whether what a plugin wrote equals the stored object, in the API server's eyes.
+//! Whether a value equals the stored object's, in the API server's eyes.
 
-use super::{
-    place::{Checked, Place, Via},
-    quantity::Quantity,
-};
+use super::{place::Place, quantity::Quantity};
 use crate::{
-    guard::view::View,
+    guard::{path::Segment, view::View},
     json::{Kind, Node},
 };
 
@@ -40,109 +37,100 @@ const ZERO_IS_ABSENT: &[&str] = &[
 const STRING_MAPS: [&str; 6] =
     ["annotations", "labels", "matchLabels", "nodeSelector", "options", "volumeAttributes"];
 
-/// Refuses the first change at or beneath `place` that differs from `old`.
-pub(super) fn check(place: Place<'_>, old: Option<Node<'_>>) -> Checked {
-    apart_from(place, old, &|_, _, _| None)
+/// No built-in kind nests deeper, and comparing text at every level of a deep value is quadratic.
+const DEPTH: usize = 24;
+
+/// The stored value.
+pub(super) type Old<'a> = Option<Node<'a>>;
+
+/// Refuses each value at or beneath `place` that differs from `old`.
+pub(super) fn check<'a>(place: Place<'a>, old: Old<'a>) {
+    compare(place, old, DEPTH);
 }
 
-/// Given a field's key, place and stored value, judges it; `None` leaves it frozen.
-pub(super) type Exception<'e> = dyn Fn(&str, Place<'_>, Option<Node<'_>>) -> Option<Checked> + 'e;
-
-/// As [`check`], but `exception` has the first say on each changed field of this map.
-pub(super) fn apart_from(
-    place: Place<'_>,
-    old: Option<Node<'_>>,
-    exception: &Exception<'_>,
-) -> Checked {
-    if !place.is_changed() {
-        return Ok(());
-    }
-    let old = old.and_then(Node::non_null);
+fn compare<'a>(place: Place<'a>, old: Old<'a>, depth: usize) {
+    let (old, Some(depth)) = (old.and_then(Node::non_null), depth.checked_sub(1)) else { return };
+    let beneath = |place, old| compare(place, old, depth);
     let (Some(value), Some(old)) = (place.value, old) else {
-        return one_sided(place, old, exception);
+        let Some(value) = place.value.or(old.map(View::Given)) else { return };
+        if place.is_under(1, &STRING_MAPS) {
+            return place.refuse(FROZEN);
+        }
+        let zero_is_absent = place.is_under(0, ZERO_IS_ABSENT);
+        let raw = value.node().map(Node::raw).unwrap_or_default();
+        return match value.kind() {
+            Kind::Map if zero_is_absent => fields(place, old, |_, place, old| beneath(place, old)),
+            Kind::List | Kind::String | Kind::Null if value.is_empty() => {}
+            Kind::Bool | Kind::Number if zero_is_absent && matches!(raw, "false" | "0") => {}
+            _ => place.require(
+                DEFAULTS.iter().any(|(key, text)| *text == raw && place.is_under(0, &[key])),
+                FROZEN,
+            ),
+        };
     };
     match (value.kind(), old.kind()) {
-        (Kind::Map, Kind::Map) => fields(place, Some(old), exception),
-        (Kind::List, Kind::List) => items(place, old, &check),
-        _ => {
-            let amounts = matches!(key(&place), "sizeLimit" | "divisor")
-                || place
-                    .from
-                    .is_some_and(|(map, _)| matches!(key(map), "limits" | "requests" | "overhead"));
-            let same_amount =
-                |new: Node<'_>| Quantity::of(new).is_some_and(|new| Some(new) == Quantity::of(old));
-            let same = |new: Node<'_>| new.same_as(old) || (amounts && same_amount(new));
-            place.require(value.node().is_some_and(same), FROZEN)
+        (Kind::Map, Kind::Map) => fields(place, Some(old), |_, place, old| beneath(place, old)),
+        (Kind::List, Kind::List) => items(place, Some(old), beneath),
+        _ => place.require(value.node().is_some_and(|new| same_scalar(place, new, old)), FROZEN),
+    }
+}
+
+fn same_scalar(place: Place<'_>, new: Node<'_>, old: Node<'_>) -> bool {
+    let is_amount = place.is_under(0, &["sizeLimit", "divisor"])
+        || place.is_under(1, &["limits", "requests", "overhead"]);
+    let is_time = place.is_under(
+        0,
+        &[
+            "creationTimestamp",
+            "deletionTimestamp",
+            "lastProbeTime",
+            "lastTransitionTime",
+            "timeAdded",
+        ],
+    );
+    let instant = |node: Node<'_>| node.as_str()?.parse::<jiff::Timestamp>().ok();
+    new.same_as(old)
+        || is_amount && Quantity::of(new).is_some_and(|new| Some(new) == Quantity::of(old))
+        || is_time && instant(new).is_some_and(|new| Some(new) == instant(old))
+}
+
+fn is_verbatim(value: Option<View<'_>>, old: Old<'_>) -> bool {
+    value.and_then(View::node).zip(old).is_some_and(|(new, old)| new.raw() == old.raw())
+}
+
+/// Calls `check` with each field that may differ between two maps, either of which may be absent.
+pub(super) fn fields<'a>(
+    map: Place<'a>,
+    old: Old<'a>,
+    mut check: impl FnMut(&str, Place<'a>, Old<'a>),
+) {
+    let [now, stored] =
+        [map.value, old.map(View::Given)].map(|map| map.map(View::keyed).unwrap_or_default());
+    let keys_count = map.is_under(0, &STRING_MAPS);
+    for key in now.keys().chain(stored.keys().filter(|key| !now.contains_key(&***key))) {
+        let (value, old) =
+            (now.get(&**key).copied(), stored.get(&**key).and_then(|old| old.node()));
+        if is_verbatim(value, old) {
+            continue;
+        }
+        // In such a map even a null or `""` is an entry, and so must differ from none.
+        let present = |value: View<'a>| keys_count || !value.is_null();
+        map.scoped(|| {
+            check(key, map.child(Segment::Key(key.clone()), value.filter(|it| present(*it))), old)
+        });
+    }
+}
+
+/// Calls `check` with each item that may differ between two lists, which must be of one length.
+pub(super) fn items<'a>(list: Place<'a>, old: Old<'a>, mut check: impl FnMut(Place<'a>, Old<'a>)) {
+    let (now, stored) =
+        (|| list.value.into_iter().flat_map(View::items), || old.into_iter().flat_map(Node::items));
+    if now().count() != stored().count() {
+        return list.refuse(FROZEN);
+    }
+    for (index, (item, old)) in now().zip(stored()).enumerate() {
+        if !is_verbatim(Some(item), Some(old)) {
+            list.scoped(|| check(list.child(Segment::Index(index), Some(item)), Some(old)));
         }
     }
-}
-
-fn key<'a>(place: &Place<'a>) -> &'a str {
-    if let Some((_, Via::Key(key))) = place.from { key } else { "" }
-}
-
-/// For a value that only the plugin's object or only the stored one has.
-fn one_sided(place: Place<'_>, old: Option<Node<'_>>, exception: &Exception<'_>) -> Checked {
-    if place.from.is_some_and(|(map, _)| STRING_MAPS.contains(&key(map))) {
-        return place.refuse(FROZEN);
-    }
-    let Some(value) = place.value.or(old.map(View::Given)) else { return Ok(()) };
-    let zero_is_absent = ZERO_IS_ABSENT.contains(&key(&place));
-    let raw = value.node().map(Node::raw).unwrap_or_default();
-    match value.kind() {
-        Kind::Map if zero_is_absent => fields(place, old, exception),
-        Kind::List | Kind::String if value.is_empty() => Ok(()),
-        Kind::Bool if zero_is_absent && raw == "false" => Ok(()),
-        _ => place.require(DEFAULTS.contains(&(key(&place), raw)), FROZEN),
-    }
-}
-
-/// Compares two maps, either of which may be absent.
-pub(super) fn fields(
-    place: Place<'_>,
-    old: Option<Node<'_>>,
-    exception: &Exception<'_>,
-) -> Checked {
-    let [now, given, old] = [place.value, place.before.map(View::Given), old.map(View::Given)]
-        .map(|map| map.map(View::keyed).unwrap_or_default());
-    // A stored key that the request already lacked is not the plugin's doing.
-    let is_whole = place.before.is_none();
-    let gone = old.keys().filter(|key| !now.contains_key(&***key));
-    let gone = gone.filter(|key| is_whole || given.contains_key(&***key));
-    let changed = now.iter().filter(|(_, value)| value.is_changed()).map(|(key, _)| key);
-    changed.chain(gone).try_for_each(|key| {
-        let [value, before, old] =
-            [&now, &given, &old].map(|map| map.get(&**key).copied().filter(|v| !v.is_null()));
-        let [before, old] = [before, old].map(|view| view.and_then(View::node));
-        let field = Place { value, before, from: Some((&place, Via::Key(key))) };
-        exception(key, field, old).unwrap_or_else(|| match value {
-            Some(_) => check(field, old),
-            None => one_sided(field, old, &|_, _, _| None),
-        })
-    })
-}
-
-/// Compares two lists of one length with `each`, passing over items that stand as they were given.
-pub(super) fn items(
-    place: Place<'_>,
-    old: Node<'_>,
-    each: &dyn Fn(Place<'_>, Option<Node<'_>>) -> Checked,
-) -> Checked {
-    let mut given = place.before.into_iter().flat_map(Node::items);
-    let length = place.items().count();
-    place.require(length == old.items().count(), FROZEN)?;
-    place.items().zip(old.items()).try_for_each(|(item, old)| {
-        let stayed = given.next().map(Node::id) == item.before.map(Node::id);
-        // Where an item stands is the plugin's doing too.
-        let value = match item.value {
-            Some(View::Given(node)) if !stayed => Some(View::Fresh(node)),
-            Some(value) if !stayed && value.origin().is_some() => {
-                let name = |item: View<'_>| item.text("name").map(String::from);
-                item.require(name(value) == name(View::Given(old)), FROZEN)?;
-                Some(value)
-            }
-            value => value,
-        };
-        each(Place { value, ..item }, Some(old))
-    })
 }

@@ -8,7 +8,7 @@ mod map;
 mod one_of;
 
 use super::{
-    allow::AllowRemove, error::BadPatch, pair::Fingerprints, path, path::Segment, tree::Tree,
+    allow::PointerSet, error::BadPatch, pair::Fingerprints, path, path::Segment, tree::Tree,
     view::View,
 };
 use crate::{
@@ -25,7 +25,7 @@ const COMPARE_TEXT_TO_DEPTH: usize = 16;
 pub(super) fn keeping<'a>(
     given: Node<'a>,
     wanted: Tree<'a>,
-    allow: &AllowRemove,
+    allow: &PointerSet,
     schema: Option<&Schema>,
 ) -> Result<(Tree<'a>, Vec<String>), BadPatch> {
     let mut merger = Merger::new(given, Some(allow));
@@ -44,7 +44,7 @@ pub(super) fn exactly<'a>(given: Node<'a>, wanted: Tree<'a>, schema: Option<&Sch
 struct Merger<'a, 'p> {
     object: Node<'a>,
     /// `None` when nothing is to be put back.
-    allow: Option<&'p AllowRemove>,
+    allow: Option<&'p PointerSet>,
     /// In the given object.
     path: Vec<Segment<'a>>,
     dropped: Vec<String>,
@@ -74,7 +74,7 @@ impl<'a> Merged<'a> {
 }
 
 impl<'a, 'p> Merger<'a, 'p> {
-    fn new(object: Node<'a>, allow: Option<&'p AllowRemove>) -> Self {
+    fn new(object: Node<'a>, allow: Option<&'p PointerSet>) -> Self {
         let (path, fingerprints) = (Vec::with_capacity(16), Fingerprints::default());
         Self { object, allow, path, dropped: Vec::new(), dropped_bytes: 0, fingerprints }
     }

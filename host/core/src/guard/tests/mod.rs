@@ -8,6 +8,7 @@ mod deletion;
 mod field_reports;
 mod generate;
 mod identities;
+mod kinds;
 mod properties;
 mod refusals;
 mod removals;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 
 use super::{oracle::*, *};
 use crate::json::Document;
+use crate::review::Request;
 
 /// One object on its way through the guard.
 #[derive(Clone)]
@@ -26,7 +28,9 @@ struct Trial<'s> {
     subresource: &'static str,
     validating: bool,
     allow: Vec<String>,
+    allow_invalid: Vec<String>,
     schema: Option<&'s Schema>,
+    minor: Option<u32>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -46,7 +50,9 @@ fn creating<'s>(object: Value) -> Trial<'s> {
         subresource,
         validating: false,
         allow,
+        allow_invalid: Vec::new(),
         schema: None,
+        minor: None,
     }
 }
 
@@ -111,6 +117,18 @@ impl Trial<'_> {
         assert!(message.contains(because), "{message}");
     }
 
+    /// Adds each value at its path, alone. It must fail for a reason with the given text, or if that
+    /// is empty have its own effect.
+    #[track_caller]
+    fn judges<const N: usize>(&self, cases: [(&str, Value, &str); N]) {
+        for (path, value, because) in cases {
+            match because {
+                "" => self.has_own_effect(&[add(path, value)]),
+                _ => self.fails(&[add(path, value)], because),
+            }
+        }
+    }
+
     fn request(&self) -> Request {
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
             "uid": "1", "operation": self.operation, "subResource": self.subresource, "namespace": "team",
@@ -124,12 +142,13 @@ impl Trial<'_> {
     fn text(&self, object: &str, patch: &str) -> Result<Guarded, BadPatch> {
         guard(Proposal {
             write_object: true,
-            request: &self.request(),
+            context: Context { request: &self.request(), schema: self.schema, minor: self.minor },
             object: Document::parse(object).unwrap().root(),
             patch: Document::parse(patch).unwrap().root(),
             validating: self.validating,
-            allow_remove: &AllowRemove::new(&self.allow),
-            schema: self.schema,
+            allow_remove: &PointerSet::new(&self.allow),
+            allow_invalid: &PointerSet::new(&self.allow_invalid),
+            may_be_repaired: false,
         })
     }
 

@@ -1,0 +1,5 @@
+//! HorizontalPodAutoscalers.
+
+use crate::guard::check::rule::Rules;
+
+pub const AUTOSCALER: Rules = &[];

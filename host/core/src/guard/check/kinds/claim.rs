@@ -1,0 +1,6 @@
+//! PersistentVolumeClaims.
+
+use crate::guard::check::rule::Rules;
+
+pub const CLAIM: Rules = &[];
+pub const SPEC: Rules = &[];

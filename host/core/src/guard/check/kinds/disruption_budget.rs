@@ -1,0 +1,5 @@
+//! PodDisruptionBudgets.
+
+use crate::guard::check::rule::Rules;
+
+pub const BUDGET: Rules = &[];

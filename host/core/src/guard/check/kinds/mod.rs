@@ -1,0 +1,43 @@
+//! The rules of the built-in kinds.
+
+mod apps;
+mod autoscaler;
+mod batch;
+mod claim;
+mod cluster;
+mod config;
+mod disruption_budget;
+mod network;
+mod pod;
+
+use super::rule::Rules;
+
+/// The rules for a write of `kind` to `subresource`, beyond those for every object's metadata.
+pub(super) fn rules(group: &str, kind: &str, subresource: &str) -> Rules {
+    match (group, kind, subresource) {
+        ("", "Pod", "") => pod::POD,
+        ("", "Pod", "ephemeralcontainers") => pod::update::EPHEMERAL_CONTAINERS,
+        ("", "Pod", "resize") => pod::update::RESIZE,
+        ("", "PodTemplate", "") => pod::POD_TEMPLATE,
+        ("", "ReplicationController", "") => apps::REPLICATION_CONTROLLER,
+        ("", "PersistentVolumeClaim", "") => claim::CLAIM,
+        ("", "Service", "") => network::SERVICE,
+        ("", "ConfigMap", "") => config::CONFIG_MAP,
+        ("", "Secret", "") => config::SECRET,
+        ("", "ServiceAccount", "") => cluster::SERVICE_ACCOUNT,
+        ("", "Namespace", "") => cluster::NAMESPACE,
+        ("", "Node", "") => cluster::NODE,
+        ("apps", "Deployment", "") => apps::DEPLOYMENT,
+        ("apps", "ReplicaSet", "") => apps::REPLICA_SET,
+        ("apps", "StatefulSet", "") => apps::STATEFUL_SET,
+        ("apps", "DaemonSet", "") => apps::DAEMON_SET,
+        ("batch", "Job", "") => batch::JOB,
+        ("batch", "CronJob", "") => batch::CRON_JOB,
+        ("networking.k8s.io", "Ingress", "") => network::INGRESS,
+        ("networking.k8s.io", "NetworkPolicy", "") => network::NETWORK_POLICY,
+        ("policy", "PodDisruptionBudget", "") => disruption_budget::BUDGET,
+        ("autoscaling", "HorizontalPodAutoscaler", "") => autoscaler::AUTOSCALER,
+        // On `status` the API server discards any change to the spec.
+        _ => &[],
+    }
+}

@@ -1,0 +1,5 @@
+//! A pod's volumes.
+
+use crate::guard::check::rule::Rules;
+
+pub const SPEC: Rules = &[];

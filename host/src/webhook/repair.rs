@@ -1,0 +1,52 @@
+//! Changes that Kubernetes would refuse as they stand, and that a later plugin may yet repair.
+//!
+//! From the first such change on, steps are held back. If it is still invalid where the chain ends,
+//! it becomes its plugin's failure, and the later plugins run again on the object without it.
+
+use std::sync::Arc;
+
+use wadmit_core::{guard::Unrepaired, limits::LARGE_BYTES};
+
+use super::{
+    chain_state::ChainState,
+    outcome::{Step, StepResult},
+    plugin::Plugin,
+};
+
+/// One plugin's step, and where the chain stood before it.
+pub(super) struct Held {
+    pub index: usize,
+    pub state: ChainState,
+    pub patch: Option<String>,
+    /// `None` for a shadow plugin, which has not run yet.
+    pub step: Option<Step>,
+    pub unrepaired: Option<Arc<Unrepaired>>,
+}
+
+/// Fails the first of the `held` changes that is still invalid at `end`, forgets the steps after
+/// it, and gives it. `None` if all were repaired.
+pub(super) async fn roll_back<'h>(
+    held: &'h mut Vec<Held>,
+    plugins: &[Arc<Plugin>],
+    end: &ChainState,
+) -> Option<&'h Held> {
+    for at in 0..held.len() {
+        let Some(unrepaired) = held[at].unrepaired.clone() else { continue };
+        let (plugin, state) = (&plugins[held[at].index], end.clone());
+        let large = end.object()?.raw().len() > LARGE_BYTES;
+        let remaining = move || unrepaired.remaining(state.context(), state.object()?);
+        let failure = match end.blocking.run(large, end.deadline, remaining).await {
+            Ok(None) => continue,
+            Ok(Some(error)) => plugin.refusal(&error),
+            Err(failure) => failure,
+        };
+        held.truncate(at + 1);
+        let culprit = &mut held[at];
+        culprit.unrepaired = None;
+        let failed = plugin.step(StepResult::Failed(failure));
+        culprit.step =
+            culprit.step.take().map(|step| Step { logs: step.logs, fuel: step.fuel, ..failed });
+        return Some(culprit);
+    }
+    None
+}

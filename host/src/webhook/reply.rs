@@ -1,0 +1,62 @@
+//! What a plugin's step means for the reply.
+
+use wadmit_core::{
+    config::OnFailure,
+    failure::Failure,
+    review::{Decision, Notes},
+};
+
+use super::{
+    outcome::{Step, StepResult},
+    plugin::Plugin,
+    report,
+};
+
+/// Whether [`add`] will give a decision.
+pub(super) fn ends_chain(plugin: &Plugin, step: &Step) -> bool {
+    match step.result {
+        StepResult::Allowed | StepResult::Mutated { .. } => false,
+        StepResult::Denied { .. } => true,
+        StepResult::Failed(_) => plugin.config.on_failure != OnFailure::Allow,
+    }
+}
+
+/// Adds an enforcing plugin's step to the reply's notes, and gives the decision if it ends the chain.
+pub(super) fn add(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Decision> {
+    let name = &plugin.config.name;
+    step.warnings.iter().for_each(|warning| notes.warn(warning));
+    step.audit_annotations.iter().for_each(|(key, value)| notes.annotate(key, value));
+    if !step.dropped.is_empty() {
+        let paths = report::paths(&step.dropped);
+        let warning = format!("wadmit: dropped removals by plugin {name}: {paths}");
+        notes.report("dropped-removals", name, &warning, &paths);
+    }
+    match &step.result {
+        StepResult::Allowed | StepResult::Mutated { .. } => None,
+        StepResult::Denied { message, code } => Some(Decision::deny(
+            *code,
+            message.clone().unwrap_or_else(|| format!("denied by plugin {name}")),
+        )),
+        StepResult::Failed(Failure { cause, advice, .. }) => {
+            let text = format!(
+                "wadmit: plugin {name} failed ({}): it {}",
+                cause.as_str(),
+                cause.describe()
+            );
+            let advice = advice.as_ref().map(|advice| format!("; {advice}")).unwrap_or_default();
+            match plugin.config.on_failure {
+                OnFailure::Allow => {
+                    notes.report(
+                        "failure",
+                        name,
+                        &format!("{text}; it was skipped{advice}"),
+                        cause.as_str(),
+                    );
+                    None
+                }
+                OnFailure::Deny => Some(Decision::deny(Some(500), text + &advice)),
+                OnFailure::Error => Some(Decision::Error(text + &advice)),
+            }
+        }
+    }
+}
