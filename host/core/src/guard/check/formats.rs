@@ -1,5 +1,7 @@
 //! The formats of string that several kinds share.
 
+use std::net::IpAddr;
+
 use crate::names::{is_dns_label, is_label_key, is_label_value, is_subdomain};
 
 pub(in crate::guard) struct Format {
@@ -61,3 +63,30 @@ pub(super) const CONFIG_KEY: Format = Format {
     },
     rule: "a key is 1 to 253 letters, digits, `-`, `_` or `.`, is not `.` and does not start with `..`",
 };
+
+pub(super) const IP: Format =
+    Format { is_valid: |text| ip(text).is_some(), rule: "it must be an IP address" };
+
+pub(super) const CIDR: Format = Format {
+    is_valid: |text| cidr(text).is_some(),
+    rule: "it must be a range of IP addresses, such as 10.0.0.0/8",
+};
+
+/// Kubernetes allows leading zeros, and reads an IPv4-mapped address as IPv4. Its gate
+/// `StrictIPCIDRValidation` refuses both, and host bits in a range, but is off up to 1.34.
+pub(super) fn ip(text: &str) -> Option<IpAddr> {
+    let mut plain = String::with_capacity(text.len());
+    for group in text.split_inclusive(['.', ':']) {
+        let digits = group.trim_end_matches(['.', ':']);
+        let zeros = digits.len() - digits.trim_start_matches('0').len();
+        plain.push_str(&group[zeros.min(digits.len().saturating_sub(1))..]);
+    }
+    plain.parse().ok().as_ref().map(IpAddr::to_canonical)
+}
+
+/// An address within the range, and the number of its last bits that may vary.
+pub(super) fn cidr(text: &str) -> Option<(IpAddr, u32)> {
+    let (address, prefix) = text.split_once('/').filter(|(_, prefix)| !prefix.starts_with('+'))?;
+    let bits: u32 = if address.contains(':') { 128 } else { 32 };
+    Some((ip(address)?, bits.checked_sub(prefix.parse().ok()?)?))
+}
