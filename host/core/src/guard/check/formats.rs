@@ -90,3 +90,9 @@ pub(super) fn cidr(text: &str) -> Option<(IpAddr, u32)> {
     let bits: u32 = if address.contains(':') { 128 } else { 32 };
     Some((ip(address)?, bits.checked_sub(prefix.parse().ok()?)?))
 }
+
+/// A path that stays beneath its directory.
+pub(super) const RELATIVE_PATH: Format = Format {
+    is_valid: |path| !path.starts_with('/') && path.split('/').all(|part| part != ".."),
+    rule: "it must be a relative path with no `..` in it",
+};

@@ -29,7 +29,7 @@ impl Quantity {
         }
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let Notation { whole, fraction, twos, tens } = Notation::parse(text)?;
         // Kubernetes takes larger exponents, and then spends minutes comparing the quantity.
         let exponent = i8::try_from(tens - 9).ok()?;

@@ -102,7 +102,11 @@ fn every_workloads_pod_is_checked() {
         json_patch::merge(&mut object, &json!({"apiVersion": api_version, "kind": kind}));
         for (path, value, because) in [
             ("/metadata/labels/a", json!("no good"), "a label's value"),
-            ("/spec/containers/-", json!({"name": "init"}), "another container has this name"),
+            (
+                "/spec/containers/-",
+                json!({"name": "init", "image": "i"}),
+                "another container has this name",
+            ),
             ("/spec/initContainers/0/name", json!("app"), "another container has this name"),
             ("/spec/volumes/0", json!({"name": "v"}), "another volume has this name"),
             ("/spec/volumes/0/name", json!("w"), "volumeMounts/0/name: no volume has this name"),
@@ -153,7 +157,7 @@ fn what_the_request_already_had_is_not_judged() {
             add("/spec/containers/0/volumeMounts/0/readOnly", json!(true)),
             add("/spec/containers/0/volumeMounts/-", json!({"name": "w", "mountPath": "/w"})),
             add("/spec/volumes/-", json!({"name": "w"})),
-            add("/spec/containers/0", json!({"name": "new"})),
+            add("/spec/containers/0", json!({"name": "new", "image": "i"})),
         ]);
 }
 

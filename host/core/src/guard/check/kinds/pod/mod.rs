@@ -1,13 +1,48 @@
 //! Pods and pod templates.
 
 mod admission;
+mod annotations;
+mod container;
 mod dns;
+mod env;
+mod ephemeral;
+mod mounts;
+mod os;
+mod pod_resources;
+mod ports;
+mod probes;
+mod resources;
 mod scheduling;
+mod security;
+mod spec;
 pub mod update;
+mod visit;
 mod volume;
 
-use crate::guard::check::rule::Rules;
+use crate::guard::check::{
+    metadata::{ANNOTATIONS, FINALIZERS_HAVE_DOMAINS, LABELS, NAMED_BY_SUBDOMAIN},
+    rule::{Rule::*, Rules},
+};
 
-pub const POD: Rules = &[];
-pub const TEMPLATE: Rules = &[];
-pub const POD_TEMPLATE: Rules = &[];
+pub const POD: Rules = &[
+    Fields(&[("spec", spec::SPEC), ("metadata", METADATA)]),
+    annotations::FIT_SPEC,
+    OnCreate(&[annotations::MATCH_PROFILES]),
+    All(update::POD),
+    All(admission::POD),
+];
+
+/// For the `template` of any kind.
+pub const TEMPLATE: Rules =
+    &[Fields(&[("spec", spec::SPEC)]), All(TEMPLATE_METADATA), annotations::MATCH_PROFILES];
+
+/// For a `template` whose spec the API server does not validate.
+pub const TEMPLATE_METADATA: Rules = &[
+    Fields(&[("metadata", &[Fields(&[("labels", LABELS), ("annotations", ANNOTATIONS)])])]),
+    annotations::FIT_SPEC,
+];
+
+pub const POD_TEMPLATE: Rules =
+    &[Fields(&[("template", &[Required, All(TEMPLATE)]), ("metadata", METADATA)])];
+
+const METADATA: Rules = &[NAMED_BY_SUBDOMAIN, FINALIZERS_HAVE_DOMAINS];
