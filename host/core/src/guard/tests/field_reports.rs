@@ -66,7 +66,7 @@ fn a_second_plugins_indices_are_those_after_the_first() {
 
 #[test]
 fn going_first_by_removing_and_adding_back_is_one_insert() {
-    let (a, agent) = (json!({"name": "a", "image": "i"}), json!({"name": "agent"}));
+    let (a, agent) = (json!({"name": "a", "image": "i"}), json!({"name": "agent", "image": "i"}));
     let path = "/spec/initContainers";
     let ops = [remove(path), add(path, json!([agent])), add("/spec/initContainers/-", a.clone())];
     let outcome = pod(json!({"initContainers": [a]})).ok(&ops);
@@ -118,7 +118,7 @@ fn an_equal_quantity_in_another_unit_is_no_change_to_a_frozen_field() {
 fn injecting_on_update_fails_in_the_host_and_not_in_the_api_server() {
     let trial = pod(json!({"containers": [{"name": "a", "image": "i"}]})).updating();
     trial.fails(
-        &[add("/spec/containers/-", json!({"name": "agent"}))],
+        &[add("/spec/containers/-", json!({"name": "agent", "image": "i"}))],
         "/spec/containers: it is frozen",
     );
     trial.fails(&[add("/spec/containers/0/env", json!([{"name": "A"}]))], "/env: it is frozen");
