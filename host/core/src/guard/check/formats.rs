@@ -93,6 +93,14 @@ pub(super) fn cidr(text: &str) -> Option<(IpAddr, u32)> {
 
 /// A path that stays beneath its directory.
 pub(super) const RELATIVE_PATH: Format = Format {
-    is_valid: |path| !path.starts_with('/') && path.split('/').all(|part| part != ".."),
+    is_valid: |path| !path.starts_with('/') && (NO_BACKSTEPS.is_valid)(path),
     rule: "it must be a relative path with no `..` in it",
 };
+
+pub(super) const NO_BACKSTEPS: Format = Format {
+    is_valid: |path| path.split('/').all(|part| part != ".."),
+    rule: "it cannot have `..` in it",
+};
+
+/// For a user's map that takes every key.
+pub(super) const ANY_KEY: Format = Format { is_valid: |_| true, rule: "" };

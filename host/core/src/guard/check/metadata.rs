@@ -218,7 +218,7 @@ fn one_controller(owners: Place<'_>) {
     }
 }
 
-fn values_fit_operator(requirement: Place<'_>) {
+pub(super) fn values_fit_operator(requirement: Place<'_>) {
     let rules: Rules = match &*requirement.get("operator").text() {
         "In" | "NotIn" => &[Required],
         "Exists" | "DoesNotExist" => &[Forbidden("this operator takes no values")],

@@ -53,7 +53,7 @@ fn several_removals_hit_their_own_items_or_none() {
 
 #[test]
 fn a_second_plugins_indices_are_those_after_the_first() {
-    let secret = json!({"name": "s", "secret": {}});
+    let secret = json!({"name": "s", "secret": {"secretName": "s"}});
     let first = pod(json!({"volumes": [{"name": "tmp", "emptyDir": {}}]}));
     let second = creating(first.ok(&[add("/spec/volumes/0", secret.clone())]).object);
     let last = second.ok(&[add("/spec/volumes/1/emptyDir/sizeLimit", json!("1Gi"))]).object;

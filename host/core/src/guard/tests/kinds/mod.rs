@@ -7,4 +7,5 @@ mod containers;
 mod network;
 mod pod_updates;
 mod pods;
+mod scheduling;
 mod volumes;

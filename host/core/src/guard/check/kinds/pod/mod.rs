@@ -28,6 +28,8 @@ pub const POD: Rules = &[
     Fields(&[("spec", spec::SPEC), ("metadata", METADATA)]),
     annotations::FIT_SPEC,
     OnCreate(&[annotations::MATCH_PROFILES]),
+    All(volume::POD),
+    All(scheduling::POD),
     All(update::POD),
     All(admission::POD),
 ];

@@ -3,7 +3,7 @@
 use super::visit::{containers, is_true};
 use crate::guard::{
     check::{
-        formats::{Format, RELATIVE_PATH},
+        formats::{NO_BACKSTEPS, RELATIVE_PATH},
         place::Place,
         rule::{self, Rule, Rule::*, Rules},
     },
@@ -37,15 +37,10 @@ const MOUNT: Rules = &[
 ];
 
 pub const DEVICES: Rules = &[
-    Each(&[Fields(&[("name", &[Text]), ("devicePath", &[Required, Is(&DEVICE_PATH)])])]),
+    Each(&[Fields(&[("name", &[Text]), ("devicePath", &[Required, Is(&NO_BACKSTEPS)])])]),
     Unique("name"),
     Unique("devicePath"),
 ];
-
-const DEVICE_PATH: Format = Format {
-    is_valid: |path| path.split('/').all(|part| part != ".."),
-    rule: "it cannot have `..` in it",
-};
 
 pub const FIT_VOLUMES: Rule =
     Across(&["name", "volumeMounts", "volumeDevices", "privileged"], fit_volumes);

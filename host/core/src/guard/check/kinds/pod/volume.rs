@@ -1,5 +1,0 @@
-//! A pod's volumes.
-
-use crate::guard::check::rule::Rules;
-
-pub const SPEC: Rules = &[];
