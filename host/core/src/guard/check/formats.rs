@@ -2,6 +2,12 @@
 
 use std::net::IpAddr;
 
+use base64::{
+    Engine,
+    alphabet::STANDARD,
+    engine::{GeneralPurpose, GeneralPurposeConfig},
+};
+
 use crate::names::{is_dns_label, is_label_key, is_label_value, is_subdomain};
 
 pub(in crate::guard) struct Format {
@@ -104,3 +110,12 @@ pub(super) const NO_BACKSTEPS: Format = Format {
 
 /// For a user's map that takes every key.
 pub(super) const ANY_KEY: Format = Format { is_valid: |_| true, rule: "" };
+
+/// The bytes that Go decodes from this text.
+pub(super) fn base64(text: &str) -> Option<Vec<u8>> {
+    const BASE64: GeneralPurpose = GeneralPurpose::new(
+        &STANDARD,
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+    );
+    BASE64.decode(text.replace(['\r', '\n'], "")).ok()
+}

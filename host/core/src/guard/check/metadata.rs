@@ -11,7 +11,7 @@ use super::{
 use crate::{
     guard::{finalizers::finalizers, view::View},
     json::Node,
-    names::is_label_key,
+    names::{is_label_key, is_label_value},
 };
 
 /// Of all keys and values together.
@@ -32,7 +32,7 @@ const METADATA: &[(&str, Rules)] = &[
     ("resourceVersion", &[Check(fixed)]),
     ("deletionTimestamp", &[Check(fixed)]),
     ("deletionGracePeriodSeconds", &[OnUpdate(&[Check(fixed)])]),
-    ("labels", LABELS),
+    ("labels", &[Entries(&LABEL_KEY, &[Text, Check(own_label)])]),
     ("annotations", ANNOTATIONS),
     (
         "finalizers",
@@ -144,11 +144,19 @@ fn name(name: Place<'_>) {
     }
 }
 
-/// An object may come without its namespace, and spelling that out changes nothing.
+/// An object may come without its namespace, and spelling that out changes nothing. The API server
+/// drops that of a cluster-scoped object.
 fn namespace(namespace: Place<'_>) {
-    if namespace.requested().is_some() || namespace.text() != namespace.request().namespace() {
+    let own = namespace.request().namespace();
+    let is_dropped = own.is_empty() || is_in_namespace_object(namespace);
+    if namespace.requested().is_some() || namespace.text() != own && !is_dropped {
         fixed(namespace);
     }
+}
+
+fn is_in_namespace_object(place: Place<'_>) -> bool {
+    let [group, _, kind] = place.request().kind();
+    group.is_empty() && kind == "Namespace"
 }
 
 fn has_name(metadata: Place<'_>) {
@@ -170,6 +178,14 @@ pub(super) fn named(metadata: Place<'_>, format: &Format) {
     let is_valid =
         (format.is_valid)(&as_name) && (!name.is_blank() || (format.is_valid)(&generated));
     prefix.require(text.is_empty() || is_valid, format.rule);
+}
+
+/// The API server overwrites the label that holds a Namespace's name.
+fn own_label(value: Place<'_>) {
+    let is_overwritten = value.is_under(0, &["kubernetes.io/metadata.name"])
+        && is_in_namespace_object(value)
+        && value.run.object.find("metadata/name").is_some_and(|name| !name.is_empty());
+    value.require(is_overwritten || is_label_value(&value.text()), LABEL_VALUE.rule);
 }
 
 fn annotation_bytes(annotations: Place<'_>) {

@@ -156,6 +156,11 @@ impl<'a> Place<'a> {
         self.same_place_in(self.request().old_object()?)
     }
 
+    /// This place with the stored object's value, to read both alike.
+    pub fn as_stored(self) -> Self {
+        Self { value: self.stored().map(View::Given), ..self }
+    }
+
     /// What the request had here before any plugin ran. `None` within a list.
     pub fn requested(self) -> Option<Node<'a>> {
         self.same_place_in(self.request().object()?)

@@ -1,23 +1,11 @@
 //! Values of a type that the kind's schema forbids.
 
-use base64::{
-    Engine,
-    alphabet::STANDARD,
-    engine::{GeneralPurpose, GeneralPurposeConfig},
-};
-
-use super::{place::Place, quantity::Quantity};
+use super::{formats::base64, place::Place, quantity::Quantity};
 use crate::{
     guard::view::View,
     json::{Kind, Node},
     schema::{Expect, Shape},
 };
-
-/// As Go decodes it.
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &STANDARD,
-    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
-);
 
 /// `place` is one that the plugin changed.
 pub(super) fn check(place: Place<'_>, shape: Shape<'_>) {
@@ -60,7 +48,7 @@ fn conforms(value: View<'_>, expect: Expect) -> Result<(), &'static str> {
         Expect::Int32OrString => (int32() || is(Kind::String), "a 32-bit integer or a string"),
         Expect::WholeNumberOrString => (whole() || is(Kind::String), "an integer or a string"),
         Expect::String => (is(Kind::String), "a string"),
-        Expect::Base64 => (text(is_base64), "a string of padded base64"),
+        Expect::Base64 => (text(|text| base64(text).is_some()), "a string of padded base64"),
         Expect::Time => (text(is_time), "an RFC 3339 time"),
         Expect::MicroTime => (text(is_micro_time), "an RFC 3339 time with six decimals"),
         Expect::Quantity => {
@@ -68,10 +56,6 @@ fn conforms(value: View<'_>, expect: Expect) -> Result<(), &'static str> {
         }
     };
     if holds { Ok(()) } else { Err(wanted) }
-}
-
-fn is_base64(text: &str) -> bool {
-    BASE64.decode(text.replace(['\r', '\n'], "")).is_ok()
 }
 
 /// The parser also takes ISO 8601's other forms, and Go does not.

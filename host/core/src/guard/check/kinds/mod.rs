@@ -8,7 +8,9 @@ mod cluster;
 mod config;
 mod disruption_budget;
 mod network;
+mod node;
 mod pod;
+mod port;
 
 use super::rule::Rules;
 
@@ -26,7 +28,8 @@ pub(super) fn rules(group: &str, kind: &str, subresource: &str) -> Rules {
         ("", "Secret", "") => config::SECRET,
         ("", "ServiceAccount", "") => cluster::SERVICE_ACCOUNT,
         ("", "Namespace", "") => cluster::NAMESPACE,
-        ("", "Node", "") => cluster::NODE,
+        ("", "Node", "") => node::NODE,
+        ("", "Node", "status") => node::NODE_STATUS,
         ("apps", "Deployment", "") => apps::DEPLOYMENT,
         ("apps", "ReplicaSet", "") => apps::REPLICA_SET,
         ("apps", "StatefulSet", "") => apps::STATEFUL_SET,

@@ -1,7 +1,10 @@
 //! Services, Ingresses and NetworkPolicies.
 
-use crate::guard::check::rule::Rules;
+mod allocation;
+mod ingress;
+mod policy;
+mod service;
 
-pub const SERVICE: Rules = &[];
-pub const INGRESS: Rules = &[];
-pub const NETWORK_POLICY: Rules = &[];
+pub use ingress::INGRESS;
+pub use policy::NETWORK_POLICY;
+pub use service::SERVICE;

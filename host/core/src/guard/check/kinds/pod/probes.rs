@@ -2,9 +2,10 @@
 
 use super::visit::{in_pod, lasting_containers};
 use crate::guard::check::{
-    formats::{Format, PORT_NAME},
+    formats::Format,
+    kinds::port::NUMBER_OR_NAME,
     place::Place,
-    rule::{self, NON_NEGATIVE, Rule, Rule::*, Rules},
+    rule::{NON_NEGATIVE, Rule, Rule::*, Rules},
 };
 
 /// A startup probe has the same rules.
@@ -57,13 +58,7 @@ const HTTP_GET: Rule = Fields(&[
     ("httpHeaders", &[Each(&[Fields(&[("name", &[Required, Is(&HEADER)]), ("value", &[Text])])])]),
 ]);
 
-const PORT: Rules = &[
-    Required,
-    Check(|port| match port.value.and_then(|port| port.as_str()) {
-        Some(_) => rule::apply(port, &[Is(&PORT_NAME)]),
-        None => rule::apply(port, &[Range(1, 65535)]),
-    }),
-];
+const PORT: Rules = &[Required, NUMBER_OR_NAME];
 
 const HEADER: Format = Format {
     is_valid: |name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'),
