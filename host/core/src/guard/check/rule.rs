@@ -34,6 +34,8 @@ pub(in crate::guard) enum Rule {
     Fields(&'static [(&'static str, Rules)]),
     /// A list with rules for each item.
     Each(Rules),
+    /// A list of at most this many items.
+    MaxItems(usize),
     /// A user's map, with a format for its keys and rules for its values.
     Entries(&'static Format, Rules),
     /// A list in which no two items have the same string or number in this field.
@@ -108,6 +110,10 @@ fn apply_one(place: Place<'_>, rule: &Rule) {
             );
         }
         Rule::Each(_) | Rule::Entries(..) | Rule::Unique(_) => {}
+        Rule::MaxItems(most) => {
+            let count = place.value.into_iter().flat_map(View::items).count();
+            place.require(count <= most, format_args!("it can have at most {most} items"));
+        }
         Rule::AtMostOne(names) => one_of(place, names, 0),
         Rule::ExactlyOne(names) => one_of(place, names, usize::from(!place.is_newer_server())),
 

@@ -6,11 +6,13 @@ mod batch;
 mod claim;
 mod cluster;
 mod config;
+mod count;
 mod disruption_budget;
 mod network;
 mod node;
 mod pod;
 mod port;
+mod selector;
 
 use super::rule::Rules;
 
@@ -40,6 +42,7 @@ pub(super) fn rules(group: &str, kind: &str, subresource: &str) -> Rules {
         ("networking.k8s.io", "NetworkPolicy", "") => network::NETWORK_POLICY,
         ("policy", "PodDisruptionBudget", "") => disruption_budget::BUDGET,
         ("autoscaling", "HorizontalPodAutoscaler", "") => autoscaler::AUTOSCALER,
+        ("autoscaling", "Scale", "scale") => autoscaler::SCALE,
         // On `status` the API server discards any change to the spec.
         _ => &[],
     }

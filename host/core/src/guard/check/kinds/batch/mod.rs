@@ -1,6 +1,13 @@
 //! Jobs and CronJobs.
 
-use crate::guard::check::rule::Rules;
+mod cron_job;
+mod failure_policy;
+mod job;
+mod job_spec;
+mod job_update;
+mod schedule;
+mod success_policy;
+mod time_zone;
 
-pub const JOB: Rules = &[];
-pub const CRON_JOB: Rules = &[];
+pub use cron_job::CRON_JOB;
+pub use job::JOB;

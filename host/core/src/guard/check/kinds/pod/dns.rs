@@ -4,7 +4,7 @@ use crate::{
     guard::check::{
         formats::{DNS_LABEL, DNS_SUBDOMAIN, Format, IP},
         place::Place,
-        rule::{Rule::*, Rules},
+        rule::{self, Rule::*, Rules},
     },
     names::is_subdomain,
 };
@@ -13,8 +13,8 @@ pub const SPEC: Rules = &[
     Fields(&[
         ("dnsPolicy", &[OneOf(&["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"])]),
         ("dnsConfig", CONFIG),
-        ("hostname", &[Is(&DNS_LABEL)]),
-        ("subdomain", &[Is(&DNS_LABEL)]),
+        ("hostname", &[Text, Check(own_name)]),
+        ("subdomain", &[Text, Check(own_name)]),
         ("hostnameOverride", &[Text, Since(35, &[NotEmpty, Is(&HOSTNAME)])]),
         ("setHostnameAsFQDN", &[Bool]),
         ("hostAliases", &[Each(HOST_ALIAS)]),
@@ -57,6 +57,13 @@ const RELAXED_SEARCH_DOMAIN: Format = Format {
     },
     ..DNS_SUBDOMAIN
 };
+
+/// A StatefulSet overwrites these in its pods.
+fn own_name(name: Place<'_>) {
+    if !name.is_blank() && Place::root(name.run).get("kind").text() != "StatefulSet" {
+        rule::apply(name, &[Is(&DNS_LABEL)]);
+    }
+}
 
 fn has_nameserver(spec: Place<'_>) {
     if spec.get("dnsPolicy").text() == "None" {

@@ -19,6 +19,9 @@ pub mod update;
 mod visit;
 mod volume;
 
+pub use mounts::FIT_VOLUMES;
+pub use resources::NAME as RESOURCE_NAME;
+
 use crate::guard::check::{
     metadata::{ANNOTATIONS, FINALIZERS_HAVE_DOMAINS, LABELS, NAMED_BY_SUBDOMAIN},
     rule::{Rule::*, Rules},

@@ -30,7 +30,7 @@ const AMOUNTS: Rules = &[Entries(&NAME, &[Amount]), Check(whole_units)];
 
 const CLAIM: Rule = Fields(&[("name", &[Required, Text]), ("request", &[Is(&DNS_LABEL)])]);
 
-const NAME: Format = Format {
+pub const NAME: Format = Format {
     is_valid: |name| match name {
         "cpu" | "memory" | "ephemeral-storage" => true,
         // A quota must be able to name it.
