@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wadmit_core::{failure::Failure, json::Document, review::Reply};
+use wadmit_core::{failure::Failure, guard::LeftOut, json::Document, review::Reply};
 use wadmit_sandbox::LogLine;
 
 #[derive(Debug)]
@@ -22,6 +22,8 @@ pub struct Step {
     pub result: StepResult,
     /// The removals that the guard dropped, as pointers that `allowRemove` would take.
     pub dropped: Vec<String>,
+    /// The changes that were not sent, as they would set a controller looping.
+    pub left_out: Option<LeftOut>,
     pub warnings: Vec<String>,
     pub audit_annotations: Vec<(String, String)>,
     /// Empty if the plugin's text is withheld.

@@ -132,6 +132,7 @@ impl Plugin {
             shadow: self.is_shadow(),
             result,
             dropped: Vec::new(),
+            left_out: None,
             warnings: Vec::new(),
             audit_annotations: Vec::new(),
             logs: Vec::new(),
@@ -161,14 +162,14 @@ impl Plugin {
             Verdict::Deny { message, code } => StepResult::Denied { message, code },
             Verdict::Allow(None) => StepResult::Allowed,
             Verdict::Allow(Some(patch)) => {
-                let (change, dropped);
-                (Guarded { change, dropped }, progress) = self.guard(state, patch).await?;
+                let (change, dropped, left_out);
+                (Guarded { change, dropped, left_out }, progress) = self.guard(state, patch).await?;
                 if self.config.on_remove == OnRemove::Fail && !dropped.is_empty() {
                     let failure =
                         Failure::new(Cause::Removal, "onRemove is fail, and it would remove");
                     return Err(Failure { guest_text: Some(report::paths(&dropped)), ..failure });
                 }
-                step.dropped = dropped;
+                (step.dropped, step.left_out) = (dropped, left_out);
                 change.map_or(StepResult::Allowed, |change| StepResult::Mutated {
                     patch: change.patch,
                     object: change.object,

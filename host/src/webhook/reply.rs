@@ -31,6 +31,11 @@ pub(super) fn add(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Dec
         let warning = format!("wadmit: dropped removals by plugin {name}: {paths}");
         notes.report("dropped-removals", name, &warning, &paths);
     }
+    if let Some(left_out) = &step.left_out {
+        let text = format!("{}: {}", report::paths(&left_out.paths), left_out.reason());
+        let warning = format!("wadmit: left out changes by plugin {name} to {text}");
+        notes.report("left-out", name, &warning, &text);
+    }
     match &step.result {
         StepResult::Allowed | StepResult::Mutated { .. } => None,
         StepResult::Denied { message, code } => Some(Decision::deny(

@@ -70,6 +70,10 @@ impl Reporter<'_> {
             self.counters.dropped_removals.inc_by(step.dropped.len() as u64);
             event!(warn, self, step, paths = paths(&step.dropped), "removals dropped");
         }
+        if let Some(left_out) = &step.left_out {
+            let (paths, reason) = (paths(&left_out.paths), left_out.reason());
+            event!(warn, self, step, paths, reason, "changes left out");
+        }
         let withheld = step.withheld.then_some(true);
         let decision = step.result.as_str();
         match &mut step.result {

@@ -7,8 +7,9 @@ use tokio::sync::Semaphore;
 use wadmit_core::{
     config,
     config::{Mode, Source, WebhookType},
-    guard::PointerSet,
+    guard::{CONTROLLED_RESOURCES, PointerSet},
     limits::SHADOW_BUFFERED_BYTES,
+    matching::Target,
 };
 use wadmit_sandbox::{Engine, Guest, LoadError, Options, Spec};
 
@@ -114,6 +115,9 @@ impl Runtime {
             }
             if let Some(message) = too_slow(webhook) {
                 note(Severity::Warning, "/plugins".into(), message);
+            }
+            if let Some(message) = mutates_controlled(webhook) {
+                note(Severity::Warning, "/rules".into(), message);
             }
             webhooks.push(Arc::new(Webhook {
                 config: webhook.clone(),
@@ -252,6 +256,24 @@ fn too_slow(webhook: &config::Webhook) -> Option<String> {
              that timeoutSeconds: {} leaves them; lower limits.timeout or raise timeoutSeconds",
             webhook.path,
             webhook.timeout.as_secs(),
+        )
+    })
+}
+
+/// The warning for a webhook that may change what a controller makes for an owner.
+fn mutates_controlled(webhook: &config::Webhook) -> Option<String> {
+    let covered = CONTROLLED_RESOURCES.into_iter().filter(|&(group, resource)| {
+        let target = Target { group, version: None, resource, subresource: "", namespaced: true };
+        ["CREATE", "UPDATE"].iter().any(|operation| target.is_covered_by(&webhook.rules, operation))
+    });
+    let names = Vec::from_iter(covered.map(|(group, plural)| format!("{plural}.{group}")));
+    (webhook.kind == WebhookType::Mutating && !names.is_empty()).then(|| {
+        format!(
+            "the rules of {} cover {}, which controllers make and compare with their owners; a \
+             change to what they compare would set them looping and is left out, so change the \
+             owners or the pods instead",
+            webhook.path,
+            names.join(", "),
         )
     })
 }

@@ -1,8 +1,9 @@
 //! What stands between a plugin's patch and the API server. Pure: no I/O, no async.
 //!
 //! The patch is [applied](apply) to a copy-on-write [tree](tree) to learn what the plugin meant.
-//! That is [merged](merge) with what it was given, so that nothing is lost, and [checked](check)
-//! for what Kubernetes would refuse. The patch to send is then [written afresh](emit).
+//! That is [merged](merge) with what it was given, so that nothing is lost. What would set a
+//! controller looping is [left out](owned), and the rest is [checked](check) for what Kubernetes
+//! would refuse. The patch to send is then [written afresh](emit).
 //! `docs/guard.md` has the rules.
 
 mod allow;
@@ -16,6 +17,7 @@ mod merge;
 mod op;
 #[cfg(any(test, feature = "testing"))]
 pub mod oracle;
+mod owned;
 mod pair;
 mod path;
 mod remedy;
@@ -29,6 +31,7 @@ pub use check::Context;
 use check::Invalid;
 pub use error::BadPatch;
 pub use finalizers::only_removes_finalizers;
+pub use owned::{CONTROLLED_RESOURCES, LeftOut};
 use tree::Tree;
 
 use crate::{
@@ -62,6 +65,7 @@ pub struct Guarded {
     pub change: Option<Change>,
     /// The removals that were not carried out: pointers into the object, fit for `allowRemove`.
     pub dropped: Vec<String>,
+    pub left_out: Option<LeftOut>,
 }
 
 pub struct Change {
@@ -103,10 +107,9 @@ pub fn guard(proposal: Proposal<'_>) -> Result<Guarded, BadPatch> {
         return Err(BadPatch::new(format!("a {} cannot be patched", operation.as_str())));
     }
 
-    let wanted = apply::patch(object, patch)?;
-    let (merged, dropped) = merge::keeping(object, wanted, allow_remove, context.schema)?;
+    let (merged, dropped, left_out) = permitted(proposal, allow_remove)?;
     if !merged.view().is_changed() {
-        return Ok(Guarded { change: None, dropped });
+        return Ok(Guarded { change: None, dropped, left_out });
     }
     let mut unrepaired = None;
     if let Some(invalid) = Invalid::find(context, object, merged.view(), proposal.allow_invalid) {
@@ -132,15 +135,26 @@ pub fn guard(proposal: Proposal<'_>) -> Result<Guarded, BadPatch> {
     if text.len() > limits::BODY_BYTES {
         return Err(BadPatch::over("the patched object", limits::BODY_BYTES, "bytes"));
     }
-    Ok(Guarded { change: Some(Change { patch, object: text, unrepaired }), dropped })
+    Ok(Guarded { change: Some(Change { patch, object: text, unrepaired }), dropped, left_out })
+}
+
+/// The patched object without the changes that are not sent, and which those are.
+fn permitted<'a>(
+    proposal: Proposal<'a>,
+    allow_remove: &PointerSet,
+) -> Result<(Tree<'a>, Vec<String>, Option<LeftOut>), BadPatch> {
+    let Proposal { context, object, patch, allow_invalid, .. } = proposal;
+    let wanted = apply::patch(object, patch)?;
+    let (mut merged, dropped) = merge::keeping(object, wanted, allow_remove, context.schema)?;
+    let requested = context.request.object().unwrap_or(object);
+    let left_out = owned::leave_out(requested, &mut merged, allow_invalid);
+    Ok((merged, dropped, left_out))
 }
 
 /// Whether the proposal would give a valid change under another `allowRemove`.
 fn is_valid_allowing(proposal: Proposal<'_>, allow_remove: &PointerSet) -> bool {
-    let Proposal { context, object, patch, allow_invalid, .. } = proposal;
-    let merged = apply::patch(object, patch)
-        .and_then(|wanted| merge::keeping(object, wanted, allow_remove, context.schema));
-    merged.is_ok_and(|(merged, _)| {
+    let Proposal { context, object, allow_invalid, .. } = proposal;
+    permitted(proposal, allow_remove).is_ok_and(|(merged, ..)| {
         Invalid::find(context, object, merged.view(), allow_invalid).is_none()
     })
 }

@@ -98,6 +98,10 @@ fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
     for (key, value) in &step.audit_annotations {
         say(DIM, &format!("audit annotation {key}: {value}"));
     }
+    if let Some(left_out) = &step.left_out {
+        let (paths, reason) = (left_out.paths.join(", "), left_out.reason());
+        say(CAUTION, &format!("the guard left out the change to {paths}: {reason}"));
+    }
     if !step.dropped.is_empty() {
         say(CAUTION, &format!("the guard dropped the removal of {}", step.dropped.join(", ")));
         let configs =

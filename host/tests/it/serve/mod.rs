@@ -10,6 +10,7 @@ mod logs;
 mod protocol;
 mod sizes;
 mod startup;
+mod validation;
 
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use super::{
         DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, Format, LABEL_VALUE, PATH_SEGMENT, QUALIFIED_NAME,
     },
     place::Place,
-    rule::{self, Rule, Rule::*, Rules},
+    rule::{self, NON_NEGATIVE, Rule, Rule::*, Rules},
     unchanged,
 };
 use crate::{
@@ -21,10 +21,13 @@ const ANNOTATION_BYTES: usize = 256 * 1024;
 pub(super) const OBJECT: Rules = &[Fields(&[
     ("apiVersion", &[Check(type_name)]),
     ("kind", &[Check(type_name)]),
-    ("metadata", &[Check(still_there), Fields(METADATA), OnCreate(&[Across(NAMES, has_name)])]),
+    ("metadata", METADATA),
 ])];
 
-const METADATA: &[(&str, Rules)] = &[
+const METADATA: Rules =
+    &[Check(still_there), Fields(IDENTITY), Check(contents), OnCreate(&[Across(NAMES, has_name)])];
+
+const IDENTITY: &[(&str, Rules)] = &[
     ("name", &[Is(&PATH_SEGMENT), Check(name)]),
     ("generateName", &[Is(&NAME_PREFIX)]),
     ("namespace", &[Check(namespace)]),
@@ -32,13 +35,31 @@ const METADATA: &[(&str, Rules)] = &[
     ("resourceVersion", &[Check(fixed)]),
     ("deletionTimestamp", &[Check(fixed)]),
     ("deletionGracePeriodSeconds", &[OnUpdate(&[Check(fixed)])]),
-    ("labels", &[Entries(&LABEL_KEY, &[Text, Check(own_label)])]),
-    ("annotations", ANNOTATIONS),
-    (
-        "finalizers",
-        &[Check(no_new_finalizers), Each(&[Is(&FINALIZER), Check(finalizer)]), Check(one_policy)],
-    ),
-    ("ownerReferences", &[Each(OWNER), Check(one_controller)]),
+    ("generation", &[OnCreate(&[Check(generation)])]),
+    ("managedFields", &[Each(&[Fields(MANAGER)])]),
+];
+
+const LABELED: Rule = Fields(&[("labels", &[Entries(&LABEL_KEY, &[Text, Check(own_label)])])]);
+const ANNOTATED: Rule = Fields(&[("annotations", ANNOTATIONS)]);
+const OWNED: Rule = Fields(&[("ownerReferences", &[Each(OWNER), Check(one_controller)])]);
+const FINALIZED: Rule = Fields(&[(
+    "finalizers",
+    &[Check(no_new_finalizers), Each(&[Is(&FINALIZER), Check(finalizer)]), Check(one_policy)],
+)]);
+
+/// After any other fault in an entry, the API server takes the list as it was before the patch.
+const MANAGER: &[(&str, Rules)] = &[
+    ("manager", &[Is(&MANAGER_NAME)]),
+    ("subresource", &[Is(&Format { is_valid: |it| it.len() <= 256, rule: "it is too long" })]),
+];
+
+/// The groups with a dot in their name that Kubernetes serves itself.
+#[rustfmt::skip]
+const BUILT_IN_GROUPS: &[&str] = &[
+    "admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization",
+    "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver",
+    "internal.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling",
+    "storage", "storagemigration",
 ];
 
 const NAMES: &[&str] = &["name", "generateName"];
@@ -78,8 +99,8 @@ const OWNER: Rules = &[
         ("blockOwnerDeletion", &[Bool]),
     ]),
     Check(|owner| {
-        let is_event =
-            owner.get("apiVersion").text() == "v1" && owner.get("kind").text() == "Event";
+        let is_core = matches!(&*owner.get("apiVersion").text(), "v1" | "/v1");
+        let is_event = is_core && owner.get("kind").text() == "Event";
         owner.require(!is_event, "an Event cannot be an owner");
     }),
 ];
@@ -112,6 +133,11 @@ const OWNED_FINALIZER: Format = Format {
 const NAME_PREFIX: Format =
     Format { is_valid: |text| !text.contains(['/', '%']), rule: "it cannot hold `/` or `%`" };
 
+const MANAGER_NAME: Format = Format {
+    is_valid: |text| text.len() <= 128 && !text.contains(char::is_control),
+    rule: "it must be up to 128 bytes of printable text",
+};
+
 const API_VERSION: Format = Format {
     is_valid: |text| text.matches('/').count() <= 1 && !text.ends_with('/'),
     rule: "it must be a version, or a group and a version",
@@ -120,7 +146,7 @@ const API_VERSION: Format = Format {
 const FIXED: &str = "a plugin cannot change it";
 
 fn is_as_requested(field: Place<'_>) -> bool {
-    field.passes(|| unchanged::check(field, field.requested()))
+    unchanged::holds(field, field.requested())
 }
 
 fn fixed(field: Place<'_>) {
@@ -135,6 +161,41 @@ fn type_name(field: Place<'_>) {
 
 fn still_there(metadata: Place<'_>) {
     metadata.require(metadata.is_set() || metadata.requested().is_none(), "it is required");
+}
+
+/// A subresource keeps only some changes to metadata, and what it discards is not validated.
+fn contents(metadata: Place<'_>) {
+    let request = metadata.request();
+    let [group, _, kind] = request.kind();
+    let rules: Rules = match (&*kind, &*request.subresource()) {
+        ("Pod", "ephemeralcontainers" | "resize") | ("Eviction", "eviction") => &[],
+        // These are copied to the pod unchecked, and an invalid one would fail its every update.
+        ("Binding", _) if group.is_empty() => &[LABELED, ANNOTATED],
+        (_, "status") if is_custom(&group) => &[],
+        ("Pod", "status") => &[LABELED, ANNOTATED, FINALIZED],
+        ("Deployment", "status") => &[ANNOTATED, FINALIZED, OWNED],
+        _ => &[LABELED, ANNOTATED, FINALIZED, OWNED],
+    };
+    rule::apply(metadata, rules);
+}
+
+fn is_custom(group: &str) -> bool {
+    let is_built_in = group.strip_suffix(".k8s.io").is_some_and(|it| BUILT_IN_GROUPS.contains(&it));
+    group.contains('.') && !is_built_in
+}
+
+/// The API server overwrites it in an update, and in a new object of any kind that counts them.
+fn generation(generation: Place<'_>) {
+    let [group, _, kind] = generation.request().kind();
+    let is_overwritten = match (&*group, &*kind) {
+        ("", "Pod") => generation.minor() >= 33,
+        ("", kind) => matches!(kind, "PodTemplate" | "ReplicationController" | "Event" | "Binding"),
+        ("autoscaling" | "rbac.authorization.k8s.io" | "storage.k8s.io", _) => false,
+        (_, kind) => kind != "ControllerRevision" || group != "apps",
+    };
+    if !is_overwritten {
+        rule::apply(generation, &[Relaxable(&[NON_NEGATIVE])]);
+    }
 }
 
 /// A Binding or an Eviction is created, but under the name that its URL has.
@@ -228,8 +289,12 @@ fn one_controller(owners: Place<'_>) {
         owners.items().filter(|owner| owner.get("controller").bool() == Some(true));
     let Some(first) = controllers.next().and_then(|first| first.value) else { return };
     for other in controllers {
-        let is_same = |key| other.value.and_then(|it| it.text(key)) == first.text(key);
-        let is_repeat = ["uid", "name", "kind", "apiVersion"].into_iter().all(is_same);
+        let is_same = |key| match [other.value, Some(first)].map(|it| it?.get(key)?.node()) {
+            [Some(one), Some(other)] => one.same_as(other),
+            [one, other] => one.is_none() && other.is_none(),
+        };
+        let is_repeat =
+            ["uid", "name", "kind", "apiVersion", "blockOwnerDeletion"].into_iter().all(is_same);
         other.require(is_repeat, "only one owner can be the controller");
     }
 }

@@ -9,9 +9,11 @@ mod field_reports;
 mod generate;
 mod identities;
 mod kinds;
+mod owned;
 mod properties;
 mod refusals;
 mod removals;
+mod validation;
 
 use serde_json::{Value, json};
 
@@ -154,7 +156,7 @@ impl Trial<'_> {
 
     /// Also holds the guard to what is true of every patch that it sends.
     fn run(&self, patch: &Value) -> Result<Outcome, BadPatch> {
-        let Guarded { change, dropped } =
+        let Guarded { change, dropped, .. } =
             self.text(&self.object.to_string(), &patch.to_string())?;
         for pointer in &dropped {
             assert!(self.object.pointer(pointer).is_some(), "{pointer} was never there: {patch}");

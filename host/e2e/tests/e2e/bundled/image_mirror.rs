@@ -73,3 +73,27 @@ async fn an_update_has_only_its_own_images_rewritten_and_a_digest_keeps_its_tag(
     assert_eq!(images(&after), ["nginx:1.27", &format!("m.io/hub/library/{pinned}")]);
     assert_eq!(after["spec"]["ephemeralContainers"][0]["image"], MIRRORED);
 }
+
+#[tokio::test]
+async fn a_deployment_older_than_the_webhook_rolls_out_with_one_new_replica_set() {
+    let cluster = Cluster::shared().await;
+    let ns = cluster.namespace().await;
+    ns.create(&workload("Deployment", "web", json!({}))).await.ok();
+    pods(&ns, "app=web", 1).await;
+    // The Deployment is left as it is, so its ReplicaSet is the first thing that would be changed.
+    let rules = [rule("apps", "replicasets", &["CREATE", "UPDATE"])];
+    let host = serve(cluster, json!({}), json!({"rules": rules})).await;
+    let _registered = ns.register(&host).await;
+
+    ns.kubectl(["rollout", "restart", "deployment/web"]).await.ok();
+    assert_eq!(host.wait_for_log("changes left out").await["paths"], "/spec/template");
+    // The controller counts a pod as updated only in a ReplicaSet that equals the Deployment.
+    let status = eventually("the new pod", async || {
+        let status = ns.get("deployment/web").await["status"].take();
+        let is_rolling = status["replicas"] == 2 && status["updatedReplicas"] == 1;
+        if is_rolling { Ok(status) } else { Err(status) }
+    })
+    .await;
+    assert_eq!(status["collisionCount"], Value::Null);
+    assert_eq!(ns.get("replicasets").await["items"].as_array().unwrap().len(), 2);
+}

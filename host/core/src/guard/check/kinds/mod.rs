@@ -21,7 +21,10 @@ pub(super) fn rules(group: &str, kind: &str, subresource: &str) -> Rules {
     match (group, kind, subresource) {
         ("", "Pod", "") => pod::POD,
         ("", "Pod", "ephemeralcontainers") => pod::update::EPHEMERAL_CONTAINERS,
-        ("", "Pod", "resize") => pod::update::RESIZE,
+        ("", "Pod", "resize") => pod::resize::RESIZE,
+        ("", "Pod", "status") => pod::update::STATUS,
+        ("", "Binding", "" | "binding") => pod::binding::BINDING,
+        ("policy", "Eviction", "eviction") => pod::binding::EVICTION,
         ("", "PodTemplate", "") => pod::POD_TEMPLATE,
         ("", "ReplicationController", "") => apps::REPLICATION_CONTROLLER,
         ("", "PersistentVolumeClaim", "") => claim::CLAIM,

@@ -18,24 +18,23 @@ use crate::{
     json::{Document, Kind},
 };
 
-const MIRROR: &str = "kubernetes.io/config.mirror";
+pub const MIRROR: &str = "kubernetes.io/config.mirror";
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 
 /// A container's name follows these.
 const SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
-const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+pub const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
-pub const FIT_SPEC: Rule = Across(&["annotations", "name", "nodeName"], fit_spec);
+pub const FIT_SPEC: Rule = Across(&["annotations", "name", "nodeName"], |pod| fit(pod.find("metadata/annotations"), pod.get("spec")));
 
 pub const MATCH_PROFILES: Rule =
     Across(&["annotations", "name", "seccompProfile", "appArmorProfile"], match_profiles);
 
-fn fit_spec(pod: Place<'_>) {
-    let spec = pod.get("spec");
+pub fn fit(annotations: Place<'_>, spec: Place<'_>) {
     let names = LazyCell::new(|| Set::from_iter(containers(spec).map(|it| it.get("name").text())));
-    for (key, value) in pod.find("metadata/annotations").entries() {
+    for (key, value) in annotations.entries() {
         match &*key {
             MIRROR => mirror(value, spec),
             DELETION_COST => deletion_cost(value),

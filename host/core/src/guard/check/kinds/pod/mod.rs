@@ -2,6 +2,7 @@
 
 mod admission;
 mod annotations;
+pub mod binding;
 mod container;
 mod dns;
 mod env;
@@ -11,6 +12,7 @@ mod os;
 mod pod_resources;
 mod ports;
 mod probes;
+pub mod resize;
 mod resources;
 mod scheduling;
 mod security;
