@@ -163,7 +163,8 @@ impl Plugin {
             Verdict::Allow(None) => StepResult::Allowed,
             Verdict::Allow(Some(patch)) => {
                 let (change, dropped, left_out);
-                (Guarded { change, dropped, left_out }, progress) = self.guard(state, patch).await?;
+                (Guarded { change, dropped, left_out }, progress) =
+                    self.guard(state, patch).await?;
                 if self.config.on_remove == OnRemove::Fail && !dropped.is_empty() {
                     let failure =
                         Failure::new(Cause::Removal, "onRemove is fail, and it would remove");

@@ -15,8 +15,11 @@ use super::{
 use crate::json::Node;
 
 /// The group and name of each resource, apart from pods, that has parts which are left out.
-pub const CONTROLLED_RESOURCES: [(&str, &str); 3] =
-    [("apps", "replicasets"), ("apps", "controllerrevisions"), ("discovery.k8s.io", "endpointslices")];
+pub const CONTROLLED_RESOURCES: [(&str, &str); 3] = [
+    ("apps", "replicasets"),
+    ("apps", "controllerrevisions"),
+    ("discovery.k8s.io", "endpointslices"),
+];
 
 /// Each kind, and the `apiVersion` and kind of an owner whose controller makes it.
 const OWNERS: &[(&str, &str, &str)] = &[
@@ -72,16 +75,22 @@ pub(super) fn leave_out(
     allow: &PointerSet,
 ) -> Option<LeftOut> {
     let object = View::Given(requested);
-    let (kind, owner) = (object.text("kind")?, controller(object.find("metadata/ownerReferences"))?);
+    let (kind, owner) =
+        (object.text("kind")?, controller(object.find("metadata/ownerReferences"))?);
     let (api_version, owner_kind) = (owner.text("apiVersion")?, owner.text("kind")?);
-    let &(kind, _, owner) = OWNERS.iter().find(|it| **it == (&*kind, &*api_version, &*owner_kind))?;
+    let &(kind, _, owner) =
+        OWNERS.iter().find(|it| **it == (&*kind, &*api_version, &*owner_kind))?;
     // Anyone may publish a slice for a Service, and the controllers leave those alone.
     let manager = || object.find("metadata/labels")?.text(MANAGED_BY);
     if kind == "EndpointSlice" && !manager()?.ends_with("-controller.k8s.io") {
         return None;
     }
     let mut paths = Vec::new();
-    Owned { object, kind, owner, allow, labels: OnceCell::new() }.undo(merged, &mut Vec::new(), &mut paths);
+    Owned { object, kind, owner, allow, labels: OnceCell::new() }.undo(
+        merged,
+        &mut Vec::new(),
+        &mut paths,
+    );
     (!paths.is_empty()).then_some(LeftOut { paths, owner })
 }
 
@@ -106,7 +115,7 @@ impl<'a> Owned<'a> {
             if new.is_some_and(|new| !new.is_changed()) {
                 return true;
             }
-            let old = match slot {
+            let old = match &*slot {
                 Some(tree) => tree.origin,
                 None => olds.get_or_init(|| View::Given(given).keyed())[&**key].node(),
             };
@@ -158,27 +167,34 @@ impl<'a> Owned<'a> {
 
     fn labels(&self) -> &Set<Cow<'a, str>> {
         self.labels.get_or_init(|| {
-            let keys = |path| self.object.find(path).into_iter().flat_map(View::entries).map(|it| it.0);
+            let keys =
+                |path| self.object.find(path).into_iter().flat_map(View::entries).map(|it| it.0);
             let all = || keys("metadata/labels");
             let is_added = |key: &Cow<'_, str>| CONTROLLER_LABELS.contains(&&**key);
             match (self.owner, self.kind) {
                 (_, "ReplicaSet") => {
                     let terms = self.object.find("spec/selector/matchExpressions");
                     let terms = terms.into_iter().flat_map(View::items);
-                    keys("spec/selector/matchLabels").chain(terms.filter_map(|it| it.text("key"))).collect()
+                    keys("spec/selector/matchLabels")
+                        .chain(terms.filter_map(|it| it.text("key")))
+                        .collect()
                 }
                 (_, "ControllerRevision") => all().collect(),
                 ("Job", _) | (_, "EndpointSlice") => all().filter(is_added).collect(),
                 // A selector cannot be empty.
                 _ if all().filter(|key| !is_added(key)).count() == 1 => all().collect(),
-                _ => all().filter(|key| is_added(key) || USUAL_SELECTOR_LABELS.contains(&&**key)).collect(),
+                _ => all()
+                    .filter(|key| is_added(key) || USUAL_SELECTOR_LABELS.contains(&&**key))
+                    .collect(),
             }
         })
     }
 }
 
 fn controller(owners: Value<'_>) -> Value<'_> {
-    owners?.items().find(|owner| owner.get("controller").and_then(View::node).and_then(Node::as_bool) == Some(true))
+    owners?.items().find(|owner| {
+        owner.get("controller").and_then(View::node).and_then(Node::as_bool) == Some(true)
+    })
 }
 
 fn owner_uid(owners: Value<'_>) -> Option<Cow<'_, str>> {
@@ -190,5 +206,10 @@ fn target_node(affinity: Value<'_>) -> Option<Cow<'_, str>> {
     let required = affinity?.find("nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution")?;
     let terms = required.get("nodeSelectorTerms")?.items();
     let mut fields = terms.filter_map(|term| term.get("matchFields")).flat_map(View::items);
-    fields.find(|field| field.text("operator").as_deref() == Some("In"))?.get("values")?.items().next()?.as_str()
+    fields
+        .find(|field| field.text("operator").as_deref() == Some("In"))?
+        .get("values")?
+        .items()
+        .next()?
+        .as_str()
 }

@@ -70,7 +70,6 @@ pub(super) fn apply(place: Place<'_>, rules: Rules) {
 }
 
 fn apply_one(place: Place<'_>, rule: &Rule) {
-    let apply_if = |holds: bool, rules| holds.then(|| apply(place, rules)).unwrap_or_default();
     match *rule {
         Rule::Required => place.require(!place.is_blank(), "it is required"),
         Rule::NotEmpty => place.require(!place.is_set() || !place.is_blank(), "it cannot be empty"),
@@ -118,15 +117,15 @@ fn apply_one(place: Place<'_>, rule: &Rule) {
         Rule::ExactlyOne(names) => one_of(place, names, usize::from(!place.is_newer_server())),
 
         Rule::Check(check) => check(place),
-        Rule::Across(names, check) => {
-            place.run.changes().reach(names).then(|| check(place)).unwrap_or_default()
-        }
+        Rule::Across(names, check) if place.run.changes().reach(names) => check(place),
         Rule::All(rules) => apply(place, rules),
-        Rule::OnCreate(rules) => apply_if(!place.is_update(), rules),
-        Rule::OnUpdate(rules) => apply_if(place.is_update(), rules),
-        Rule::Since(minor, rules) => apply_if(place.minor() >= minor, rules),
-        Rule::Before(minor, rules) => apply_if(place.minor() < minor, rules),
-        Rule::Relaxable(rules) => apply_if(!place.is_newer_server(), rules),
+        Rule::OnCreate(rules) if !place.is_update() => apply(place, rules),
+        Rule::OnUpdate(rules) if place.is_update() => apply(place, rules),
+        Rule::Since(minor, rules) if place.minor() >= minor => apply(place, rules),
+        Rule::Before(minor, rules) if place.minor() < minor => apply(place, rules),
+        Rule::Relaxable(rules) if !place.is_newer_server() => apply(place, rules),
+        Rule::Across(..) | Rule::OnCreate(_) | Rule::OnUpdate(_) => {}
+        Rule::Since(..) | Rule::Before(..) | Rule::Relaxable(_) => {}
     }
 }
 

@@ -3,8 +3,7 @@
 use super::*;
 
 fn owned_by(api_version: &str, kind: &str, trial: Trial<'static>) -> Trial<'static> {
-    let owner =
-        json!({"apiVersion": api_version, "kind": kind, "name": "o", "uid": "1", "controller": true});
+    let owner = json!({"apiVersion": api_version, "kind": kind, "name": "o", "uid": "1", "controller": true});
     trial.with_metadata(json!({"ownerReferences": [owner]}))
 }
 
@@ -77,7 +76,8 @@ fn a_pod_keeps_the_labels_that_its_controller_finds_it_by() {
 
     let only = owned_by("apps/v1", "ReplicaSet", labeled_pod(json!({"tier": "a"})));
     leaves_out(&only, replace("/metadata/labels/tier", json!("b")), "/metadata/labels/tier");
-    labeled_pod(json!({"app": "web"})).has_own_effect(&[replace("/metadata/labels/app", json!("x"))]);
+    labeled_pod(json!({"app": "web"}))
+        .has_own_effect(&[replace("/metadata/labels/app", json!("x"))]);
 }
 
 #[test]
@@ -86,7 +86,8 @@ fn a_pod_keeps_the_name_or_the_node_that_it_was_made_for() {
     leaves_out(&member, replace("/metadata/name", json!("q")), "/metadata/name");
 
     let mut daemon = owned_by("apps/v1", "DaemonSet", pod(spec()));
-    let term = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n"]}]});
+    let term =
+        json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n"]}]});
     daemon.object["spec"]["affinity"] = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}});
     leaves_out(&daemon, add("/spec/nodeName", json!("other")), "/spec/nodeName");
     daemon.has_own_effect(&[add("/spec/nodeName", json!("n"))]);
@@ -100,7 +101,8 @@ fn revisions_and_the_controllers_endpoint_slices_stay_as_they_were_made() {
     leaves_out(&revision, replace("/data/a", json!(2)), "/data");
 
     let slice = |manager: &str| {
-        let metadata = json!({"name": "s", "labels": {"endpointslice.kubernetes.io/managed-by": manager}});
+        let metadata =
+            json!({"name": "s", "labels": {"endpointslice.kubernetes.io/managed-by": manager}});
         let slice = json!({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "metadata": metadata, "ports": [{"port": 80}]});
         owned_by("v1", "Service", creating(slice))
     };

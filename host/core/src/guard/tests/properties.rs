@@ -78,7 +78,7 @@ fn items_and_sides_of_a_one_of_are_never_blended() {
         let source = |random: &mut Rng| random.choice(["emptyDir", "hostPath", "secret"]).unwrap();
         names[random.usize(..4)..]
             .iter()
-            .map(|name| json!({"name": name, source(random): {}}))
+            .map(|name| json!({"name": name, source(random): {"path": "/p", "secretName": "s"}}))
             .collect()
     }
     for_each_seed(|random| {

@@ -294,7 +294,7 @@ fn a_null_item_is_judged_like_any_new_item() {
         .fails(&[add("/spec/containers/-", Value::Null)], "/spec/containers/1: it cannot be null");
     pod(spec()).fails(&[add("/metadata/finalizers", json!([null]))], "a finalizer");
     let gated = pod(json!({"schedulingGates": [{"name": "g"}]})).updating();
-    gated.fails(&[add("/spec/schedulingGates/-", Value::Null)], "cannot be added");
+    gated.fails(&[add("/spec/schedulingGates/-", Value::Null)], "/spec/schedulingGates/1");
 }
 
 #[test]

@@ -13,7 +13,9 @@ fn one_container<'s>() -> Trial<'s> {
 
 fn service<'s>() -> Trial<'s> {
     let spec = json!({"ports": [{"port": 80, "protocol": "TCP"}], "futureField": 1});
-    creating(json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}, "spec": spec}))
+    creating(
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}, "spec": spec}),
+    )
 }
 
 #[test]
@@ -77,9 +79,11 @@ fn setting_any_plain_value_is_judged_as_if_the_whole_object_were_new() {
             "securityContext": {"privileged": true, "allowPrivilegeEscalation": true},
         }],
     }});
-    let values = json!(["a", "b", "", "None", "Never", "windows", "Localhost", 0, 1, 2, -1, true, false]);
+    let values =
+        json!(["a", "b", "", "None", "Never", "windows", "Localhost", 0, 1, 2, -1, true, false]);
     let (trial, mut refused) = (creating(object.clone()), 0);
-    let is_plain = |at: &String| object.pointer(at).is_some_and(|it| !it.is_object() && !it.is_array());
+    let is_plain =
+        |at: &String| object.pointer(at).is_some_and(|it| !it.is_object() && !it.is_array());
     for at in pointers(&object).into_iter().filter(|at| at.starts_with("/spec") && is_plain(at)) {
         for value in values.as_array().unwrap() {
             let ops = [replace(&at, value.clone())];
@@ -97,7 +101,8 @@ fn setting_any_plain_value_is_judged_as_if_the_whole_object_were_new() {
 /// A pod with `count` of most things that rules compare with each other.
 fn crowded<'s>(count: usize) -> Trial<'s> {
     let many = |item: &dyn Fn(usize) -> Value| Value::from_iter((1..=count).map(item));
-    let map = |value: &str| Value::from_iter((0..count).map(|at| (format!("example.com/k{at}"), value)));
+    let map =
+        |value: &str| Value::from_iter((0..count).map(|at| (format!("example.com/k{at}"), value)));
     let mounts = many(&|at| json!({"name": format!("v{at}"), "mountPath": format!("/{at}")}));
     let first = json!({
         "name": "c", "image": "i", "volumeMounts": mounts,
@@ -132,7 +137,8 @@ fn four_times_the_pod_is_at_most_four_times_the_validation() {
     let [small, large] = [250, 1000].map(|count| [crowded(count), crowded(count).updating()]);
     for (op, valid) in changes {
         for at in 0..2 {
-            let [small, large] = [&small, &large].map(|it| looks(&it[at], std::slice::from_ref(&op)));
+            let [small, large] =
+                [&small, &large].map(|it| looks(&it[at], std::slice::from_ref(&op)));
             assert_eq!(large.1, valid[at], "{op}");
             assert!(large.0 < 5 * small.0, "{op}: {small:?}, then {large:?}");
         }

@@ -37,7 +37,8 @@ fn an_update_may_spell_a_stored_value_another_way() {
 
 #[test]
 fn times_are_compared_as_instants() {
-    let ending = plain(json!({})).with_metadata(json!({"deletionTimestamp": "2030-01-01T00:00:00Z"}));
+    let ending =
+        plain(json!({})).with_metadata(json!({"deletionTimestamp": "2030-01-01T00:00:00Z"}));
     ending.updating().judges([
         ("/metadata/deletionTimestamp", json!("2030-01-01T01:00:00+01:00"), ""),
         ("/metadata/deletionTimestamp", json!("2030-01-01T01:00:00Z"), "cannot change"),
@@ -61,9 +62,13 @@ fn priority_must_be_what_admission_derives_from_the_class() {
     admitted.fails(&[add("/spec/preemptionPolicy", json!("Never"))], "priority class");
     admitted.fails(&[class("system-made-up"), add("/spec/priority", json!(5))], "no such system");
     admitted.has_own_effect(&[class("batch"), add("/spec/priority", json!(5))]);
+    admitted.has_own_effect(&[
+        class("system-node-critical"),
+        add("/spec/priority", json!(2_000_001_000)),
+    ]);
     admitted
-        .has_own_effect(&[class("system-node-critical"), add("/spec/priority", json!(2_000_001_000))]);
-    admitted.allowing(&["/spec/priority"]).has_own_effect(&[class("batch"), remove("/spec/priority")]);
+        .allowing(&["/spec/priority"])
+        .has_own_effect(&[class("batch"), remove("/spec/priority")]);
 }
 
 #[test]
@@ -91,10 +96,13 @@ fn a_mirror_pod_cannot_be_given_an_account_or_a_secret() {
 
 #[test]
 fn a_resize_keeps_the_qos_class() {
-    let burstable = json!({"limits": {"cpu": "2", "memory": "1Gi"}, "requests": {"cpu": "1", "memory": "1Gi"}});
-    let stored = plain(json!({"containers": [{"name": "c", "image": "i", "resources": burstable}]}));
+    let burstable =
+        json!({"limits": {"cpu": "2", "memory": "1Gi"}, "requests": {"cpu": "1", "memory": "1Gi"}});
+    let stored =
+        plain(json!({"containers": [{"name": "c", "image": "i", "resources": burstable}]}));
     let memory = |amount: &str| {
-        ["requests", "limits"].map(|it| add(&format!("/spec/containers/0/resources/{it}/memory"), amount.into()))
+        ["requests", "limits"]
+            .map(|it| add(&format!("/spec/containers/0/resources/{it}/memory"), amount.into()))
     };
     let resize = written_to("resize", stored);
     resize.judges([
@@ -125,10 +133,15 @@ fn a_binding_names_a_node_and_an_eviction_has_valid_options() {
         ("/target/name", json!(""), "required"),
         ("/target/kind", json!("Pod"), "Node"),
     ]);
-    let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "p"}});
+    let eviction =
+        json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "p"}});
     posted("eviction", eviction).judges([
         ("/deleteOptions", json!({"gracePeriodSeconds": 5}), ""),
         ("/deleteOptions", json!({"propagationPolicy": "Now"}), "one of"),
-        ("/deleteOptions", json!({"propagationPolicy": "Orphan", "orphanDependents": true}), "only one"),
+        (
+            "/deleteOptions",
+            json!({"propagationPolicy": "Orphan", "orphanDependents": true}),
+            "only one",
+        ),
     ]);
 }

@@ -44,7 +44,8 @@ fn priority(pod: Place<'_>) {
         }
     };
     priority.require(priority.int().zip(right_priority).is_none_or(|(a, b)| a == b), FROM_CLASS);
-    policy.require(!policy.is_set() || right_policy.is_none_or(|it| it == policy.text()), FROM_CLASS);
+    policy
+        .require(!policy.is_set() || right_policy.is_none_or(|it| it == policy.text()), FROM_CLASS);
 }
 
 fn overhead(pod: Place<'_>) {

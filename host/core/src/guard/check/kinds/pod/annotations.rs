@@ -27,7 +27,9 @@ const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 const SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
 pub const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
-pub const FIT_SPEC: Rule = Across(&["annotations", "name", "nodeName"], |pod| fit(pod.find("metadata/annotations"), pod.get("spec")));
+pub const FIT_SPEC: Rule = Across(&["annotations", "name", "nodeName"], |pod| {
+    fit(pod.find("metadata/annotations"), pod.get("spec"))
+});
 
 pub const MATCH_PROFILES: Rule =
     Across(&["annotations", "name", "seccompProfile", "appArmorProfile"], match_profiles);

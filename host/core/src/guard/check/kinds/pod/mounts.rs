@@ -1,6 +1,6 @@
 //! A container's mounts and block devices, and the volumes that they name.
 
-use super::visit::{containers, is_true};
+use super::visit::{claim_template_names, containers, is_true};
 use crate::guard::{
     check::{
         formats::{NO_BACKSTEPS, RELATIVE_PATH},
@@ -55,7 +55,6 @@ enum Source {
     Other,
 }
 
-/// A StatefulSet's claim templates become volumes, in place of any of the same name.
 fn volumes(spec: Place<'_>) -> Keyed<'_, Source> {
     let source = |volume: Place<'_>| {
         let has = |key| volume.get(key).is_set();
@@ -66,10 +65,7 @@ fn volumes(spec: Place<'_>) -> Keyed<'_, Source> {
         }
     };
     let listed = spec.get("volumes").items().map(|it| (it.get("name").text(), source(it)));
-    let root = Place::root(spec.run);
-    let is_stateful = root.get("kind").text() == "StatefulSet";
-    let claims = root.find("spec/volumeClaimTemplates").items().filter(|_| is_stateful);
-    listed.chain(claims.map(|it| (it.find("metadata/name").text(), Source::Claim))).collect()
+    listed.chain(claim_template_names(spec).map(|name| (name, Source::Claim))).collect()
 }
 
 fn fit_volumes(spec: Place<'_>) {

@@ -63,7 +63,7 @@ fn only_compute<'a>(resources: Place<'a>, old: Old<'a>) {
     });
 }
 
-fn memory_limit(container: Place<'_>, stored: Place<'_>) {
+fn memory_limit<'a>(container: Place<'a>, stored: Place<'a>) {
     let restarts = stored.get("resizePolicy").items().any(|policy| {
         policy.get("resourceName").text() == "memory"
             && policy.get("restartPolicy").text() == "RestartContainer"

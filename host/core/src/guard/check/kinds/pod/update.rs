@@ -29,7 +29,11 @@ pub const EPHEMERAL_CONTAINERS: Rules = &[Fields(&[(
 /// The API server discards changes to the spec, but not to the metadata.
 pub const STATUS: Rules = &[Fields(&[(
     "metadata",
-    &[FINALIZERS_HAVE_DOMAINS, FROZEN_ANNOTATIONS, Fields(&[("annotations", &[Check(fit_stored_spec)])])],
+    &[
+        FINALIZERS_HAVE_DOMAINS,
+        FROZEN_ANNOTATIONS,
+        Fields(&[("annotations", &[Check(fit_stored_spec)])]),
+    ],
 )])];
 
 const FROZEN_ANNOTATIONS: Rule = Fields(&[("annotations", &[Check(frozen_annotations)])]);

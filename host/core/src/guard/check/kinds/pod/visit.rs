@@ -1,4 +1,6 @@
-//! Finding the containers of a pod spec.
+//! Finding the containers and the volumes of a pod spec.
+
+use std::borrow::Cow;
 
 use crate::guard::check::place::Place;
 
@@ -27,4 +29,12 @@ pub fn is_sidecar(init_container: Place<'_>) -> bool {
 
 pub fn is_true(flag: Place<'_>) -> bool {
     flag.bool() == Some(true)
+}
+
+/// A StatefulSet's claim templates become volumes, in place of any of the same name.
+pub fn claim_template_names(place: Place<'_>) -> impl Iterator<Item = Cow<'_, str>> {
+    let root = Place::root(place.run);
+    let is_stateful = root.get("kind").text() == "StatefulSet";
+    let claims = root.find("spec/volumeClaimTemplates").items().filter(move |_| is_stateful);
+    claims.map(|claim| claim.find("metadata/name").text())
 }

@@ -3,6 +3,7 @@
 mod files;
 mod storage;
 
+use super::visit::claim_template_names;
 use crate::guard::{
     check::{
         formats::DNS_LABEL,
@@ -14,7 +15,7 @@ use crate::guard::{
     view::View,
 };
 
-pub const SPEC: Rules = &[Fields(&[("volumes", &[Each(&[Check(volume)]), Check(distinct_names)])])];
+pub const SPEC: Rules = &[Fields(&[("volumes", &[Each(&[]), Check(volumes)])])];
 
 /// For a whole Pod, and not for a template.
 pub const POD: Rules = &[
@@ -78,15 +79,12 @@ fn is_dropped(volume: Place<'_>) -> bool {
     (31..35).contains(&volume.minor()) && volume.get("image").is_set()
 }
 
-fn volume(volume: Place<'_>) {
-    if !is_dropped(volume) {
-        rule::apply(volume, VOLUME);
-    }
-}
-
-fn distinct_names(volumes: Place<'_>) {
-    let kept = volumes.items().filter(|volume| !is_dropped(*volume));
-    rule::unique(kept.map(|volume| volume.get("name")), "another volume has this name");
+fn volumes(list: Place<'_>) {
+    let replaced = Set::from_iter(claim_template_names(list));
+    let is_kept = |it: &Place<'_>| !is_dropped(*it) && !replaced.contains(&*it.get("name").text());
+    list.each_changed_item(|it| rule::apply(it, if is_kept(&it) { VOLUME } else { &[] }));
+    let names = list.items().filter(is_kept).map(|volume| volume.get("name"));
+    rule::unique(names, "another volume has this name");
 }
 
 fn one_source(volume: Place<'_>) {
