@@ -18,4 +18,5 @@ mod registry;
 mod server;
 pub mod source;
 mod throttle;
+mod tls;
 pub mod webhook;

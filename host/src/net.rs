@@ -1,6 +1,6 @@
 //! What the clients for the API server and for registries share.
 
-use std::net::IpAddr;
+use std::{error::Error, net::IpAddr};
 
 use reqwest::Url;
 
@@ -12,13 +12,29 @@ pub fn is_loopback(host: &str) -> bool {
 }
 
 /// An error with its causes, since the outermost of an HTTP client's says little.
-pub fn with_causes(error: &dyn std::error::Error) -> String {
+pub fn with_causes(error: &dyn Error) -> String {
     let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |error| error.source()) {
+    for cause in causes(error) {
         let cause = cause.to_string();
         if !text.contains(&cause) {
             text = format!("{text}: {cause}");
         }
     }
-    text
+    with_advice(text, error)
+}
+
+/// Only the innermost cause.
+pub fn root_cause(error: &dyn Error) -> String {
+    with_advice(causes(error).last().map_or_else(|| error.to_string(), ToString::to_string), error)
+}
+
+fn with_advice(text: String, error: &dyn Error) -> String {
+    match causes(error).find_map(crate::tls::advice) {
+        Some(advice) => format!("{text}. {advice}"),
+        None => text,
+    }
+}
+
+fn causes(error: &dyn Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(error.source(), |&error| error.source())
 }

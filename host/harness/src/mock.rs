@@ -44,7 +44,14 @@ impl Mock {
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(chain, key);
-        let tls = tokio_rustls::TlsAcceptor::from(Arc::new(tls.unwrap()));
+        Self::start_with(tls.unwrap(), answer).await
+    }
+
+    pub async fn start_with(
+        tls: rustls::ServerConfig,
+        answer: impl Fn(&Parts) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let tls = tokio_rustls::TlsAcceptor::from(Arc::new(tls));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (host, (held, gate)) =
             (listener.local_addr().unwrap().to_string(), watch::channel(false));

@@ -1,6 +1,6 @@
 //! Typed calls on wadmit's own objects: bounded in time, with errors that say what was being done.
 
-use std::{error::Error as _, fmt::Debug, time::Duration};
+use std::{fmt::Debug, time::Duration};
 
 use kube::{
     Api, Resource,
@@ -8,6 +8,8 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
+
+use crate::net::root_cause;
 
 /// The name that the API server records as the owner of the fields written here.
 pub(crate) const MANAGER: &str = "wadmit";
@@ -41,8 +43,7 @@ pub(crate) async fn call<T>(
             _ => Error::Failed(failed(&status.message)),
         }),
         Ok(Err(error)) => {
-            let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-            let cause = cause.map_or_else(|| error.to_string(), ToString::to_string);
+            let cause = root_cause(&error);
             Err(Error::Failed(failed(&format!("no answer from the API server: {cause}"))))
         }
         Err(_) => Err(Error::Failed(failed("the API server did not answer in time"))),

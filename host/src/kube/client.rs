@@ -1,13 +1,10 @@
 //! Making the client, from a kubeconfig or from the pod's service account.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
 
-use kube::{
-    client::{ClientBuilder, retry::RetryPolicy},
-    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
-};
-use tower::{buffer::BufferLayer, retry::RetryLayer};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
+use super::transport;
 use crate::net::{is_loopback, with_causes};
 
 #[derive(Debug, thiserror::Error)]
@@ -60,21 +57,8 @@ async fn from_kubeconfig(
     client(config, origin)
 }
 
-fn client(mut config: kube::Config, origin: &str) -> Result<kube::Client, ConnectError> {
-    crate::crypto::install();
-    // kube would retry a 429, 503 or 504 for minutes, and the caller see only its own timeout.
-    config.default_retry = false;
-    let retries = RetryPolicy::new(Duration::from_millis(50), Duration::from_secs(1), 2, true);
-    let retries = RetryLayer::new(retries.expect("the shortest delay is below the longest"));
-    let builder = ClientBuilder::try_from(config).map_err(|error| match error {
-        // Its message holds the proxy's URL, password and all.
-        kube::Error::ProxyProtocolUnsupported { .. } => ConnectError {
-            origin: origin.into(),
-            cause: "the proxy's URL must start with http://, https:// or socks5://".into(),
-        },
-        error => unusable(origin, &error),
-    })?;
-    Ok(builder.with_layer(&BufferLayer::new(1024)).with_layer(&retries).build())
+fn client(config: kube::Config, origin: &str) -> Result<kube::Client, ConnectError> {
+    transport::client(config).map_err(|error| unusable(origin, &error))
 }
 
 fn unusable(origin: &str, cause: &dyn std::error::Error) -> ConnectError {

@@ -1,6 +1,6 @@
 //! Access to the API server: one client, and the helpers that everything else goes through.
 //!
-//! The kube crate supplies the connection, its credentials, and the typed calls in [`api`]. Other
+//! The kube crate supplies the credentials and the typed calls in [`api`]. Other
 //! people's objects are read with [`Reader`] instead: kube's typed requests and its watcher stop at
 //! 128 levels of nesting, bound no sizes, and do not tell when a broken watch is open again.
 
@@ -12,6 +12,7 @@ mod inventory;
 mod reader;
 mod schema_cache;
 mod schemas;
+mod transport;
 mod watch;
 
 pub use client::{ConnectError, connect, connect_as_kubectl};

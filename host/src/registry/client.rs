@@ -6,11 +6,11 @@ use http::{
     HeaderValue, Method,
     header::{ACCEPT, AUTHORIZATION, LOCATION},
 };
-use reqwest::{Certificate, Response, Url};
+use reqwest::{Response, Url};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use super::{error::RegistryError, hosts::Hosts};
-use crate::net::with_causes;
+use crate::{net::with_causes, tls::Verifier};
 
 const REDIRECTS: usize = 5;
 /// Each manifest, image config or token reply.
@@ -28,16 +28,18 @@ impl Client {
         auth_hosts: &[String],
         ca: Option<&[u8]>,
     ) -> Result<Self, RegistryError> {
-        crate::crypto::install();
         let hosts = Hosts::new(host, auth_hosts, ca.is_some());
-        let failed = |error| RegistryError::NoClient(with_causes(&error));
-        let roots = ca.map(Certificate::from_pem_bundle).transpose().map_err(failed)?;
+        let roots = CertificateDer::pem_slice_iter(ca.unwrap_or_default()).map_while(Result::ok);
+        let tls = Verifier::system_and(roots.collect()).and_then(Verifier::into_config);
+        let mut tls = tls.map_err(|error| RegistryError::NoClient(error.to_string()))?;
+        tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         let builder = reqwest::Client::builder()
             .user_agent(concat!("wadmit/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
-            .tls_certs_merge(roots.unwrap_or_default());
+            .tls_backend_preconfigured(tls);
         let builder = if hosts.is_local() { builder.no_proxy() } else { builder };
-        Ok(Self { http: builder.build().map_err(failed)?, hosts })
+        let http = builder.build().map_err(|error| RegistryError::NoClient(with_causes(&error)))?;
+        Ok(Self { http, hosts })
     }
 
     /// Credentials stay with the origin that they were for.

@@ -1,6 +1,7 @@
 //! Lookups against a real API server and a real registry.
 
 mod caches;
+mod certificates;
 mod client;
 mod grants;
 mod outage;
