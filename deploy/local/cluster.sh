@@ -7,6 +7,8 @@
 #   cluster.sh run DIR         up; once standard input closes, down, and delete DIR
 #   cluster.sh stop-api DIR    stop only the API server
 #   cluster.sh start-api DIR   start it again, on the same port and data
+#   cluster.sh back-up DIR     copy etcd's data
+#   cluster.sh restore DIR     restart only etcd, on that copy
 #
 # Environment:
 #   CONTROLLERS=0     no kube-controller-manager
@@ -15,8 +17,8 @@
 #   START_TIMEOUT     seconds to wait for each process (300)
 set -euo pipefail
 
-[[ $# == 2 && $1 =~ ^(up|down|run|stop-api|start-api)$ ]] ||
-  { echo "usage: $0 up|down|run|stop-api|start-api DIR" >&2; exit 2; }
+[[ $# == 2 && $1 =~ ^(up|down|run|stop-api|start-api|back-up|restore)$ ]] ||
+  { echo "usage: $0 up|down|run|stop-api|start-api|back-up|restore DIR" >&2; exit 2; }
 dir=$(realpath -m "$2")
 kube=$("$(dirname "$0")/tools.sh" kube)
 PATH=$kube:$PATH
@@ -72,7 +74,6 @@ credentials() {
   openssl ecparam -name prime256v1 -genkey -noout -out "$dir/sa.key"
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 \
     -subj /CN=local-ca -keyout "$dir/ca.key" -out "$dir/ca.crt" 2>/dev/null
-  # A certificate of its own for the server, because rustls refuses a CA's as the leaf.
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 \
     -CA "$dir/ca.crt" -CAkey "$dir/ca.key" -subj /CN=kube-apiserver \
     -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE \
@@ -96,6 +97,29 @@ start-api() {
 
 stop-api() { stop kube-apiserver; }
 
+start-etcd() {
+  local flags
+  mapfile -t flags <"$dir/etcd.flags"
+  start etcd --advertise-client-urls "${flags[@]}"
+  await etcd curl -fsS --noproxy '*' --max-time 5 "${flags[0]}/health"
+}
+
+# A paused etcd's files are as a crash would leave them, which it recovers from.
+back-up() {
+  rm -rf "$dir/backup"
+  kill -STOP "$(<"$dir/etcd.pid")"
+  trap 'kill -CONT "$(<"$dir/etcd.pid")"' EXIT
+  cp -a "$dir/etcd" "$dir/backup"
+}
+
+restore() {
+  [[ -d $dir/backup ]] || { echo "there is no backup in $dir" >&2; exit 1; }
+  stop etcd
+  rm -rf "$dir/etcd"
+  cp -a "$dir/backup" "$dir/etcd"
+  start-etcd
+}
+
 down() {
   local name
   for name in kube-scheduler kube-controller-manager kube-apiserver etcd; do stop "$name"; done
@@ -109,10 +133,10 @@ launch() {
   local api=https://127.0.0.1:$port etcd=http://127.0.0.1:$((port + 1)) peer=http://127.0.0.1:$((port + 2))
   credentials "$api"
 
-  start etcd --data-dir "$dir/etcd" --logger zap \
-    --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
-    --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
-  await etcd curl -fsS --noproxy '*' --max-time 5 "$etcd/health"
+  printf '%s\n' >"$dir/etcd.flags" "$etcd" --listen-client-urls "$etcd" --data-dir "$dir/etcd" \
+    --logger zap --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" \
+    --initial-cluster "default=$peer"
+  start-etcd
 
   # Endpoint reconciler off: Endpoints may not hold a loopback address, so it only logs errors.
   # Watch cache off: with etcd older than 3.4.31 it breaks WatchList and watches with no version.

@@ -1,5 +1,7 @@
 //! Getting and listing the objects of one resource, a page at a time.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use wadmit_core::selector::Selector;
@@ -8,9 +10,19 @@ use super::reader::{ApiError, Reader, escape, parse, root};
 
 /// What a page should come to. The allocator keeps a few times this after a list, for each thread.
 const PAGE_BYTES: usize = 256 << 10;
+/// For each page, etcd counts every key that is still to come. So that a long list does not take
+/// quadratic time, a page grows by this much for each of them, up to [`MOST_PAGE_BYTES`].
+const PAGE_BYTES_PER_KEY: usize = 40;
+const MOST_PAGE_BYTES: usize = 2 << 20;
 /// Few enough to fit in one body at the largest size that etcd stores.
 const FIRST_PAGE_OBJECTS: usize = 10;
-const MOST_PAGE_OBJECTS: usize = 500;
+/// Objects that are far larger than those before them must not make a page too large at once.
+const LEAST_OBJECT_BYTES: usize = 512;
+/// Handled before the thread is offered to requests.
+const SLICE_BYTES: usize = 64 << 10;
+/// After each, a page that failed for a passing reason is asked for again.
+const PAGE_PAUSES: [Duration; 3] =
+    [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(5)];
 
 /// What one watch can cover, and one RBAC rule allow: one namespace or all, one name or all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -54,6 +66,7 @@ struct Page<'a> {
 pub(super) struct Position {
     pub resource_version: String,
     r#continue: String,
+    remaining_item_count: usize,
 }
 
 /// How far a list has got.
@@ -89,6 +102,17 @@ impl Collection<'_> {
         body.map(|body| parse(&body)).transpose()
     }
 
+    /// The version that the cluster has reached, by as cheap a list as the scope allows.
+    pub async fn current_version(&self, namespaced: bool) -> Result<String, ApiError> {
+        let mut scope = self.scope.clone();
+        if namespaced {
+            // Whoever may list all namespaces may list this one, and there is nothing in it to count.
+            scope.namespace.get_or_insert_with(|| "wadmit-no-such-namespace".into());
+        }
+        let url = Collection { scope: &scope, ..*self }.url(&[("limit", "1")]);
+        Ok(parse::<Page>(&self.reader.get(&url).await?)?.metadata.resource_version)
+    }
+
     /// Hands over each object, a page at a time, and returns the version to watch from.
     pub async fn list<E: From<ApiError>>(
         &self,
@@ -107,9 +131,11 @@ impl Collection<'_> {
         &self,
         labels: &Selector,
         cursor: &mut Cursor,
-        each: impl FnMut(&RawValue) -> Result<(), E>,
+        mut each: impl FnMut(&RawValue) -> Result<(), E>,
     ) -> Result<(), E> {
         let next = cursor.last.as_ref().map_or("", |last| &last.r#continue);
+        // Starting over would cost the pages that came before, and a busy server may never allow all.
+        let mut pauses = if next.is_empty() { [].iter() } else { PAGE_PAUSES.iter() };
         let body = loop {
             let (size, labels) = (cursor.limit.to_string(), labels.to_string());
             let url = self.url(&[("limit", &size), ("continue", next), ("labelSelector", &labels)]);
@@ -117,13 +143,27 @@ impl Collection<'_> {
                 Err(ApiError::TooLarge(_)) if cursor.limit > 1 => {
                     cursor.limit = cursor.limit.div_ceil(10)
                 }
+                Err(error) if error.may_pass() => {
+                    tokio::time::sleep(*pauses.next().ok_or(error)?).await;
+                }
                 other => break other?,
             }
         };
         let page: Page = parse(&body)?;
-        cursor.limit = (cursor.limit * PAGE_BYTES / body.len()).clamp(1, MOST_PAGE_OBJECTS);
+        let bytes = page.metadata.remaining_item_count.saturating_mul(PAGE_BYTES_PER_KEY);
+        let bytes = bytes.clamp(PAGE_BYTES, MOST_PAGE_BYTES);
+        cursor.limit = (cursor.limit * bytes / body.len()).clamp(1, bytes / LEAST_OBJECT_BYTES);
         cursor.last = Some(page.metadata);
-        page.items.into_iter().flatten().try_for_each(each)
+        let mut handled = 0;
+        for item in page.items.into_iter().flatten() {
+            each(item)?;
+            handled += item.get().len();
+            if handled > SLICE_BYTES {
+                handled = 0;
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(())
     }
 
     /// The URL of a list or a watch. Empty parameters are left out.

@@ -25,6 +25,9 @@ pub enum ApiError {
     },
     #[error("the API server cannot be reached: {0}")]
     Unreachable(String),
+    /// By a proxy that ends idle connections, perhaps, so the server may never have been away.
+    #[error("the watch was cut off: {0}")]
+    CutOff(String),
     #[error("the API server's answer is over {} MiB", .0 >> 20)]
     TooLarge(usize),
     /// Without the parser's message, which can quote the object.
@@ -35,6 +38,11 @@ pub enum ApiError {
 impl ApiError {
     pub fn timeout() -> Self {
         Self::Unreachable("it did not answer in time".into())
+    }
+
+    /// Whether the same request may well succeed in a moment.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Status { code: 429 | 500.., .. })
     }
 
     /// From a Status object, which a proxy's error page is not.

@@ -56,7 +56,7 @@ impl Events {
     ) -> Result<(), E> {
         let mut line = Vec::new();
         while let Some(frame) = self.0.frame().await {
-            let frame = frame.map_err(|error| ApiError::Unreachable(error.to_string()))?;
+            let frame = frame.map_err(|error| ApiError::CutOff(error.to_string()))?;
             let Ok(data) = frame.into_data() else { continue };
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 line.extend_from_slice(piece);

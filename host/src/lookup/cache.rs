@@ -1,6 +1,9 @@
 //! A watched resource's objects, together with how far they can be trusted.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::atomic::AtomicUsize,
+    time::{Duration, Instant},
+};
 
 use parking_lot::RwLock;
 use tokio::sync::Notify;
@@ -9,6 +12,8 @@ use super::{status::GrantState, store::Store};
 
 pub(super) struct Cache {
     pub contents: RwLock<Contents>,
+    /// How many objects the latest list has given so far.
+    pub listed: AtomicUsize,
     changed: Notify,
 }
 
@@ -24,7 +29,11 @@ impl Cache {
     pub fn new(store: Option<Store>, state: GrantState, message: &str) -> Self {
         let behind_since = is_behind(state).then(Instant::now);
         let contents = Contents { store, state, message: message.into(), behind_since };
-        Self { contents: RwLock::new(contents), changed: Notify::new() }
+        Self {
+            contents: RwLock::new(contents),
+            listed: AtomicUsize::new(0),
+            changed: Notify::new(),
+        }
     }
 
     /// Returns the state before.

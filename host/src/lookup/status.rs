@@ -15,7 +15,7 @@ pub struct GrantStatus {
     /// The cause, where something is wrong.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
-    /// How many objects are cached.
+    /// How many objects are cached, or have been listed so far while it is starting.
     pub objects: usize,
     /// For how long the cache has not been following the cluster.
     pub stale_seconds: u64,

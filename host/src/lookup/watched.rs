@@ -160,6 +160,7 @@ impl WatchedResource {
 
     pub fn status(&self) -> GrantStatus {
         let (objects, stale) = (self.cache.read(Store::len), self.cache.staleness());
+        let listed = self.cache.listed.load(std::sync::atomic::Ordering::Relaxed);
         let contents = self.cache.contents.read();
         GrantStatus {
             grant: self.resource.to_string(),
@@ -167,7 +168,9 @@ impl WatchedResource {
             name: self.scope.name.clone(),
             state: contents.state,
             message: contents.message.clone(),
-            objects: objects.unwrap_or(0),
+            objects: objects
+                .or((contents.state == GrantState::Starting).then_some(listed))
+                .unwrap_or(0),
             stale_seconds: stale.as_secs(),
         }
     }

@@ -49,6 +49,12 @@ impl Share {
         Ok(())
     }
 
+    /// Whether [`resize`](Self::resize) would succeed now.
+    pub fn has_room_for(&mut self, bytes: usize) -> bool {
+        let held = self.held;
+        self.resize(bytes).is_ok() && self.resize(held).is_ok()
+    }
+
     pub fn release(&mut self) {
         *self.budget.used.lock() -= std::mem::take(&mut self.held);
     }

@@ -2,6 +2,8 @@
 
 mod budget;
 mod resource;
+mod restore;
+mod sizes;
 mod watch;
 
 use std::sync::Arc;

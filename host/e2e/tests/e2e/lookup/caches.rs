@@ -118,7 +118,7 @@ async fn misses_are_merged_and_bounded_and_watches_end_with_their_last_user() {
 }
 
 #[tokio::test]
-async fn a_cache_over_its_bound_is_given_up_and_answers_stay_right() {
+async fn a_cache_over_its_bound_is_given_up_until_it_fits_again_and_answers_stay_right() {
     let cluster = Cluster::shared().await;
     let ns = cluster.namespace().await;
     let api = kube::Api::<ConfigMap>::namespaced(cluster.client().await, &ns.name);
@@ -157,6 +157,20 @@ async fn a_cache_over_its_bound_is_given_up_and_answers_stay_right() {
         create(&format!("large-{n}"), "large", 900_000).await;
     }
     assert_eq!(brief(&ask(&grew, &list("configmaps", &ns, "size=large")).await), "tooLarge");
+
+    // One shrinks and the others go, which leaves the cache just under its bound.
+    let fill = kube::api::Patch::Merge(json!({"data": {"fill": "x".repeat(400_000)}}));
+    for n in 1..5 {
+        api.delete(&format!("large-{n}"), &Default::default()).await.unwrap();
+    }
+    assert_eq!(grew.status()[0].state, GrantState::Uncached);
+    api.patch("large-0", &Default::default(), &fill).await.unwrap();
+    for access in [&grew, &began_large] {
+        until_state(access, GrantState::Synced).await;
+        let large = list("configmaps", &ns, "size=large");
+        let cached = ask(access, &large).now_or_never().expect("a hit does not yield");
+        assert_eq!(brief(&cached), "large-0");
+    }
     api.delete_collection(&Default::default(), &Default::default()).await.unwrap();
 }
 

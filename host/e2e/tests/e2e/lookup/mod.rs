@@ -7,6 +7,7 @@ mod grants;
 mod outage;
 mod registry;
 pub mod registry_server;
+mod restore;
 
 use std::{
     path::Path,

@@ -5,7 +5,7 @@ use crate::support::{Host, node};
 
 const STALE: &str = "wadmit_lookup_cache_stale_seconds";
 
-async fn until_seen(host: &Host, query: &Value, want: &str) {
+pub async fn until_seen(host: &Host, query: &Value, want: &str) {
     eventually(want, async || {
         let seen = seen(host, query).await;
         if seen == want { Ok(()) } else { Err(seen) }
@@ -22,7 +22,7 @@ async fn until_metric(host: &Host, name: &str, test: fn(f64) -> bool) {
 }
 
 #[tokio::test]
-async fn watches_survive_a_restart_and_an_expired_version() {
+async fn watches_survive_a_restart_that_forgets_their_version() {
     // With its watch cache on, as in production, a restarted server has no history to resume from.
     let cluster = Cluster::private().api_flags("--watch-cache=true").start().await;
     cluster.create(&list_of([node("kept", "amd64"), node("lost", "amd64")])).await.ok();
@@ -47,7 +47,6 @@ async fn watches_survive_a_restart_and_an_expired_version() {
     cluster.kubectl(["delete", "node", "lost"]).await.ok();
     cluster.create(&node("new", "arm64")).await.ok();
     early.signal("CONT");
-    early.wait_for_log("answered 410").await;
     for host in [&early, &late] {
         until_metric(host, "wadmit_lookup_cache_synced", |synced| synced == 1.0).await;
         until_metric(host, STALE, |seconds| seconds == 0.0).await;

@@ -99,6 +99,15 @@ impl Cluster {
         Cmd::new(repo(SCRIPT)).arg("start-api").arg(&self.folder).await.ok();
     }
 
+    pub async fn back_up_etcd(&self) {
+        Cmd::new(repo(SCRIPT)).arg("back-up").arg(&self.folder).await.ok();
+    }
+
+    /// The API server is left as it is, running or not.
+    pub async fn restore_etcd(&self) {
+        Cmd::new(repo(SCRIPT)).arg("restore").arg(&self.folder).await.ok();
+    }
+
     /// The administrator's.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder.join("kubeconfig")
