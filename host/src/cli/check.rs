@@ -51,7 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     if let Some((cert, key)) = args.tls_cert.zip(args.tls_key) {
         errors.extend(
             CertificateSource::Files { cert, key, published: None }
-                .read()
+                .read(jiff::Timestamp::now())
                 .err()
                 .map(|error| error.to_string()),
         );

@@ -20,7 +20,9 @@ use super::{
     replicas::{ReplicaReport, Replicas, Reports, Route, Want},
     state::{ClusterState, Registered, ServedState},
     status::{self, Metrics, Replica},
+    warmup::{Missing, Peers, Warmup},
 };
+use crate::kube::ServerClock;
 
 /// After this many rounds in a row with no answer from the cluster, a starting replica stops waiting for one.
 const PATIENCE: u32 = 3;
@@ -39,17 +41,24 @@ pub struct Member {
     failed_rounds: u32,
     /// What kept it unready when it last knew its peers.
     obstacle: Option<String>,
+    /// Its peers as it last knew them, while it is not ready.
+    peers: Reports,
     ready_since: Option<Instant>,
 }
 
 impl Member {
-    pub fn new(client: &Client, options: Options, registry: &mut Registry) -> Self {
+    pub fn new(
+        client: &Client,
+        clock: ServerClock,
+        options: Options,
+        registry: &mut Registry,
+    ) -> Self {
         let Options { cert_secret, publish, last_good_config, namespace, timings, .. } = &options;
         Self {
             replicas: Replicas::new(client, &options),
             certificate: cert_secret
                 .as_ref()
-                .map(|name| SharedCertificate::new(client, &options, name)),
+                .map(|name| SharedCertificate::new(client, &options, name, clock)),
             registrar: publish.as_ref().map(|publish| Registrar::new(client, &options, publish)),
             last_good: last_good_config.as_ref().map(|name| LastGood::new(client, namespace, name)),
             trust: Trust::new(timings.settle_time),
@@ -62,6 +71,7 @@ impl Member {
             reports: None,
             failed_rounds: 0,
             obstacle: None,
+            peers: Reports::new(),
             ready_since: None,
             options,
         }
@@ -75,6 +85,7 @@ impl Member {
     pub async fn run(
         &mut self,
         served: &mut watch::Receiver<ServedState>,
+        warmup: &Warmup,
         publish: impl Fn(ClusterState),
     ) {
         let mut ticks = tokio::time::interval(self.options.timings.sync_interval);
@@ -85,7 +96,7 @@ impl Member {
                 Ok(()) = served.changed() => {}
             }
             let served = served.borrow_and_update().clone();
-            self.round(&served).await;
+            self.round(&served, warmup).await;
             publish(self.cluster());
         }
     }
@@ -95,12 +106,12 @@ impl Member {
         self.replicas.leave().await;
     }
 
-    async fn round(&mut self, served: &ServedState) {
-        let report = self.report(served);
+    async fn round(&mut self, served: &ServedState, warmup: &Warmup) {
+        let report = self.report(served, &warmup.missing());
         let published = self.replicas.publish(&report).await;
         if let Some(certificate) = &mut self.certificate {
-            let (clock, trusted) = (self.replicas.clock(), self.cluster.trusted.as_ref());
-            let offer = certificate.sync(clock, trusted, self.reports.as_ref()).await;
+            let offer =
+                certificate.sync(self.cluster.trusted.as_ref(), self.reports.as_ref()).await;
             self.cluster.offer =
                 self.cluster.status.note(status::CERTIFICATE, offer).or(self.cluster.offer.take());
         }
@@ -119,7 +130,7 @@ impl Member {
         self.replicas.keep_alive().await;
         self.sync_last_good(served, &report, in_step).await;
         if self.ready_since.is_none() {
-            self.decide_readiness(served, &report, has_read);
+            self.decide_readiness(served, &report, has_read, warmup);
         }
 
         let replicas = self.reports.iter().flatten().map(|(lease, report)| Replica {
@@ -131,7 +142,7 @@ impl Member {
         self.metrics.update(&self.cluster.status, in_step);
     }
 
-    fn report(&mut self, served: &ServedState) -> ReplicaReport {
+    fn report(&mut self, served: &ServedState, missing: &Missing) -> ReplicaReport {
         let wants = match &mut self.registrar {
             Some(registrar) => registrar.want(&served.source.config),
             None => (served.source.config.webhooks.iter())
@@ -145,6 +156,7 @@ impl Member {
             wants,
             answers: served.answers.clone(),
             impaired: served.impaired.clone(),
+            missing: missing.names(),
             relies_on_memory: served.relies_on_memory,
             cas: served.cas.clone(),
             signer: served.signer.clone(),
@@ -211,7 +223,13 @@ impl Member {
         }
     }
 
-    fn decide_readiness(&mut self, served: &ServedState, report: &ReplicaReport, has_read: bool) {
+    fn decide_readiness(
+        &mut self,
+        served: &ServedState,
+        report: &ReplicaReport,
+        has_read: bool,
+        warmup: &Warmup,
+    ) {
         let errors = &self.cluster.status.errors;
         let failure = [status::LEASES, status::REGISTRATION].iter().find_map(|job| errors.get(job));
         self.failed_rounds = if failure.is_some() { self.failed_rounds + 1 } else { 0 };
@@ -219,6 +237,7 @@ impl Member {
         if let Some(reports) = reports {
             let registered = self.registrar.as_ref().map(Registrar::routes).unwrap_or_default();
             self.obstacle = readiness::obstacle(report, reports, &registered);
+            self.peers.clone_from(reports);
         }
         // Only a replica with nothing wrong may give up on asking whether a peer does better.
         let may_give_up =
@@ -232,6 +251,7 @@ impl Member {
             }
             _ => true,
         };
+        let missing = warmup.missing();
         let unready = if !served.has_certificate {
             let why = errors.get(status::CERTIFICATE).map(|why| format!(": {why}"));
             Some(format!("it has no certificate yet{}", why.unwrap_or_default()))
@@ -240,10 +260,13 @@ impl Member {
         } else if !is_trusted {
             Some("the API server does not trust its certificate's CA yet".to_owned())
         } else {
-            self.obstacle.clone()
+            self.obstacle.clone().or_else(|| warmup.reason(&missing, Peers::Known(&self.peers)))
         };
         match &unready {
-            None => self.ready_since = Some(Instant::now()),
+            None => {
+                missing.log();
+                self.ready_since = Some(Instant::now());
+            }
             Some(why) if unready != self.cluster.unready => info!("not ready: {why}"),
             Some(_) => {}
         }

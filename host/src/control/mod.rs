@@ -12,9 +12,11 @@ mod replicas;
 mod state;
 mod status;
 pub mod supervisor;
+mod warmup;
 
 pub use last_good::LastGood;
 pub use member::Member;
 pub use options::{Options, Publish, Timings};
 pub use registration::{BreakGlassResult, break_glass};
 pub use state::{ClusterState, ServedState};
+pub use warmup::Warmup;

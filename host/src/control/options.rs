@@ -34,6 +34,9 @@ pub struct Timings {
     /// How long a new endpoint or caBundle takes to reach every API server
     #[arg(long, default_value = "10s", value_name = "DURATION", value_parser = duration)]
     pub settle_time: Duration,
+    /// The longest that a starting replica stays unready for its lookup caches and schemas
+    #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = duration)]
+    pub cache_wait: Duration,
     /// How long an unregistered path is still answered
     #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = duration)]
     pub path_grace: Duration,

@@ -6,6 +6,7 @@
 
 pub(crate) mod api;
 mod client;
+mod clock;
 mod collection;
 mod discovery;
 mod inventory;
@@ -16,6 +17,7 @@ mod transport;
 mod watch;
 
 pub use client::{ConnectError, connect, connect_as_kubectl};
+pub(crate) use clock::ServerClock;
 pub(crate) use collection::{Collection, Scope};
 pub use inventory::{Inventory, Listable, Unlisted};
 pub(crate) use reader::{ApiError, Reader, in_time};

@@ -49,6 +49,8 @@ pub(super) struct SchemaCache {
     slots: HashMap<GroupVersion, Slot>,
     /// Wanted as soon as they are published. A version may be `*`.
     patterns: Vec<GroupVersion>,
+    /// The patterns have been held against what is published.
+    is_reconciled: bool,
     capacity: usize,
     /// Counts up with each reconciliation, which is fine enough to tell what is least used.
     round: u64,
@@ -70,7 +72,13 @@ struct Held {
 
 impl SchemaCache {
     pub fn new(capacity: usize) -> Self {
-        Self { slots: HashMap::new(), patterns: Vec::new(), capacity, round: 0 }
+        Self {
+            slots: HashMap::new(),
+            patterns: Vec::new(),
+            is_reconciled: true,
+            capacity,
+            round: 0,
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -99,7 +107,24 @@ impl SchemaCache {
     }
 
     pub fn warm(&mut self, patterns: Vec<GroupVersion>) {
+        self.is_reconciled &= patterns == self.patterns;
         self.patterns = patterns;
+    }
+
+    /// What is warmed and not here: the patterns themselves, until it is known what they match.
+    pub fn missing(&self) -> Vec<&GroupVersion> {
+        if !self.is_reconciled {
+            return self.patterns.iter().collect();
+        }
+        let wanted = self.slots.iter().filter(|(_, slot)| matches!(slot, Slot::Wanted));
+        wanted.map(|(name, _)| name).filter(|name| self.is_warmed(name)).collect()
+    }
+
+    fn is_warmed(&self, name: &GroupVersion) -> bool {
+        self.patterns.iter().any(|pattern| {
+            pattern.group == name.group
+                && (pattern.version == "*" || pattern.version == name.version)
+        })
     }
 
     /// Drops what is no longer `published` under its URL, and says what to fetch from where.
@@ -107,16 +132,12 @@ impl SchemaCache {
         &mut self,
         published: &HashMap<GroupVersion, String>,
     ) -> Vec<(GroupVersion, String)> {
-        self.round += 1;
+        (self.round, self.is_reconciled) = (self.round + 1, true);
         self.slots.retain(|name, _| published.contains_key(name));
         let mut due = Vec::new();
         for (name, url) in published {
-            let warms = |pattern: &GroupVersion| {
-                pattern.group == name.group
-                    && (pattern.version == "*" || pattern.version == name.version)
-            };
             let is_due = match self.slots.get(name) {
-                None => self.patterns.iter().any(warms),
+                None => self.is_warmed(name),
                 Some(Slot::Wanted) => true,
                 Some(Slot::Held(held)) => held.url != *url,
                 Some(Slot::Evicted) => false,
@@ -197,6 +218,20 @@ mod tests {
         assert!(cache.want("bb", "v1") && !cache.want("bb", "v1"));
         assert_eq!(round(&mut cache, &all), ["a", "bb"]);
         assert!(round(&mut cache, &all).is_empty());
+    }
+
+    #[test]
+    fn only_what_is_warmed_and_published_is_missing_until_it_is_fetched() {
+        let (mut cache, all) = (SchemaCache::new(usize::MAX), published(&["a", "bb"], "1"));
+        let missing =
+            |cache: &SchemaCache| Vec::from_iter(cache.missing().iter().map(|it| it.to_string()));
+        cache.warm(vec![GroupVersion::new("a", "*"), GroupVersion::new("absent", "v1")]);
+        cache.want("bb", "v1");
+        assert_eq!(missing(&cache), ["a/*", "absent/v1"]);
+        cache.reconcile(&all);
+        assert_eq!(missing(&cache), ["a/v1"]);
+        round(&mut cache, &all);
+        assert_eq!(missing(&cache), [""; 0]);
     }
 
     #[test]

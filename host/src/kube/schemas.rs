@@ -1,4 +1,4 @@
-//! The cluster's OpenAPI v3 schemas, fetched in the background and never waited for.
+//! The cluster's OpenAPI v3 schemas, fetched in the background. No request waits for one.
 //!
 //! `/openapi/v3` lists one document for each API group version, under a URL with its hash. Polling
 //! that list notices a changed CRD, and any authenticated user may read it.
@@ -43,13 +43,15 @@ pub struct Schemas {
 struct Shared {
     cache: RwLock<SchemaCache>,
     wake: Notify,
+    /// Why the latest attempt failed.
+    error: RwLock<Option<String>>,
 }
 
 impl Schemas {
     /// Runs on the current Tokio runtime, and asks for nothing until a schema is wanted.
     pub fn new(client: kube::Client) -> Self {
         let cache = RwLock::new(SchemaCache::new(limits::SCHEMA_BYTES));
-        let shared = Arc::new(Shared { cache, wake: Notify::new() });
+        let shared = Arc::new(Shared { cache, wake: Notify::new(), error: RwLock::default() });
         let mut task = JoinSet::new();
         task.spawn(keep_current(Reader(client), shared.clone()));
         Self { shared, _task: Arc::new(task) }
@@ -79,6 +81,12 @@ impl Schemas {
         None
     }
 
+    /// The API versions that were warmed and are not here, each with the latest attempt's error.
+    pub fn missing(&self) -> Vec<(String, Option<String>)> {
+        let (cache, error) = (self.shared.cache.read(), self.shared.error.read());
+        cache.missing().iter().map(|name| (name.to_string(), error.clone())).collect()
+    }
+
     /// Fetches ahead of the first request the schemas of what `config` can patch.
     pub fn warm(&self, config: &Config) {
         self.shared.cache.write().warm(patchable(config));
@@ -104,7 +112,6 @@ fn patchable(config: &Config) -> Vec<GroupVersion> {
 
 async fn keep_current(reader: Reader, shared: Arc<Shared>) {
     let mut confirmed = Instant::now();
-    let mut failing = false;
     loop {
         _ = timeout(POLL, shared.wake.notified()).await;
         if shared.cache.read().is_idle() {
@@ -120,11 +127,11 @@ async fn keep_current(reader: Reader, shared: Arc<Shared>) {
         if confirmed.elapsed() > MAX_UNCONFIRMED {
             shared.cache.write().invalidate();
         }
-        if let (Err(error), false) = (&outcome, failing) {
-            let error = format!("{error:#}");
+        let error = outcome.err().map(|error| format!("{error:#}"));
+        let before = std::mem::replace(&mut *shared.error.write(), error.clone());
+        if let (Some(error), None) = (error, before) {
             tracing::warn!(error, "cannot read schemas; patches without one get no type check");
         }
-        failing = outcome.is_err();
         sleep(PAUSE).await;
     }
 }

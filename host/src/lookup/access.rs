@@ -63,7 +63,12 @@ impl Access {
 
     pub fn status(&self) -> Vec<GrantStatus> {
         let registries = self.registries.iter().map(|registry| registry.status());
-        self.all_watched().map(|each| each.status()).chain(registries).collect()
+        self.caches().chain(registries).collect()
+    }
+
+    /// The same without the registries.
+    pub fn caches(&self) -> impl Iterator<Item = GrantStatus> {
+        self.all_watched().map(|each| each.status())
     }
 
     fn all_watched(&self) -> impl Iterator<Item = &Arc<WatchedResource>> {

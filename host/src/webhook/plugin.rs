@@ -82,6 +82,10 @@ impl Plugin {
         }
     }
 
+    pub(crate) fn caches(&self) -> impl Iterator<Item = crate::lookup::GrantStatus> {
+        self.loaded.iter().flat_map(|loaded| loaded.lookups.access.caches())
+    }
+
     /// For `/status`, which needs no credentials, so it holds no text from the guest's calls.
     pub fn status(&self) -> Value {
         let last_failure = self.last_failure.lock().as_ref().map(|(time, failure)| {

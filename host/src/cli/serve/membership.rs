@@ -10,10 +10,11 @@ use tokio_util::sync::CancellationToken;
 use super::cluster::WRITERS;
 use crate::{
     control::{
-        ClusterState, LastGood, Member, Options, ServedState,
+        ClusterState, LastGood, Member, Options, ServedState, Warmup,
         reload::ReloadContext,
         supervisor::{Supervisor, Task},
     },
+    kube::ServerClock,
     server::ServerState,
 };
 
@@ -32,15 +33,15 @@ pub struct Joined {
 impl Membership {
     pub fn new(
         options: Options,
-        client: Option<kube::Client>,
+        cluster: Option<(kube::Client, ServerClock)>,
         state: &ServerState,
     ) -> anyhow::Result<Self> {
-        let client = client.with_context(|| {
+        let (client, clock) = cluster.with_context(|| {
             format!(
                 "{WRITERS} need a cluster: give --kubeconfig, or run in a pod without --objects"
             )
         })?;
-        let member = Member::new(&client, options.clone(), &mut state.registry.lock());
+        let member = Member::new(&client, clock, options.clone(), &mut state.registry.lock());
         state.hold("cluster", member.cluster().unready);
         Ok(Self { member, client, options })
     }
@@ -63,10 +64,12 @@ impl Membership {
         context: ReloadContext,
         cluster: watch::Sender<ClusterState>,
         supervisor: Supervisor,
+        warmup: Warmup,
     ) -> Joined {
         let ReloadContext { state, served, .. } = context;
         let draining = state.draining.clone();
-        let mut rounds = Rounds { member: self.member, served: served.subscribe(), cluster, state };
+        let mut rounds =
+            Rounds { member: self.member, served: served.subscribe(), cluster, state, warmup };
         tokio::spawn(async move {
             draining.cancelled().await;
             served.send_modify(|served| served.draining = true);
@@ -87,6 +90,7 @@ struct Rounds {
     served: watch::Receiver<ServedState>,
     cluster: watch::Sender<ClusterState>,
     state: Arc<ServerState>,
+    warmup: Warmup,
 }
 
 impl Task for Rounds {
@@ -99,7 +103,7 @@ impl Task for Rounds {
             self.state.hold("cluster", cluster.unready.clone());
             self.cluster.send_replace(cluster);
         };
-        self.member.run(&mut self.served, publish).await;
+        self.member.run(&mut self.served, &self.warmup, publish).await;
     }
 }
 

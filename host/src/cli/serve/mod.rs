@@ -14,14 +14,14 @@ use wadmit_sandbox::Options;
 use super::{exit::Exit, logging, source};
 use crate::{
     control::{
-        ServedState,
+        ServedState, Warmup,
         reload::{
             CertificateReloader, CertificateSource, Outcomes, ReloadContext, Trigger,
             WebhookReloader, start,
         },
         supervisor::Supervisor,
     },
-    kube::Schemas,
+    kube::{Schemas, ServerClock},
     server::{Listener, ServerState, most_waiting_calls},
     webhook::Runtime,
 };
@@ -81,9 +81,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         lookups = lookups.in_namespace(namespace);
     }
     let schemas = client.clone().map(Schemas::new);
+    let clock = client.clone().map(ServerClock::new);
     let state = ServerState::new();
     let outcomes = Outcomes::new(&state);
-    let member = membership.map(|options| Membership::new(options, client, &state)).transpose()?;
+    let member = membership
+        .map(|options| Membership::new(options, client.zip(clock.clone()), &state))
+        .transpose()?;
 
     config_trigger.watch([args.config.clone()]).await;
     let kept = member.as_ref().and_then(Membership::last_good);
@@ -100,11 +103,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         source,
         args.tls_client_ca,
         overlap,
+        clock,
     )
     .await?;
     let waiting_calls = Some(most_waiting_calls());
     let options = Options { pagemap_scan: args.pagemap_scan, waiting_calls, ..Options::default() };
-    let runtime = Runtime::new(lookups, options)?.with_schemas(schemas);
+    let runtime = Runtime::new(lookups, options)?.with_schemas(schemas.clone());
     runtime.register_metrics(&mut state.registry.lock());
 
     let bind = |flag, address| {
@@ -124,7 +128,14 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let supervisor = Supervisor::new(&mut state.registry.lock());
     supervisor.spawn(webhooks);
     supervisor.spawn(certificates);
-    let joined = member.map(|member| member.join(context, cluster, supervisor));
+    let warmup = Warmup::new(state.clone(), schemas, args.cluster.timings.cache_wait);
+    let joined = match member {
+        Some(member) => Some(member.join(context, cluster, supervisor, warmup)),
+        None => {
+            warmup.hold();
+            None
+        }
+    };
     let serving = port.serve_webhooks(state.clone());
     state.hold("plugins", None);
     tracing::info!(webhooks = state.webhooks.load().iter().count(), "serving");

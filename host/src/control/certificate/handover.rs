@@ -39,17 +39,24 @@ impl Handover {
         self.waiting = (self.serving.as_ref() != Some(&offer)).then_some(offer);
     }
 
-    /// Takes up the waiting offer if that is safe. `trusted` is `None` when this host does not
-    /// publish CAs, and so has nothing to wait for.
-    pub fn advance(&mut self, now: Instant, clock: Timestamp, trusted: Option<&BTreeSet<Ca>>) {
+    /// Takes up the waiting offer if that is safe. `clock` is the API server's, if it is known.
+    /// `trusted` is `None` when this host does not publish CAs, and so has none to wait for.
+    pub fn advance(
+        &mut self,
+        now: Instant,
+        clock: Option<Timestamp>,
+        trusted: Option<&BTreeSet<Ca>>,
+    ) {
         self.outgoing.retain(|_, served| now - *served < self.overlap);
-        let is_safe = |next: &mut Candidate| match (&self.serving, &next.signer, trusted) {
-            (Some(serving), Some(signer), Some(trusted)) => {
-                serving.signer == next.signer
-                    || trusted.contains(signer)
-                    || serving.identity.not_after <= clock
-            }
-            _ => true,
+        let is_valid = |it: &Candidate| clock.is_none_or(|clock| it.identity.is_valid_at(clock));
+        let is_safe = |next: &mut Candidate| {
+            let Some(serving) = self.serving.as_ref().filter(|it| is_valid(it)) else {
+                return true;
+            };
+            let is_trusted = next.signer.as_ref().zip(trusted).is_none_or(|(signer, trusted)| {
+                serving.signer == next.signer || trusted.contains(signer)
+            });
+            is_trusted && is_valid(next)
         };
         if let Some(next) = self.waiting.take_if(is_safe) {
             let previous = self.serving.replace(next).and_then(|offer| offer.signer);
@@ -76,7 +83,11 @@ impl Handover {
 #[cfg(test)]
 mod tests {
     use super::{
-        super::{Trust, issue::samples::*, stored::Stored},
+        super::{
+            Trust,
+            issue::{Pair, samples::*},
+            stored::Stored,
+        },
         *,
     };
 
@@ -94,7 +105,7 @@ mod tests {
         let mut replicas = [(); 2].map(|()| {
             let mut handover = Handover::new(OVERLAP);
             handover.offer(old.clone());
-            handover.advance(start, day(1), None);
+            handover.advance(start, Some(day(1)), None);
             (handover, Trust::new(Duration::from_secs(10)))
         });
         let mut bundles = vec![old.cas.clone(); 3];
@@ -105,7 +116,7 @@ mod tests {
                     handover.offer(new.clone());
                 }
                 let trusted = trust.observe(now, &handover.cas(), &bundles[bundles.len() - 1..]);
-                handover.advance(now, day(1), Some(&trusted));
+                handover.advance(now, Some(day(1)), Some(&trusted));
                 let signer = handover.serving().unwrap().signer.as_ref().unwrap();
                 for bundle in &bundles[bundles.len() - 3..] {
                     assert!(bundle.contains(signer), "a handshake fails at {second} s");
@@ -128,7 +139,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_new_ca_waits_and_not_past_the_old_certificates_expiry() {
+    fn a_new_ca_or_a_later_start_is_waited_for_only_while_the_old_certificate_is_valid() {
         let (old, now, nothing) = (offer(), Instant::now(), BTreeSet::new());
         let waits = |next: Candidate, clock| {
             let mut handover = Handover::new(OVERLAP);
@@ -138,8 +149,13 @@ mod tests {
             }
             handover.is_waiting()
         };
-        assert!(waits(offer(), day(89)));
-        assert!(!waits(offer(), day(90)));
-        assert!(!waits(Candidate { identity: offer().identity, ..old.clone() }, day(1)));
+        assert!(waits(offer(), Some(day(89))) && waits(offer(), None));
+        assert!(!waits(offer(), Some(day(90))) && !waits(offer(), Some(day(-1))));
+        let renewed = |on| {
+            let identity = Pair::issue(HOST, day(on), VALIDITY).unwrap().identity;
+            Candidate { identity, ..old.clone() }
+        };
+        assert!(!waits(renewed(1), Some(day(1))));
+        assert!(waits(renewed(2), Some(day(1))), "it is not valid yet");
     }
 }

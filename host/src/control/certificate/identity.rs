@@ -87,6 +87,10 @@ impl Identity {
         })
     }
 
+    pub fn is_valid_at(&self, time: Timestamp) -> bool {
+        (self.not_before..self.not_after).contains(&time)
+    }
+
     /// Whether a client that asks for the DNS name `host` accepts this certificate.
     pub fn is_for(&self, host: &str) -> bool {
         let wildcard = host.split_once('.').map(|(_, parent)| format!("*.{parent}"));

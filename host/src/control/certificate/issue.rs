@@ -69,15 +69,12 @@ impl Pair {
     }
 
     /// Whether two thirds of its life have passed. That is its own life, not `--cert-validity`,
-    /// so replicas with different flags agree.
+    /// so replicas with different flags agree. One that is not valid yet is due too: a wrong clock
+    /// made it.
     pub fn is_due(&self, now: Timestamp) -> bool {
         let Identity { not_before, not_after, .. } = self.identity;
         let life = not_after.duration_since(not_before) - BACKDATE;
-        not_after.duration_since(now) <= life / 3
-    }
-
-    pub fn is_expired(&self, now: Timestamp) -> bool {
-        self.identity.not_after <= now
+        now < not_before || not_after.duration_since(now) <= life / 3
     }
 }
 

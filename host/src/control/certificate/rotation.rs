@@ -42,11 +42,14 @@ impl Rotation {
     pub fn next_step(&mut self, stored: &Stored, input: RotationInput) -> Option<RotationStep> {
         let current = &stored.current;
         let (step, ca, holds, urgent) = match &stored.next {
+            Some(next) if !next.identity.is_valid_at(input.clock) => {
+                return Some(RotationStep::Publish);
+            }
             Some(next) => (
                 RotationStep::Switch,
                 &next.signer,
                 input.next_is_published,
-                current.is_expired(input.clock),
+                !current.identity.is_valid_at(input.clock),
             ),
             // A replica that never switches must not keep the next rotation from starting.
             None if stored.cas.len() > 1 => (
@@ -156,6 +159,20 @@ mod tests {
         assert_eq!((switched.cas.len(), &switched.cas[1]), (2, &switched.current.signer));
         let retired = after(&[RotationStep::Publish, RotationStep::Switch, RotationStep::Retire]);
         assert_eq!(retired.cas, [retired.current.signer]);
+    }
+
+    #[test]
+    fn a_certificate_from_the_future_is_replaced_and_never_switched_to() {
+        let step = |stored: &Stored, clock| {
+            let input = RotationInput { next_is_published: false, ..facts(Instant::now(), clock) };
+            Rotation::new(OVERLAP).next_step(stored, input)
+        };
+        let mut stored = after(&[]);
+        assert_eq!(step(&stored, day(-1)), Some(RotationStep::Publish));
+        RotationStep::Publish.take(&mut stored, || Pair::issue(HOST, day(-1), VALIDITY)).unwrap();
+        assert_eq!(step(&stored, day(-1)), Some(RotationStep::Switch));
+
+        assert_eq!(step(&after(&[RotationStep::Publish]), day(1)), Some(RotationStep::Publish));
     }
 
     #[test]

@@ -5,7 +5,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, ResourceExt};
 use tracing::info;
@@ -19,7 +18,10 @@ use super::{
 };
 use crate::{
     control::{options::Options, replicas::ReplicaReport},
-    kube::api::{self, Error},
+    kube::{
+        ServerClock,
+        api::{self, Error},
+    },
 };
 
 /// Any value starts a rotation. The replica that starts it takes the annotation off.
@@ -31,16 +33,18 @@ pub(in crate::control) struct SharedCertificate {
     host: String,
     validity: Duration,
     rotation: Rotation,
+    clock: ServerClock,
 }
 
 impl SharedCertificate {
-    pub fn new(client: &Client, options: &Options, name: &str) -> Self {
+    pub fn new(client: &Client, options: &Options, name: &str, clock: ServerClock) -> Self {
         Self {
             api: Api::namespaced(client.clone(), &options.namespace),
             name: name.to_owned(),
             host: options.host(),
             validity: options.timings.cert_validity,
             rotation: Rotation::new(options.timings.ca_overlap),
+            clock,
         }
     }
 
@@ -50,7 +54,6 @@ impl SharedCertificate {
     /// known who is alive.
     pub async fn sync(
         &mut self,
-        clock: Timestamp,
         trusted: Option<&BTreeSet<Ca>>,
         replicas: Option<&BTreeMap<String, ReplicaReport>>,
     ) -> Result<Candidate, Error> {
@@ -58,6 +61,12 @@ impl SharedCertificate {
         let mut data = secret.data.take().unwrap_or_default();
         let stored =
             Stored::read(&data, &self.host).map_err(|why| self.unusable(&why.to_string()))?;
+        let clock = match (self.clock.now().await, &stored) {
+            (Ok(clock), _) => clock,
+            // Only a change needs the time. A cause that lasts is reported once one is called for.
+            (Err(_), Some(stored)) if !self.seems_due(stored) => return Ok(stored.offer()),
+            (Err(error), _) => return Err(error),
+        };
         let issue = || Pair::issue(&self.host, clock, self.validity);
         let cannot_issue = |error| Error::Failed(format!("cannot make a certificate: {error:#}"));
 
@@ -96,6 +105,10 @@ impl SharedCertificate {
         };
         info!(secret = self.name, "{done}");
         Ok(stored.offer())
+    }
+
+    fn seems_due(&self, stored: &Stored) -> bool {
+        stored.current.is_due(self.clock.estimate().unwrap_or_else(jiff::Timestamp::now))
     }
 
     fn unusable(&self, why: &str) -> Error {

@@ -11,9 +11,12 @@ use prometheus_client::metrics::counter::Counter;
 use tracing::{info, warn};
 
 use super::{context::ReloadContext, outcomes::ReloadKind, tls::Clients, trigger::Trigger};
-use crate::control::{
-    certificate::{Ca, Candidate, Handover, Identity, Pem, PemError},
-    supervisor::Task,
+use crate::{
+    control::{
+        certificate::{Ca, Candidate, Handover, Identity, Pem, PemError},
+        supervisor::Task,
+    },
+    kube::ServerClock,
 };
 
 #[derive(Clone)]
@@ -39,6 +42,8 @@ pub struct CertificateReloader {
     handover: Handover,
     installed: Option<Identity>,
     rotations: Counter,
+    /// `None` with no cluster.
+    clock: Option<ServerClock>,
 }
 
 impl Task for CertificateReloader {
@@ -49,13 +54,14 @@ impl Task for CertificateReloader {
         loop {
             let was_waiting = self.handover.is_waiting();
             let has_changed = !self.trigger.changes(true).await.is_empty();
-            let error = if has_changed { self.read_files().await.err() } else { None };
+            let error =
+                if has_changed { self.read_files(self.now().await).await.err() } else { None };
             self.serve(has_changed);
             if has_changed {
                 self.context.outcomes.note(ReloadKind::Tls, error.map(|error| error.to_string()));
             }
             if self.handover.is_waiting() && !was_waiting {
-                info!("a new certificate is waiting for its CA to be published");
+                info!("a new certificate is waiting for its CA to be published, or to be valid");
             }
         }
     }
@@ -69,6 +75,7 @@ impl CertificateReloader {
         source: CertificateSource,
         client_ca: Option<PathBuf>,
         overlap: Duration,
+        clock: Option<ServerClock>,
     ) -> anyhow::Result<Self> {
         let rotations = Counter::default();
         let help = "Times that this replica changed certificate";
@@ -94,19 +101,29 @@ impl CertificateReloader {
             handover,
             installed: None,
             rotations,
+            clock,
         };
-        this.read_files().await?;
+        // The API server may be away, so the start waits for its clock only to avoid a refusal.
+        if this.read_files(Timestamp::now()).await.is_err() {
+            this.read_files(this.now().await).await?;
+        }
         this.serve(false);
         Ok(this)
     }
 
+    /// The API server's time, or this machine's if that has never been read.
+    async fn now(&self) -> Timestamp {
+        let Some(clock) = &self.clock else { return Timestamp::now() };
+        clock.now().await.ok().or_else(|| clock.estimate()).unwrap_or_else(Timestamp::now)
+    }
+
     /// Takes up whichever of the certificate and the client CA is sound.
-    async fn read_files(&mut self) -> Result<(), PemError> {
+    async fn read_files(&mut self, now: Timestamp) -> Result<(), PemError> {
         let (source, client_ca) = (self.source.clone(), self.client_ca.clone());
         let read = self.trigger.with(move |_| {
             let clients =
                 client_ca.map(|file| Clients::signed_by(&Pem::read("--tls-client-ca", &file)?));
-            (source.read(), clients.transpose())
+            (source.read(now), clients.transpose())
         });
         let (offer, clients) = read.await;
         let offer = offer.map(|offer| offer.into_iter().for_each(|it| self.handover.offer(it)));
@@ -118,7 +135,8 @@ impl CertificateReloader {
         if let Some(offer) = &cluster.offer {
             self.handover.offer(offer.clone());
         }
-        self.handover.advance(Instant::now(), Timestamp::now(), cluster.trusted.as_ref());
+        let clock = self.clock.as_ref().and_then(ServerClock::estimate);
+        self.handover.advance(Instant::now(), clock, cluster.trusted.as_ref());
         drop(cluster);
 
         let Some(Candidate { identity, signer, .. }) = self.handover.serving() else { return };
@@ -139,11 +157,11 @@ impl CertificateReloader {
 
 impl CertificateSource {
     /// `None` if it is not in files.
-    pub fn read(&self) -> Result<Option<Candidate>, PemError> {
+    pub fn read(&self, now: Timestamp) -> Result<Option<Candidate>, PemError> {
         let Self::Files { cert, key, published } = self else { return Ok(None) };
         let cert = Pem::read("--tls-cert", cert)?;
         let identity = Identity::parse(&cert, &Pem::read("--tls-key", key)?)?;
-        if identity.not_after < Timestamp::now() {
+        if identity.not_after < now {
             return Err(cert.error(format!("the certificate expired at {}", identity.not_after)));
         }
         let Some((bundle, host)) = published else {

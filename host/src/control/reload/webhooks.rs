@@ -79,7 +79,7 @@ impl WebhookReloader {
             retry_at,
         };
         this.watch_files().await;
-        this.own = this.load(&this.serving).await;
+        this.own = this.load_cold(&this.serving).await;
         if this.own.iter().any(|webhook| is_impaired(webhook))
             && let Some(last_good) = last_good.await
         {
@@ -96,7 +96,7 @@ impl WebhookReloader {
         let file = std::mem::replace(&mut self.serving, last_good);
         self.pending = Some(file.clone());
         self.watch_files().await;
-        let loaded = self.load(&self.serving).await;
+        let loaded = self.load_cold(&self.serving).await;
         if let Some(error) = regressions(&loaded, &self.own) {
             self.context.outcomes.note(ReloadKind::Config, Some(error));
             self.own = loaded;
@@ -205,11 +205,17 @@ impl WebhookReloader {
         self.borrowed = Some((text, missing));
     }
 
-    async fn load(&self, source: &Source) -> Webhooks {
+    /// For the start, where readiness does the waiting for caches.
+    async fn load_cold(&self, source: &Source) -> Webhooks {
         let previous = self.own.iter().cloned().chain(self.retained(|_| true)).collect();
         let being_written = self.trigger.with(|watcher| watcher.changing()).await;
         let loaded = self.runtime.load_around(source, Some(&previous), &being_written).await;
         loaded.problems().for_each(Problem::log);
+        loaded
+    }
+
+    async fn load(&self, source: &Source) -> Webhooks {
+        let loaded = self.load_cold(source).await;
         let plugins: Vec<_> =
             loaded.iter().flat_map(|webhook| &webhook.plugins).map(|it| it.settled()).collect();
         _ = tokio::time::timeout(CACHE_WAIT, futures_util::future::join_all(plugins)).await;

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
 use kube::{
     Api, Client, ResourceExt,
@@ -37,8 +37,6 @@ pub(super) struct Replicas {
     duration: Duration,
     published: Option<(ReplicaReport, Instant)>,
     liveness: Liveness,
-    /// What to add to this machine's clock to get the API server's.
-    skew: SignedDuration,
 }
 
 impl Replicas {
@@ -54,13 +52,7 @@ impl Replicas {
             duration: options.timings.lease_duration,
             published: None,
             liveness: Liveness::default(),
-            skew: SignedDuration::ZERO,
         }
-    }
-
-    /// The API server's clock to within a second or so, or this machine's until it has answered.
-    pub fn clock(&self) -> Timestamp {
-        Timestamp::now() + self.skew
     }
 
     /// Renews the Lease if the report has changed or a third of its duration has passed.
@@ -88,12 +80,7 @@ impl Replicas {
         }));
         let (params, started) = (PatchParams::apply(api::MANAGER).force(), Instant::now());
         let renew = self.api.patch(&self.name, &params, &lease);
-        let lease = api::call(format!("renew Lease {}", self.name), renew).await?;
-        // The API server stamps each write with its own clock.
-        let writes = lease.managed_fields().iter().filter_map(|write| write.time.as_ref());
-        if let Some(written) = writes.map(|time| time.0).max() {
-            self.skew = written.duration_since(Timestamp::now());
-        }
+        api::call(format!("renew Lease {}", self.name), renew).await?;
         self.published = Some((report.clone(), started));
         Ok(())
     }

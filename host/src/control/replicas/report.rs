@@ -33,6 +33,8 @@ pub(in crate::control) struct ReplicaReport {
     pub answers: Vec<String>,
     /// Paths with a fail-closed plugin that has no module.
     pub impaired: Vec<String>,
+    /// The lookup caches and schemas that it needs and lacks.
+    pub missing: Vec<String>,
     /// Some plugin runs as it was before its last reload failed.
     pub relies_on_memory: bool,
     /// The CAs that it needs in every `caBundle`.

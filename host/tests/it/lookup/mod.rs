@@ -1,6 +1,7 @@
 //! Lookups against files and mock servers.
 
 mod client;
+mod filling;
 mod manual;
 mod registry_bounds;
 

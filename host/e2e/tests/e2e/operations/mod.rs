@@ -1,11 +1,13 @@
 //! Running in a cluster with no restarts: certificates, registration and rolling updates.
 
 mod certificates;
+mod clock;
 mod fleet;
 mod registration;
 mod replicas;
 mod traffic;
 mod upgrade;
+mod warmup;
 
 use crate::support::{Host, eventually, handshake, stamping::*};
 
