@@ -75,7 +75,8 @@ bench-programs:
 	$(LOCAL)/modules.sh plugins guests
 	cargo build $(HOST) -p wadmit-bench --profile $(MEASURED) --target-dir target
 
-# The memory and speed of the lookup cache with 5,000 nodes. PROFILE=dev spares the optimised build.
+# The memory and speed of the lookup cache with 5,000 nodes and with 50,000 Ingresses.
+# PROFILE=dev spares the optimised build.
 bench-lookups:
 	cargo bench $(HOST) --bench lookups --profile $(MEASURED)
 

@@ -1,7 +1,7 @@
-//! What 5,000 nodes cost in the lookup cache, and what a lookup among them takes.
+//! What 5,000 nodes and 50,000 Ingresses cost in the lookup cache, and what a lookup among them takes.
 //!
-//! `make bench-lookups` runs it. It starts a real control plane and creates the nodes. A second,
-//! fresh process then lists them and measures itself, so that it has no freed memory to reuse.
+//! `make bench-lookups` runs it. It starts a real control plane and creates the objects. A fresh
+//! process for each kind then lists them and measures itself, so that it has no freed memory to reuse.
 
 use std::{
     env, fs,
@@ -9,17 +9,30 @@ use std::{
     io::{BufRead, BufReader},
     path::Path,
     process::{Command, Stdio},
-    time::Instant,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
-use wadmit::lookup::{Access, Answer, GrantState, Lookups};
-use wadmit_core::config::Source;
+use wadmit::{
+    lookup::{Access, Answer, GrantState, Lookups},
+    webhook::Runtime,
+};
+use wadmit_core::{
+    config::Source,
+    review::{Decision, Request},
+};
+use wadmit_harness::{
+    Review, Site, config,
+    lookups::{HOSTS, ingress, unique_hosts},
+};
 
 const NODES: usize = 5_000;
 const TARGET_MB: f64 = 25.0;
+const INGRESSES: usize = 50_000;
+const TARGET_CALL: Duration = Duration::from_millis(1);
 const CONFIG: &str = "version: 1
 webhooks:
   - path: /p
@@ -32,7 +45,11 @@ webhooks:
 #[tokio::main]
 async fn main() -> Result<()> {
     if let Some(kubeconfig) = env::var_os("BENCH_KUBECONFIG") {
-        return measure(kubeconfig.as_ref()).await;
+        let lookups = Lookups::from_cluster(connect(kubeconfig.as_ref()).await?);
+        return match env::args().nth(1).as_deref() {
+            Some("nodes") => measure_nodes(lookups).await,
+            _ => measure_ingresses(lookups).await,
+        };
     }
     let folder = tempfile::tempdir()?;
     let mut cluster =
@@ -45,12 +62,19 @@ async fn main() -> Result<()> {
             .spawn()?;
     let mut printed = BufReader::new(cluster.stdout.take().context("no output")?).lines();
     let kubeconfig = printed.next().context("the control plane did not start")??;
-    create_nodes(kubeconfig.as_ref()).await?;
-    let measured =
-        Command::new(env::current_exe()?).env("BENCH_KUBECONFIG", kubeconfig).status()?;
+    let measure = |kind| {
+        Command::new(env::current_exe()?).arg(kind).env("BENCH_KUBECONFIG", &kubeconfig).status()
+    };
+    let client = connect(kubeconfig.as_ref()).await?;
+    create(&client, "/api/v1/nodes", NODES, node).await?;
+    let nodes = measure("nodes")?;
+    let path = "/apis/networking.k8s.io/v1/namespaces/default/ingresses";
+    let numbered = |index| ingress("default", &format!("service-{index}"), &[&host(index)]);
+    create(&client, path, INGRESSES, numbered).await?;
+    let ingresses = measure("ingresses")?;
     // Waiting closes the script's standard input, which is its cue to stop.
     cluster.wait()?;
-    ensure!(measured.success(), "the measurement failed");
+    ensure!(nodes.success() && ingresses.success(), "a measurement failed");
     Ok(())
 }
 
@@ -58,25 +82,28 @@ async fn connect(kubeconfig: &Path) -> Result<kube::Client> {
     wadmit::kube::connect(Some(kubeconfig)).await?.context("no client")
 }
 
-async fn create_nodes(kubeconfig: &Path) -> Result<()> {
-    let client = connect(kubeconfig).await?;
+async fn create(
+    client: &kube::Client,
+    path: &str,
+    count: usize,
+    object: fn(usize) -> Value,
+) -> Result<()> {
     let create = async |index| {
-        let request =
-            http::Request::post("/api/v1/nodes").header("content-type", "application/json");
-        anyhow::Ok(client.request_text(request.body(node(index).to_string().into())?).await?.len())
+        let request = http::Request::post(path).header("content-type", "application/json");
+        anyhow::Ok(
+            client.request_text(request.body(object(index).to_string().into())?).await?.len(),
+        )
     };
     let sizes: Vec<_> =
-        stream::iter(0..NODES).map(create).buffer_unordered(8).try_collect().await?;
-    println!(
-        "{NODES} nodes, each {} bytes as the API server sends it",
-        sizes.iter().sum::<usize>() / NODES
-    );
+        stream::iter(0..count).map(create).buffer_unordered(32).try_collect().await?;
+    let (plural, size) =
+        (path.rsplit('/').next().unwrap_or(path), sizes.iter().sum::<usize>() / count);
+    println!("{count} {plural}, each {size} bytes as the API server sends it");
     Ok(())
 }
 
-async fn measure(kubeconfig: &Path) -> Result<()> {
+async fn measure_nodes(lookups: Lookups) -> Result<()> {
     let config = Source::parse(CONFIG.as_bytes(), Path::new("config.yaml"))?;
-    let lookups = Lookups::from_cluster(connect(kubeconfig).await?);
     let synced = async |plugin: usize| {
         let access = lookups.access(&config.config.webhooks[0].plugins[plugin])?;
         while access.status()[0].state == GrantState::Starting {
@@ -132,6 +159,63 @@ async fn time(what: &str, access: &Access, query: impl Fn(usize) -> Value) -> Re
     rounds.sort();
     println!("{what}: {:.1?}", rounds[rounds.len() / 2]);
     Ok(())
+}
+
+/// Runs the compiled `unique-hosts` validator, from a review's text to the reply's.
+async fn measure_ingresses(lookups: Lookups) -> Result<()> {
+    let runtime = Runtime::new(lookups, Default::default())?;
+    for (what, index, calls) in [("an index", &[HOSTS][..], 20_000), ("no index", &[], 20)] {
+        let site = Site::new(config([unique_hosts("/p", index)]));
+        let webhooks = runtime.load(&wadmit::source::read(&site.path("config.yaml"))?, None).await;
+        let webhook = webhooks.get("/p").context("no webhook")?;
+        let cache = || webhook.plugins[0].status()["grants"][0].clone();
+        while cache()["state"] == "starting" {
+            webhook.plugins[0].settled().await;
+        }
+        ensure!(cache()["state"] == "synced" && cache()["objects"] == INGRESSES, "{}", cache());
+        if !index.is_empty() {
+            let mut registry = prometheus_client::registry::Registry::default();
+            runtime.register_metrics(&mut registry);
+            let mut text = String::new();
+            prometheus_client::encoding::text::encode(&mut text, &registry)?;
+            let bytes = wadmit_harness::Metrics::parse(text).sum("lookup_cache_bytes", &[]);
+            println!("the cache of their hosts counts {:.1} MB with its index", bytes / 1e6);
+        }
+
+        // Every second one has a host that is taken, and they are spread over the whole index.
+        let reviews = Vec::from_iter((0..calls).map(|call| {
+            let host = host(call * 7_919 % INGRESSES + call % 2 * INGRESSES);
+            Review::create(ingress("default", "new", &["new.example.com", &host])).0.to_string()
+        }));
+        let (started, cpu) = (Instant::now(), cpu_time()?);
+        for (call, review) in reviews.into_iter().enumerate() {
+            let request = Arc::new(Request::parse(review.into())?);
+            let reply = webhook.admit(request.clone(), webhook.deadline(None)).await;
+            let text = reply.to_review(&request).ok().context("no reply")?;
+            let is_right = match call % 2 {
+                0 => text.contains("has one of these hosts"),
+                _ => matches!(reply.decision, Decision::Allow(None)),
+            };
+            ensure!(is_right, "call {call}: {reply:?}");
+        }
+        let [wall, cpu] = [started.elapsed(), cpu_time()? - cpu].map(|all| all / calls as u32);
+        println!("unique hosts with {what}: {cpu:.1?} of CPU and {wall:.1?} of wall time a call");
+        let is_held = !index.is_empty() && !cfg!(debug_assertions);
+        ensure!(!is_held || cpu < TARGET_CALL, "a call takes over {TARGET_CALL:?}");
+    }
+    Ok(())
+}
+
+fn host(index: usize) -> String {
+    format!("service-{index}.apps.example.com")
+}
+
+/// Of all threads, in the hundredths of a second that `/proc` counts.
+fn cpu_time() -> Result<Duration> {
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    let after_name = stat.rsplit_once(')').context("not in /proc")?.1.split_whitespace();
+    let ticks = after_name.skip(11).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+    Ok(Duration::from_millis(10 * ticks))
 }
 
 fn resident_mb(field: &str) -> Result<f64> {

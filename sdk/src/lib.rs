@@ -23,7 +23,7 @@
 //! | Learn who asks for what | [`Request`] |
 //! | Read and edit the object | [`Field`] |
 //! | Decide | [`allow`], [`deny`], [`Request::warn`] |
-//! | Read the cluster or a registry | [`Lookup`], [`Needs`] |
+//! | Read the cluster or a registry | [`Lookup`], [`Query`], [`Needs`] |
 //! | Handle Kubernetes' small languages | [`Image`], [`Quantity`], [`Selector`], [`Pattern`] |
 //! | Test with `cargo test` | [`testing`] |
 
@@ -43,7 +43,10 @@ mod needs;
 mod pattern;
 mod plugin;
 mod quantity;
+mod query;
 mod request;
+#[cfg(not(target_arch = "wasm32"))]
+mod select;
 mod selector;
 mod settings;
 #[cfg(not(target_arch = "wasm32"))]
@@ -69,6 +72,7 @@ pub use crate::{
     needs::Needs,
     pattern::Pattern,
     quantity::Quantity,
+    query::Query,
     request::{Operation, Request},
     selector::Selector,
     settings::{NoSettings, or_default},
@@ -78,6 +82,8 @@ pub use crate::{
 /// What the host shares with plugins, so that both read the same syntax. Not a public interface.
 #[doc(hidden)]
 pub mod __syntax {
+    #[cfg(not(target_arch = "wasm32"))]
+    pub use crate::select::{Cached, Condition, Fields, Pointer, QueryError, Scalar, Selection};
     pub use crate::{
         quantity::Notation,
         selector::{Operator, Requirement},

@@ -20,7 +20,7 @@ const HOPS: usize = 10;
 pub enum Miss {
     /// There is no such object or image.
     NotFound,
-    /// The plugin's config does not grant it, or the query is malformed.
+    /// The plugin's config does not grant it, or the query cannot be answered as it is written.
     NotGranted,
     /// The API server or registry cannot be asked just now.
     Unavailable,
@@ -67,7 +67,7 @@ impl fmt::Display for LookupError {
 
 impl std::error::Error for LookupError {}
 
-type Found<T> = Result<T, LookupError>;
+pub(crate) type Found<T> = Result<T, LookupError>;
 
 /// Read-only questions to the host, from [`Request::lookup`]. Each needs a grant in the plugin's
 /// config, and is asked only once in a request however often it is repeated.
@@ -103,7 +103,8 @@ impl<'r> Lookup<'r> {
         )
     }
 
-    /// The objects whose labels match, in one namespace or in all.
+    /// The objects whose labels match, in one namespace or in all. To select by fields, start with
+    /// [`resource`](Self::resource).
     ///
     /// ```
     /// # use wadmit_sdk::{*, testing::Test};
@@ -118,7 +119,7 @@ impl<'r> Lookup<'r> {
         namespace: Option<&str>,
         selector: impl Serialize,
     ) -> Found<Vec<Field<'r>>> {
-        let selector = Some(("selector", encode(&selector)?));
+        let selector = Some(("selector", encode_selector(&selector)?));
         Ok(self
             .ask(&[("resource", Some(resource)), ("namespace", namespace)], selector)?
             .items()
@@ -126,7 +127,7 @@ impl<'r> Lookup<'r> {
     }
 
     /// A node, cut down to its name, labels, annotations, taints, `unschedulable`, Ready condition,
-    /// architecture, OS, kubelet version, capacity and allocatable.
+    /// architecture, OS, kubelet version, capacity and allocatable, unless the grant has `fields`.
     ///
     /// ```
     /// # use wadmit_sdk::{*, testing::Test};
@@ -150,7 +151,7 @@ impl<'r> Lookup<'r> {
     /// ```
     pub fn platforms(self, selector: impl Serialize) -> Found<Vec<&'r str>> {
         Ok(self
-            .ask(&[], Some(("platforms", encode(&selector)?)))?
+            .ask(&[], Some(("platforms", encode_selector(&selector)?)))?
             .items()
             .filter_map(Field::str)
             .collect())
@@ -168,6 +169,19 @@ impl<'r> Lookup<'r> {
     /// ```
     pub fn image(self, reference: &str) -> Found<Field<'r>> {
         self.ask(&[("image", Some(reference))], None)
+    }
+
+    /// What [`image`](Self::image) gives, with the raw `manifest` and, for a single image, its `config`.
+    ///
+    /// ```
+    /// # use wadmit_sdk::{*, testing::Test};
+    /// # let request = Test::create(json!({})).manifest("m.io/app:1", json!({}), json!({"config": {"User": "app"}})).request();
+    /// let image = request.lookup().manifest("m.io/app:1")?;
+    /// assert_eq!(image.at("config.config.User").str(), Some("app"));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn manifest(self, reference: &str) -> Found<Field<'r>> {
+        self.ask(&[("image", Some(reference))], Some(("manifest", "true".into())))
     }
 
     /// The object that an owner reference names, in the request's namespace. One with the same name
@@ -220,11 +234,7 @@ impl<'r> Lookup<'r> {
         (0..HOPS).map_while(next)
     }
 
-    fn ask(
-        self,
-        texts: &[(&str, Option<&str>)],
-        selector: Option<(&str, String)>,
-    ) -> Found<Field<'r>> {
+    fn ask(self, texts: &[(&str, Option<&str>)], raw: Option<(&str, String)>) -> Found<Field<'r>> {
         let mut query = String::with_capacity(96);
         let start = |query: &mut String, key| {
             query.extend([if query.is_empty() { "{\"" } else { ",\"" }, key, "\":"])
@@ -233,12 +243,15 @@ impl<'r> Lookup<'r> {
             start(&mut query, key);
             text::quote(&mut query, value);
         }
-        if let Some((key, json)) = &selector {
+        if let Some((key, json)) = &raw {
             start(&mut query, key);
             query.push_str(json);
         }
         query.push('}');
+        self.send(query)
+    }
 
+    pub(crate) fn send(self, query: String) -> Found<Field<'r>> {
         let Request { host, tree, lookups, .. } = self.0;
         let mut asked = lookups.borrow_mut();
         let known = asked.iter().find(|known| known.0 == query).map(|known| known.1);
@@ -260,12 +273,13 @@ impl<'r> Lookup<'r> {
     }
 }
 
-fn encode(selector: &impl Serialize) -> Found<String> {
-    match serde_json::to_string(selector) {
-        Ok(json) if json == "null" => Ok("\"\"".into()),
-        Ok(json) => Ok(json),
-        Err(error) => {
-            Err(LookupError { miss: Miss::NotGranted, message: format!("bad selector: {error}") })
-        }
-    }
+pub(crate) fn encode(value: &impl Serialize) -> Found<String> {
+    serde_json::to_string(value).map_err(|error| LookupError {
+        miss: Miss::NotGranted,
+        message: format!("bad selector: {error}"),
+    })
+}
+
+pub(crate) fn encode_selector(selector: &impl Serialize) -> Found<String> {
+    encode(selector).map(|json| if json == "null" { "\"\"".into() } else { json })
 }

@@ -7,7 +7,7 @@ use wadmit_core::config::{Plugin, Source};
 
 use crate::{
     host::Host,
-    objects::{config, merged, pod, scripted, webhook, with_script},
+    objects::{config, merged, pod, rule, scripted, webhook, with_script},
     review::Review,
 };
 
@@ -16,6 +16,30 @@ pub fn plugin(grants: Value) -> Plugin {
     let text = config([webhook("/p", [merged(json!({"module": "p.wasm"}), grants)])]).to_string();
     let mut config = Source::parse(text.as_bytes(), Path::new("config.yaml")).unwrap().config;
     config.webhooks.remove(0).plugins.remove(0)
+}
+
+pub const INGRESSES: &str = "ingresses.networking.k8s.io";
+pub const HOSTS: &str = "/spec/rules/*/host";
+
+pub fn ingress(namespace: &str, name: &str, hosts: &[&str]) -> Value {
+    let backend = json!({"service": {"name": name, "port": {"number": 80}}});
+    let http = json!({"paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]});
+    let rules = Value::from_iter(hosts.iter().map(|host| json!({"host": host, "http": http})));
+    json!({
+        "apiVersion": "networking.k8s.io/v1", "kind": "Ingress",
+        "metadata": {"namespace": namespace, "name": name, "labels": {"app": name}},
+        "spec": {"ingressClassName": "public", "rules": rules},
+    })
+}
+
+/// A webhook with the `unique-hosts` guest, which sees and may index only Ingresses' hosts.
+pub fn unique_hosts(path: &str, index: &[&str]) -> Value {
+    let lookups = json!([{"resource": INGRESSES, "fields": [HOSTS], "index": index}]);
+    let plugin =
+        json!({"module": "unique-hosts.wasm", "lookups": lookups, "limits": {"timeout": "8s"}});
+    let rules = [rule("networking.k8s.io", "ingresses", &["CREATE", "UPDATE"])];
+    let keys = json!({"type": "validating", "failurePolicy": "Fail", "timeoutSeconds": 10, "rules": rules});
+    merged(webhook(path, [plugin]), keys)
 }
 
 /// The error, or the names of the objects found.

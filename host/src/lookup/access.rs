@@ -1,20 +1,17 @@
 //! One plugin's view: each query is held against its grants, then answered.
 
 use std::{
-    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use wadmit_core::{
-    kinds::{KindInfo, ResourceName, group_of},
-    lookup::{
-        Answer, Filter, LookupError, LookupResult, Miss, Query, ResourceRef, check_size, malformed,
-    },
-    selector::Selector,
+    kinds::{ResourceName, group_of},
+    lookup::{Answer, LookupError, LookupResult, Query, ResourceRef, check_size},
 };
 
 use super::{
+    granted::{GrantedResource, not_granted},
     images::{self, GrantedRegistry},
     status::GrantStatus,
     watched::{Origin, WatchedResource},
@@ -27,13 +24,6 @@ pub struct Access {
     pub(super) resources: Vec<GrantedResource>,
     pub(super) registries: Vec<Arc<GrantedRegistry>>,
     pub(super) timeout: Duration,
-}
-
-/// All that a plugin may read of one resource.
-pub(super) struct GrantedResource {
-    pub name: ResourceName,
-    /// Never empty.
-    pub watched: Vec<Arc<WatchedResource>>,
 }
 
 impl Access {
@@ -78,8 +68,9 @@ impl Access {
 
     async fn find(&self, query: &[u8], until: Instant) -> LookupResult<Arc<str>> {
         match Query::parse(query)? {
-            Query::Get { of, namespace, name } => {
-                self.resolve(&of, until).await?.get(&of, namespace.as_deref(), &name, until).await
+            Query::Get { of, namespace, name, filter } => {
+                let granted = self.resolve(&of, until).await?;
+                granted.get(&of, namespace.as_deref(), &name, &filter, until).await
             }
             Query::List { of, namespace, filter } => {
                 self.resolve(&of, until)
@@ -130,97 +121,4 @@ impl Access {
         }
         self.by_kind(api_version, kind)
     }
-}
-
-impl GrantedResource {
-    async fn get(
-        &self,
-        target: &ResourceRef<'_>,
-        namespace: Option<&str>,
-        name: &str,
-        until: Instant,
-    ) -> LookupResult<Arc<str>> {
-        let holding = |namespace| {
-            let each = self.watched.iter().find(|each| each.scope.holds(namespace, Some(name)));
-            each.ok_or_else(|| not_granted(&self.describe(namespace, name)))
-        };
-        let Some(kind) = holding(namespace)?.kind(until).await? else {
-            return Err(Miss::NotFound.because(format!("there are no {}", self.name)));
-        };
-        let namespace = namespace.filter(|_| kind.namespaced);
-        if kind.namespaced && namespace.is_none() {
-            return Err(malformed(format!("{} need a namespace", self.name)));
-        }
-        let version = self.other_version(target, &kind);
-        match holding(namespace)?.get(namespace, name, version, until).await? {
-            Some(object) => Ok(object.json.clone()),
-            None => Err(Miss::NotFound.because(self.describe(namespace, name) + " not found")),
-        }
-    }
-
-    async fn list(
-        &self,
-        target: &ResourceRef<'_>,
-        namespace: Option<&str>,
-        filter: &Filter,
-        until: Instant,
-    ) -> LookupResult<Arc<str>> {
-        let Some(kind) = self.reaching(namespace, true)?[0].kind(until).await? else {
-            return Ok("[]".into());
-        };
-        let namespace = namespace.filter(|_| kind.namespaced);
-        let version = self.other_version(target, &kind);
-        let mut objects = Vec::new();
-        for each in self.reaching(namespace, kind.namespaced)? {
-            objects.extend(each.list(namespace, filter, version, until).await?);
-        }
-        // Scopes can overlap: one name in all namespaces, and all names in one.
-        objects.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-        objects.dedup_by(|a, b| (&a.namespace, &a.name) == (&b.namespace, &b.name));
-        let items: Vec<&str> = objects.iter().map(|object| &*object.json).collect();
-        check_size(items.iter().map(|item| item.len()).sum())?;
-        Ok(format!("[{}]", items.join(",")).into())
-    }
-
-    async fn platforms(&self, nodes: &Selector, until: Instant) -> LookupResult<Arc<str>> {
-        let mut platforms = BTreeSet::new();
-        for each in self.reaching(None, false)? {
-            platforms.extend(each.platforms(nodes, until).await?);
-        }
-        Ok(serde_json::to_string(&platforms).expect("strings always serialise").into())
-    }
-
-    /// The watched resources that a list in one namespace, or in all, draws on. There is at least one.
-    fn reaching(
-        &self,
-        namespace: Option<&str>,
-        namespaced: bool,
-    ) -> LookupResult<Vec<&WatchedResource>> {
-        let watched = self.watched.iter().filter(|each| match each.scope.namespace.as_deref() {
-            None => true,
-            Some(ours) => namespaced && namespace.is_none_or(|theirs| theirs == ours),
-        });
-        let watched: Vec<_> = watched.map(|each| &**each).collect();
-        match (watched.is_empty(), namespace) {
-            (false, _) => Ok(watched),
-            (true, Some(namespace)) => Err(not_granted(&format!("{} in {namespace}", self.name))),
-            (true, None) => Err(not_granted(&format!("{} outside namespaces", self.name))),
-        }
-    }
-
-    /// The version asked for, if the cluster serves it and the cache holds another. An owner
-    /// reference can name a version that is long gone, and then the cached one will do.
-    fn other_version<'a>(&self, target: &ResourceRef<'_>, kind: &'a KindInfo) -> Option<&'a str> {
-        let ResourceRef::Kind { api_version, .. } = target else { return None };
-        kind.api_versions[1..].iter().map(String::as_str).find(|served| served == api_version)
-    }
-
-    fn describe(&self, namespace: Option<&str>, name: &str) -> String {
-        let place = namespace.map(|namespace| format!(" in {namespace}")).unwrap_or_default();
-        format!("{} {name:?}{place}", self.name)
-    }
-}
-
-fn not_granted(what: &str) -> LookupError {
-    Miss::NotGranted.because(format!("this plugin's lookups do not grant {what}"))
 }

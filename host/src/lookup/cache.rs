@@ -1,16 +1,18 @@
 //! A watched resource's objects, together with how far they can be trusted.
 
 use std::{
-    sync::atomic::AtomicUsize,
+    sync::{Arc, atomic::AtomicUsize},
     time::{Duration, Instant},
 };
 
 use parking_lot::RwLock;
 use tokio::sync::Notify;
+use wadmit_core::lookup::CacheSpec;
 
 use super::{status::GrantState, store::Store};
 
 pub(super) struct Cache {
+    pub spec: Arc<CacheSpec>,
     pub contents: RwLock<Contents>,
     /// How many objects the latest list has given so far.
     pub listed: AtomicUsize,
@@ -26,10 +28,16 @@ pub(super) struct Contents {
 }
 
 impl Cache {
-    pub fn new(store: Option<Store>, state: GrantState, message: &str) -> Self {
+    pub fn new(
+        spec: Arc<CacheSpec>,
+        store: Option<Store>,
+        state: GrantState,
+        message: &str,
+    ) -> Self {
         let behind_since = is_behind(state).then(Instant::now);
         let contents = Contents { store, state, message: message.into(), behind_since };
         Self {
+            spec,
             contents: RwLock::new(contents),
             listed: AtomicUsize::new(0),
             changed: Notify::new(),

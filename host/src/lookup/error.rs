@@ -13,5 +13,7 @@ pub enum Error {
     )]
     SecretsEverywhere,
     #[error(transparent)]
+    Pointer(#[from] wadmit_core::lookup::QueryError),
+    #[error(transparent)]
     CaFile(#[from] CaError),
 }

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 use wadmit_core::{
     kinds::{KindInfo, ResourceName, group_of, is_namespaced},
-    lookup::Object,
+    lookup::CacheSpec,
 };
 
 use super::{
@@ -20,7 +20,7 @@ use super::{
 use crate::{kube::Scope, manifest_files};
 
 pub(super) struct Files {
-    resources: HashMap<ResourceName, (Arc<KindInfo>, Vec<Arc<Object>>)>,
+    resources: HashMap<ResourceName, (Arc<KindInfo>, Vec<StoredObject>)>,
     /// `None` to ask real registries.
     pub images: Option<Arc<StandIns>>,
 }
@@ -31,6 +31,15 @@ struct FileObject {
     api_version: String,
     kind: String,
     value: Value,
+}
+
+/// An object as an API server would hold it. Each grant cuts it down for itself.
+struct StoredObject {
+    /// Empty if it is cluster-scoped.
+    namespace: String,
+    name: String,
+    api_version: String,
+    json: String,
 }
 
 impl Files {
@@ -74,29 +83,34 @@ impl Files {
         }
         for (object, name) in written.into_iter().zip(placed) {
             let (kind, objects) = resources.get_mut(&name).expect("entered above");
-            objects.push(Arc::new(object.stored(kind.namespaced)?));
+            objects.push(object.stored(kind.namespaced)?);
         }
         Ok(Self { resources, images: Some(Arc::new(images)) })
     }
 
     /// Of two objects with one name the later counts, as it would for `kubectl apply`.
-    pub fn resource(&self, resource: ResourceName, scope: Scope) -> WatchedResource {
-        let mut store = Store::default();
-        for object in self.objects(&resource) {
-            if scope.holds(Some(&object.namespace), Some(&object.name)) {
-                store.insert(object.clone());
-            }
-        }
+    pub fn resource(
+        &self,
+        resource: ResourceName,
+        scope: Scope,
+        spec: Arc<CacheSpec>,
+    ) -> WatchedResource {
         let kind = self.resources.get(&resource).map(|(kind, _)| kind.clone());
-        let cache = Arc::new(Cache::new(Some(store), GrantState::Synced, ""));
+        let objects = self.objects(&resource).iter();
+        let granted = objects.filter(|each| scope.holds(Some(&each.namespace), Some(&each.name)));
+        let cut =
+            |each: &StoredObject| spec.object(&each.json, &each.api_version, &kind.as_ref()?.kind);
+        let mut store = Store::new(&spec);
+        granted.filter_map(cut).for_each(|object| store.insert(Arc::new(object)));
+        let cache = Arc::new(Cache::new(spec, Some(store), GrantState::Synced, ""));
         WatchedResource { resource, scope, cache, origin: Origin::Files(kind) }
     }
 
     pub fn namespace_of(&self, resource: &ResourceName, name: &str) -> Option<&str> {
-        self.objects(resource).iter().find(|each| &*each.name == name).map(|each| &*each.namespace)
+        self.objects(resource).iter().find(|each| each.name == name).map(|each| &*each.namespace)
     }
 
-    fn objects(&self, resource: &ResourceName) -> &[Arc<Object>] {
+    fn objects(&self, resource: &ResourceName) -> &[StoredObject] {
         self.resources.get(resource).map_or(&[], |(_, objects)| objects)
     }
 }
@@ -145,7 +159,7 @@ impl FileObject {
     }
 
     /// The object as an API server would return it, in what plugins commonly rely on.
-    fn stored(mut self, namespaced: bool) -> Result<Object, Error> {
+    fn stored(mut self, namespaced: bool) -> Result<StoredObject, Error> {
         let Some(name) = self.value["metadata"]["name"].as_str().map(String::from) else {
             return Err(self.error("an object needs a metadata.name that is a string"));
         };
@@ -164,7 +178,7 @@ impl FileObject {
             self.value["metadata"]["namespace"] = "default".into();
         }
         if self.is("", "Namespace") {
-            self.value["metadata"]["labels"]["kubernetes.io/metadata.name"] = name.into();
+            self.value["metadata"]["labels"]["kubernetes.io/metadata.name"] = name.clone().into();
         }
         if self.is("", "Secret")
             && let Some(Value::Object(plain)) =
@@ -175,8 +189,9 @@ impl FileObject {
                 self.value["data"][key] = encoded.into();
             }
         }
-        let object = Object::new(&self.value.to_string(), &self.api_version, &self.kind);
-        object.ok_or_else(|| self.error("this is not a Kubernetes object"))
+        let namespace = self.value["metadata"]["namespace"].as_str().unwrap_or_default().into();
+        let json = self.value.to_string();
+        Ok(StoredObject { namespace, name, api_version: self.api_version, json })
     }
 }
 

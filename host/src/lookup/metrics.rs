@@ -24,33 +24,38 @@ impl Lookups {
     }
 }
 
-/// Name, help and reading.
-type Gauge = (&'static str, &'static str, fn(&Cache) -> u64);
+/// Name, help and reading. Grants that differ in `fields` or `index` have a cache each under the
+/// same labels, so the reading is of them all.
+type Gauge = (&'static str, &'static str, fn(&[&Cache]) -> u64);
 
 const GAUGES: [Gauge; 4] = [
-    ("lookup_cache_synced", "1 while the cache is complete and its watch is open.", |cache| {
-        u64::from(cache.state() == GrantState::Synced)
+    ("lookup_cache_synced", "1 while the cache is complete and its watch is open.", |caches| {
+        u64::from(caches.iter().all(|cache| cache.state() == GrantState::Synced))
     }),
-    ("lookup_cache_stale_seconds", "How long the cache has not followed the cluster.", |cache| {
-        cache.staleness().as_secs()
+    ("lookup_cache_stale_seconds", "How long the cache has not followed the cluster.", |caches| {
+        caches.iter().map(|cache| cache.staleness().as_secs()).max().unwrap_or(0)
     }),
-    ("lookup_cache_objects", "Objects in the cache.", |cache| {
-        cache.read(Store::len).unwrap_or(0) as u64
+    ("lookup_cache_objects", "Objects in the cache.", |caches| {
+        caches.iter().filter_map(|cache| cache.read(Store::len)).sum::<usize>() as u64
     }),
-    ("lookup_cache_bytes", "What the cache counts against its bound.", |cache| {
-        cache.contents.read().store.as_ref().map_or(0, Store::bytes) as u64
+    ("lookup_cache_bytes", "What the cache counts against its bound.", |caches| {
+        let bytes = |cache: &&Cache| cache.contents.read().store.as_ref().map(Store::bytes);
+        caches.iter().filter_map(bytes).sum::<usize>() as u64
     }),
 ];
 
 impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let watched = self.0.watched.in_use();
+        let mut series: BTreeMap<_, Vec<&Cache>> = BTreeMap::new();
+        for each in &watched {
+            let (resource, scope) = (each.resource.to_string(), each.scope.to_string());
+            series.entry([("resource", resource), ("scope", scope)]).or_default().push(&each.cache);
+        }
         for (name, help, read) in GAUGES {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
-            for each in &watched {
-                let (resource, scope) = (each.resource.to_string(), each.scope.to_string());
-                let labels = [("resource", resource), ("scope", scope)];
-                family.encode_family(&labels)?.encode_gauge(&read(&each.cache))?;
+            for (labels, caches) in &series {
+                family.encode_family(labels)?.encode_gauge(&read(caches))?;
             }
         }
 

@@ -92,6 +92,7 @@ impl Platforms {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use wadmit_core::lookup::CacheSpec;
 
     use super::*;
 
@@ -99,7 +100,7 @@ mod tests {
         let name = format!("n{index}");
         let labels = json!({"kubernetes.io/arch": arch, "host": name, "pool": "a"});
         let text = json!({"metadata": {"name": name, "labels": labels}}).to_string();
-        Arc::new(Object::new(&text, "v1", "Node").unwrap())
+        Arc::new(CacheSpec::default().object(&text, "v1", "Node").unwrap())
     }
 
     #[test]

@@ -25,6 +25,8 @@ pub fn rbac_rules<'a>(
             group: String::new(),
             namespaces: vec![secret.namespace.as_deref().unwrap_or(own_namespace).into()],
             names: vec![secret.name.clone()],
+            fields: Vec::new(),
+            index: Vec::new(),
         });
         for grant in plugin.lookups.iter().cloned().chain(secrets) {
             grants.entry(ResourceName::of(&grant)).or_default().push(grant);

@@ -6,17 +6,12 @@ use wadmit_core::{
     config::{LookupGrant, Plugin, RegistryGrant, SecretName},
     kinds::ResourceName,
     limits,
+    lookup::CacheSpec,
 };
 
 use super::{
-    access::{Access, GrantedResource},
-    cluster::Cluster,
-    error::Error,
-    files::Files,
-    images::GrantedRegistry,
-    scopes::scopes,
-    watched::WatchedResource,
-    weak_map::WeakMap,
+    access::Access, cluster::Cluster, error::Error, files::Files, granted::GrantedResource,
+    images::GrantedRegistry, scopes::caches, watched::WatchedResource, weak_map::WeakMap,
 };
 use crate::{kube::Scope, registry::read_ca};
 
@@ -30,7 +25,8 @@ pub struct Lookups {
 
 pub(super) struct Sources {
     objects: Objects,
-    pub watched: WeakMap<(ResourceName, Scope), WatchedResource>,
+    /// Grants of other fields get another cache, so none holds what one of its users may not see.
+    pub watched: WeakMap<(ResourceName, Scope, Arc<CacheSpec>), WatchedResource>,
     /// Keyed by the CA's bytes too, so that a reload picks up a changed file.
     pub registries: WeakMap<(RegistryGrant, Option<Vec<u8>>), GrantedRegistry>,
 }
@@ -88,7 +84,7 @@ impl Lookups {
         for grant in &plugin.lookups {
             let name = ResourceName::of(grant);
             if resources.iter().all(|granted| granted.name != name) {
-                resources.push(self.granted(name, &plugin.lookups));
+                resources.push(self.granted(name, &plugin.lookups)?);
             }
         }
         let registries = plugin.registries.iter().map(|grant| self.registry(grant));
@@ -96,21 +92,27 @@ impl Lookups {
         Ok(Access { resources, registries, timeout: plugin.limits.timeout })
     }
 
-    fn granted(&self, name: ResourceName, grants: &[LookupGrant]) -> GrantedResource {
-        let grants = grants.iter().filter(|grant| ResourceName::of(grant) == name);
-        let watched = scopes(grants).into_iter().map(|scope| self.watched(&name, scope));
-        GrantedResource { watched: watched.collect(), name }
+    fn granted(&self, name: ResourceName, all: &[LookupGrant]) -> Result<GrantedResource, Error> {
+        let grants: Vec<_> = all.iter().filter(|grant| ResourceName::of(grant) == name).collect();
+        let caches = caches(&grants)?.into_iter();
+        let watched = caches.map(|(scope, spec)| self.watched(&name, scope, Arc::new(spec)));
+        Ok(GrantedResource { watched: watched.collect(), name })
     }
 
-    fn watched(&self, name: &ResourceName, scope: Scope) -> Arc<WatchedResource> {
-        let start = || match &self.sources.objects {
-            Objects::None => WatchedResource::absent(name.clone(), scope.clone()),
-            Objects::Files(files) => files.resource(name.clone(), scope.clone()),
+    fn watched(
+        &self,
+        name: &ResourceName,
+        scope: Scope,
+        spec: Arc<CacheSpec>,
+    ) -> Arc<WatchedResource> {
+        let key = (name.clone(), scope.clone(), spec.clone());
+        self.sources.watched.get_or(key, || match &self.sources.objects {
+            Objects::None => WatchedResource::absent(name.clone(), scope, spec),
+            Objects::Files(files) => files.resource(name.clone(), scope, spec),
             Objects::Cluster(cluster) => {
-                WatchedResource::in_cluster(cluster, name.clone(), scope.clone())
+                WatchedResource::in_cluster(cluster, name.clone(), scope, spec)
             }
-        };
-        self.sources.watched.get_or((name.clone(), scope.clone()), start)
+        })
     }
 
     fn registry(&self, grant: &RegistryGrant) -> Result<Arc<GrantedRegistry>, Error> {
@@ -133,6 +135,6 @@ impl Lookups {
         };
         let namespace = secret.namespace.as_deref().or(self.namespace.as_deref()).or_else(in_files);
         let namespace = Some(namespace.unwrap_or("default").to_owned());
-        self.watched(&secrets, Scope { namespace, name: Some(secret.name.clone()) })
+        self.watched(&secrets, Scope { namespace, name: Some(secret.name.clone()) }, Arc::default())
     }
 }

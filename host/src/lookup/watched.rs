@@ -8,7 +8,7 @@ use std::{
 use tokio::task::JoinSet;
 use wadmit_core::{
     kinds::{KindInfo, ResourceName},
-    lookup::{Filter, LookupResult, Miss, Object, check_size},
+    lookup::{CacheSpec, Filter, LookupResult, Miss, Object, check_size},
     selector::Selector,
 };
 
@@ -25,6 +25,8 @@ const SLICE_BYTES: usize = 1 << 20;
 /// Allowed even to a guest that has spent its waiting time on other lookups.
 const LEAST_SELECT_TIME: Duration = Duration::from_millis(50);
 const SERVER: &str = "the API server";
+const TOO_SLOW: &str =
+    "there is too much to select from in time; use `where` on a pointer in the grant's `index`";
 const NO_SOURCE: &str = "the host has no cluster and no --objects to answer from";
 
 pub(super) struct WatchedResource {
@@ -46,13 +48,18 @@ pub(super) enum Origin {
 }
 
 impl WatchedResource {
-    pub fn absent(resource: ResourceName, scope: Scope) -> Self {
-        let cache = Arc::new(Cache::new(None, GrantState::Unavailable, NO_SOURCE));
+    pub fn absent(resource: ResourceName, scope: Scope, spec: Arc<CacheSpec>) -> Self {
+        let cache = Arc::new(Cache::new(spec, None, GrantState::Unavailable, NO_SOURCE));
         Self { resource, scope, cache, origin: Origin::Absent }
     }
 
-    pub fn in_cluster(cluster: &Cluster, name: ResourceName, scope: Scope) -> Self {
-        let cache = Arc::new(Cache::new(None, GrantState::Starting, ""));
+    pub fn in_cluster(
+        cluster: &Cluster,
+        name: ResourceName,
+        scope: Scope,
+        spec: Arc<CacheSpec>,
+    ) -> Self {
+        let cache = Arc::new(Cache::new(spec, None, GrantState::Starting, ""));
         let (resource, _watch) = cluster.watch(&name, scope.clone(), cache.clone());
         Self { resource: name, scope, cache, origin: Origin::Cluster { resource, _watch } }
     }
@@ -93,7 +100,8 @@ impl WatchedResource {
             _ => return Ok(None),
         };
         // The object may be so new that its event is still on the way.
-        match Box::pin(resource.call(Call::get(namespace, name, version), until)).await {
+        let call = Call::get(namespace, name, version, &self.cache.spec);
+        match Box::pin(resource.call(call, until)).await {
             Ok(found) => Ok(found?.first().cloned()),
             Err(FetchError::Overloaded)
                 if version.is_none() && self.cache.state() == GrantState::Synced =>
@@ -111,8 +119,7 @@ impl WatchedResource {
         version: Option<&str>,
         until: Instant,
     ) -> LookupResult<Vec<Arc<Object>>> {
-        let candidates = |store: &Store| store.within(namespace).cloned().collect();
-
+        let candidates = |store: &Store| store.candidates(namespace, filter.conditions());
         if version.is_none()
             && let Some(objects) = self.when_settled(candidates, until).await?
         {
@@ -121,7 +128,8 @@ impl WatchedResource {
         let namespace = namespace.or(self.scope.namespace.as_deref()).map(Into::into);
         let scope = Scope { namespace, name: self.scope.name.clone() };
         let selection = Selection::All(filter.clone());
-        self.ask(Call { scope, version: version.map(Into::into), selection }, until).await
+        let (version, spec) = (version.map(Into::into), self.cache.spec.clone());
+        self.ask(Call { scope, version, spec, selection }, until).await
     }
 
     pub async fn platforms(&self, nodes: &Selector, until: Instant) -> LookupResult<Vec<Box<str>>> {
@@ -130,8 +138,8 @@ impl WatchedResource {
             return Ok(platforms);
         }
         let selection = Selection::OnePerPlatform(nodes.clone());
-        let nodes =
-            self.ask(Call { scope: self.scope.clone(), version: None, selection }, until).await?;
+        let (scope, spec) = (self.scope.clone(), self.cache.spec.clone());
+        let nodes = self.ask(Call { scope, version: None, spec, selection }, until).await?;
         Ok(nodes.iter().filter_map(|node| node.platform.clone()).collect())
     }
 
@@ -189,11 +197,11 @@ async fn select(
             scanned = 0;
             tokio::task::yield_now().await;
             if Instant::now() > until {
-                return Err(Miss::Unavailable.because("there is too much to select from in time"));
+                return Err(Miss::Unavailable.because(TOO_SLOW));
             }
         }
         scanned += object.json.len();
-        if filter.matches(&object) {
+        if let Some(object) = filter.apply(object)? {
             bytes += object.json.len();
             check_size(bytes)?;
             matching.push(object);

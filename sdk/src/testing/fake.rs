@@ -1,23 +1,11 @@
 //! The host's stand-in.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
-use serde::Deserialize;
-
-use super::{Test, objects};
+use super::{Test, world::World};
 use crate::host::{Host, Level};
-use crate::{Miss, Selector, Value, json, text};
-
-/// Everything outside the request.
-#[derive(Clone, Default)]
-pub(super) struct World {
-    pub(super) objects: Vec<Value>,
-    pub(super) images: BTreeMap<String, Value>,
-    pub(super) misses: BTreeMap<String, Miss>,
-    pub(super) time: Option<SystemTime>,
-}
+use crate::{Value, json, text};
 
 pub(super) struct Fake {
     request: &'static str,
@@ -61,16 +49,16 @@ impl Host for Fake {
         self.selected.get().to_owned()
     }
 
-    fn lookup(&self, query: &str) -> String {
-        let query: Value = serde_json::from_str(query).expect("queries are JSON");
-        let answer = match self.world.answer(&query) {
-            Ok(found) => json!({ "found": found }),
-            Err(miss) => {
-                json!({"error": miss.as_str(), "message": format!("no result for {query}")})
+    fn lookup(&self, text: &str) -> String {
+        let query: Value = serde_json::from_str(text).expect("queries are JSON");
+        let answer = match self.world.answer(&query, text) {
+            Ok(found) => format!("{{\"found\":{found}}}"),
+            Err(error) => {
+                json!({"error": error.miss.as_str(), "message": error.message}).to_string()
             }
         };
         self.queries.borrow_mut().push(query);
-        answer.to_string()
+        answer
     }
 
     fn now(&self) -> i64 {
@@ -80,42 +68,5 @@ impl Host for Fake {
 
     fn log(&self, level: Level, line: &str) {
         self.logs.borrow_mut().push((level, line.into()));
-    }
-}
-
-impl World {
-    fn answer(&self, query: &Value) -> Result<Value, Miss> {
-        let (image, platforms) = (query["image"].as_str(), query.get("platforms"));
-        let source = match (image, query["resource"].as_str()) {
-            (Some(image), _) => image.split('/').next().unwrap_or_default().to_owned(),
-            (_, Some(resource)) => resource.to_owned(),
-            _ if platforms.is_some() => "nodes".to_owned(),
-            _ => objects::resource(query),
-        };
-        if let Some(miss) = self.misses.get(&source) {
-            return Err(*miss);
-        }
-        if let Some(image) = image {
-            return self.images.get(image).cloned().ok_or(Miss::NotFound);
-        }
-        let mut candidates = self.objects.iter().filter(|object| {
-            let namespaces = query.get("namespace").zip(object["metadata"].get("namespace"));
-            objects::resource(object) == source
-                && namespaces.is_none_or(|(wanted, found)| wanted == found)
-        });
-        let Some(selector) = platforms.or(query.get("selector")) else {
-            return candidates
-                .find(|object| object["metadata"]["name"] == query["name"])
-                .cloned()
-                .ok_or(Miss::NotFound);
-        };
-        let selector = Selector::deserialize(selector).map_err(|_| Miss::NotGranted)?;
-        let selected = candidates.filter(|object| {
-            selector.matches_with(|key| object["metadata"]["labels"][key].as_str())
-        });
-        Ok(match platforms {
-            Some(_) => json!(selected.filter_map(objects::platform).collect::<BTreeSet<_>>()),
-            None => selected.cloned().collect(),
-        })
     }
 }

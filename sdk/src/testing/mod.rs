@@ -17,14 +17,16 @@
 mod fake;
 mod objects;
 mod outcome;
+mod world;
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Miss, Needs, Request, Result, Value, json, text};
-use fake::{Fake, World};
+use crate::{Miss, Needs, Request, Result, Value, json, select::Fields, text};
+use fake::Fake;
+use world::World;
 
 pub use objects::{node, owned_by};
 pub use outcome::Outcome;
@@ -208,6 +210,21 @@ impl Test {
         self
     }
 
+    /// Lets lookups see only these JSON pointers of a resource, as `fields` in a grant does.
+    ///
+    /// ```
+    /// # use wadmit_sdk::{*, testing::Test};
+    /// let request = Test::create(json!({})).granted_fields("services", &["/spec/ports"]).request();
+    /// let by_label = request.lookup().list("services", None, "app=web");
+    /// assert_eq!(by_label.unwrap_err().miss, Miss::NotGranted);
+    /// ```
+    #[track_caller]
+    pub fn granted_fields(mut self, resource: &str, pointers: &[&str]) -> Self {
+        let fields = Fields::new(pointers.iter().copied()).expect("the fields are JSON pointers");
+        self.world.fields.insert(resource.into(), fields);
+        self
+    }
+
     /// Adds an image for registry lookups to find.
     ///
     /// ```
@@ -219,6 +236,21 @@ impl Test {
         let found = json!({"digest": format!("sha256:{:064x}", self.world.images.len()), "platforms": platforms});
         self.world.images.insert(reference.into(), found);
         self
+    }
+
+    /// Gives an image a manifest and a config, which is null for an index. An image that has not
+    /// been added yet is for `linux/amd64`.
+    ///
+    /// ```
+    /// # use wadmit_sdk::{*, testing::Test};
+    /// let test = Test::create(json!({})).manifest("m.io/app:1", json!({"layers": []}), json!({}));
+    /// assert!(test.request().lookup().manifest("m.io/app:1")?.at("manifest.layers").exists());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn manifest(mut self, reference: &str, manifest: Value, config: Value) -> Self {
+        self.world.manifests.insert(reference.into(), (manifest, config));
+        let is_known = self.world.images.contains_key(reference);
+        if is_known { self } else { self.image(reference, &["linux/amd64"]) }
     }
 
     /// Makes every lookup of a resource, or in a registry, fail.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wadmit_sdk::__syntax::{Cached, Fields, Pointer, QueryError};
 
 use crate::validate::{Field, Format};
 
@@ -25,11 +26,36 @@ pub struct LookupGrant {
     #[serde(default)]
     #[schemars(length(min = 1), transform = Format::ObjectName)]
     pub names: Vec<String>,
+    /// JSON pointers to all that is cached and that the plugin sees, beside an object's kind, name
+    /// and namespace. * is any one segment. By default the whole object.
+    #[serde(default)]
+    #[schemars(length(min = 1, max = 64), transform = Format::JsonPointer)]
+    pub fields: Vec<String>,
+    /// JSON pointers by which a query's `where` finds objects without reading the others.
+    #[serde(default)]
+    #[schemars(length(max = 8), transform = Format::JsonPointer)]
+    pub index: Vec<String>,
 }
 
 impl LookupGrant {
     pub fn is_secrets(&self) -> bool {
         self.group.is_empty() && self.resource == "secrets"
+    }
+
+    pub fn is_nodes(&self) -> bool {
+        self.group.is_empty() && self.resource == "nodes"
+    }
+
+    /// What is cached for these grants of one resource together.
+    pub(crate) fn cached(grants: &[&Self]) -> Result<Cached, QueryError> {
+        match grants.iter().find(|grant| grant.fields.is_empty()) {
+            Some(grant) if grant.is_nodes() => Ok(Cached::Node),
+            Some(_) => Ok(Cached::Whole),
+            None => {
+                let all = grants.iter().flat_map(|grant| &grant.fields);
+                Fields::new(all.map(String::as_str)).map(Cached::Only)
+            }
+        }
     }
 
     pub(super) fn resolve(&mut self, at: &Field<'_>) {
@@ -40,6 +66,21 @@ impl LookupGrant {
             at.problem(
                 "Secrets are granted only by namespace: write {resource: secrets, namespaces: [NAME]}",
             );
+        }
+        check_pointers(&self.fields, &at.get("fields"), &Cached::Whole, "is never cached");
+        if let Ok(cached) = Self::cached(&[self]) {
+            let why = "is not among the fields that this grant caches; add it to `fields`";
+            check_pointers(&self.index, &at.get("index"), &cached, why);
+        }
+    }
+}
+
+fn check_pointers(pointers: &[String], at: &Field<'_>, cached: &Cached, why: &str) {
+    for (text, at) in pointers.iter().zip(at.items()) {
+        match Pointer::parse(text) {
+            Ok(pointer) if cached.holds(&pointer) => {}
+            Ok(_) => at.problem(format!("{text:?} {why}")),
+            Err(error) => at.problem(error.to_string()),
         }
     }
 }

@@ -115,6 +115,12 @@ impl Plugin {
         for (lookup, at) in self.lookups.iter_mut().zip(at.get("lookups").items()) {
             lookup.resolve(&at);
         }
+        // A node's usual fields are no list of pointers, so others cannot be added to them.
+        let nodes = || self.lookups.iter().filter(|grant| grant.is_nodes());
+        if nodes().any(|grant| grant.fields.is_empty()) && nodes().any(|it| !it.fields.is_empty()) {
+            let why = "nodes are granted with and without `fields`; give each grant its `fields`";
+            at.get("lookups").problem(why);
+        }
         for file in self.registries.iter_mut().filter_map(|grant| grant.ca_file.as_mut()) {
             *file = folder.join(&file);
         }

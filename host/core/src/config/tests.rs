@@ -226,6 +226,26 @@ fn amounts_are_read_as_people_write_them() {
 }
 
 #[test]
+fn a_grants_fields_and_index_must_be_pointers_that_can_be_cached() {
+    for (grant, why) in [
+        ("{resource: pods, fields: [spec.x]}", "fields[0]: \"spec.x\" is not a JSON pointer"),
+        ("{resource: pods, fields: ['']}", "is not a JSON pointer to a field"),
+        ("{resource: pods, fields: []}", "must not be empty"),
+        ("{resource: pods, fields: null}", "fields: "),
+        ("{resource: pods, fields: [/metadata/managedFields]}", "is never cached"),
+        (
+            "{resource: pods, fields: [/a/0/b], index: [/a/*/b]}",
+            "index[0]: \"/a/*/b\" is not among",
+        ),
+        ("{resource: nodes, index: [/spec/podCIDR]}", "add it to `fields`"),
+        ("nodes, {resource: nodes, fields: [/spec]}", "with and without `fields`"),
+    ] {
+        assert_only_problem(plugin(&format!("lookups: [{grant}]")), why);
+    }
+    plugin("lookups: [{resource: pods, fields: [/a], index: [/a/*/b, /metadata/name]}]").unwrap();
+}
+
+#[test]
 fn grants_have_a_short_and_a_long_form() {
     let plugin = plugin(
         "lookups: [rayjobs.ray.io, {resource: secrets, namespaces: [a], names: [b]}],

@@ -7,6 +7,7 @@
 mod index;
 mod node;
 pub mod pointer;
+mod prune;
 mod string;
 #[cfg(test)]
 mod tests;
@@ -15,4 +16,5 @@ pub use index::Error;
 #[cfg(test)]
 pub(crate) use node::LOOKS;
 pub use node::{Document, Kind, Node, NodeId};
+pub use prune::Prune;
 pub use string::write_string;

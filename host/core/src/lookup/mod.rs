@@ -1,10 +1,15 @@
 //! The pure part of lookups: a guest's query, the objects that it runs on, and the answer.
 
 mod answer;
-mod fields;
+mod filter;
+mod masks;
 mod object;
 mod query;
+mod spec;
 
 pub use answer::{Answer, LookupError, LookupResult, Miss, check_size, malformed};
+pub use filter::Filter;
 pub use object::Object;
-pub use query::{Filter, Query, ResourceRef};
+pub use query::{Query, ResourceRef};
+pub use spec::CacheSpec;
+pub use wadmit_sdk::__syntax::{Condition, Pointer, QueryError, Scalar};

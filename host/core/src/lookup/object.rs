@@ -7,6 +7,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
+use wadmit_sdk::__syntax::Cached;
 
 use crate::selector::Selector;
 
@@ -22,6 +23,8 @@ pub struct Object {
     pub platform: Option<Box<str>>,
     /// Places in `json`, since labels are half of a node and a copy would cost as much again.
     labels: Box<[Label]>,
+    /// How many values it has at the pointers of its cache's `index`.
+    pub(super) indexed: usize,
 }
 
 /// `"key":"value"`, from the key's first byte.
@@ -32,10 +35,14 @@ struct Label {
 }
 
 impl Object {
-    /// The type is given because items in a list do not carry theirs.
-    /// `None` unless `text` is a JSON map with a `metadata.name`.
-    pub fn new(text: &str, api_version: &str, kind: &str) -> Option<Self> {
-        let mut fields: Fields = serde_json::from_str(text).ok()?;
+    pub(super) fn new(text: &str, api_version: &str, kind: &str, cached: &Cached) -> Option<Self> {
+        let granted = match cached {
+            Cached::Only(only) => {
+                Some(only.of(serde_json::from_str::<&RawValue>(text).ok()?.get()))
+            }
+            Cached::Whole | Cached::Node => None,
+        };
+        let mut fields: Fields = serde_json::from_str(granted.as_deref().unwrap_or(text)).ok()?;
         let mut metadata = map(fields.get("metadata").copied());
         metadata.remove("managedFields");
         let name = string(metadata.get("name").copied())?.into();
@@ -43,21 +50,35 @@ impl Object {
 
         let is_node = (api_version, kind) == ("v1", "Node");
         let mut replaced = vec![("apiVersion", raw(&api_version)), ("kind", raw(&kind))];
-        if is_node {
+        if *cached == Cached::Node {
             keep(&mut metadata, &["name", "labels", "annotations"]);
             replaced.extend(cut_down_node(&fields));
             fields.clear();
         }
-        // RawQuery afresh so that no spacing stands between a label's key and its value.
+        // Written afresh so that no spacing stands between a label's key and its value.
         let labels = metadata.get("labels").map(|labels| raw(&map(Some(labels))));
         metadata.extend(labels.as_deref().map(|labels| ("labels".into(), labels)));
         replaced.push(("metadata", raw(&metadata)));
         fields.extend(replaced.iter().map(|(key, value)| (key.to_string(), &**value)));
 
         let json: Arc<str> = raw(&fields).get().into();
-        let mut object = Self { namespace, name, labels: find_labels(&json), json, platform: None };
+        let mut object =
+            Self { namespace, name, labels: find_labels(&json), json, platform: None, indexed: 0 };
         object.platform = is_node.then(|| object.find_platform()).flatten();
         Some(object)
+    }
+
+    /// The same object with fewer fields, for an answer.
+    pub(super) fn cut_to(&self, json: &str) -> Self {
+        let (namespace, name) = (self.namespace.clone(), self.name.clone());
+        Self {
+            namespace,
+            name,
+            json: json.into(),
+            platform: None,
+            labels: Box::default(),
+            indexed: 0,
+        }
     }
 
     /// Label text needs no escapes, so what is in the JSON can be compared as it stands.
@@ -77,14 +98,15 @@ impl Object {
     }
 
     /// The string, or else the JSON text, at a dotted path.
-    pub fn field(&self, path: &str) -> Option<String> {
+    fn field(&self, path: &str) -> Option<String> {
         let value = at(&self.json, path).filter(|value| value.get() != "null")?;
         string(Some(value)).or_else(|| Some(value.get().into()))
     }
 
     /// What it costs to keep, with an allowance for its allocations and its place in the indexes.
     pub fn bytes(&self) -> usize {
-        self.json.len() + 2 * self.name.len() + 32 * self.labels.len() + 320
+        // An entry of the `index` takes 24 bytes, in tree nodes that may be only half full.
+        self.json.len() + 2 * self.name.len() + 32 * self.labels.len() + 56 * self.indexed + 320
     }
 
     /// A node that has only just registered may have its labels and no status yet.

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use wadmit_sdk::__syntax::Selection;
 
 use super::{
     answer::{LookupResult, malformed},
-    fields::FieldSelector,
-    object::Object,
+    filter::Filter,
 };
 use crate::{json::Document, selector::Selector};
 
@@ -16,27 +16,28 @@ use crate::{json::Document, selector::Selector};
 const MOST_REQUIREMENTS: usize = 64;
 
 pub enum Query<'a> {
-    Get { of: ResourceRef<'a>, namespace: Option<Cow<'a, str>>, name: Cow<'a, str> },
-    List { of: ResourceRef<'a>, namespace: Option<Cow<'a, str>>, filter: Filter },
+    /// The filter has no conditions, only the fields that are wanted.
+    Get {
+        of: ResourceRef<'a>,
+        namespace: Option<Cow<'a, str>>,
+        name: Cow<'a, str>,
+        filter: Filter,
+    },
+    List {
+        of: ResourceRef<'a>,
+        namespace: Option<Cow<'a, str>>,
+        filter: Filter,
+    },
     Platforms(Selector),
-    Image { reference: Cow<'a, str>, manifest: bool },
+    Image {
+        reference: Cow<'a, str>,
+        manifest: bool,
+    },
 }
 
 pub enum ResourceRef<'a> {
     Resource(Cow<'a, str>),
     Kind { api_version: Cow<'a, str>, kind: Cow<'a, str> },
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Filter {
-    pub labels: Selector,
-    pub fields: FieldSelector,
-}
-
-impl Filter {
-    pub fn matches(&self, object: &Object) -> bool {
-        object.matches(&self.labels) && self.fields.matches(object)
-    }
 }
 
 /// Serde borrows a `Cow` only where it is a field of its own.
@@ -54,6 +55,9 @@ struct RawQuery<'a> {
     name: Option<Text<'a>>,
     selector: Option<&'a RawValue>,
     field_selector: Option<Text<'a>>,
+    r#where: Option<&'a RawValue>,
+    fields: Option<&'a RawValue>,
+    field_masks: Option<Vec<String>>,
     platforms: Option<&'a RawValue>,
     image: Option<Text<'a>>,
     #[serde(default)]
@@ -72,19 +76,26 @@ impl<'a> Query<'a> {
             _ => return Err(malformed("give either resource, or apiVersion and kind")),
         };
         let namespace = query.namespace.map(|text| text.0).filter(|text| !text.is_empty());
-        let selects = query.selector.is_some() || query.field_selector.is_some();
-        let narrows = selects || query.name.is_some() || namespace.is_some();
+        let selects =
+            query.selector.is_some() || query.field_selector.is_some() || query.r#where.is_some();
+        let cuts = query.fields.is_some() || query.field_masks.is_some();
+        let narrows = selects || cuts || query.name.is_some() || namespace.is_some();
         match (of, query.platforms, query.image) {
-            (Some(of), None, None) => match (query.name, selects) {
-                (Some(name), false) => Ok(Self::Get { of, namespace, name: name.0 }),
-                (None, true) => {
-                    let labels = query.selector.map(selector).transpose()?.unwrap_or_default();
-                    let fields = query.field_selector.map(|text| FieldSelector::parse(&text.0));
-                    let fields = fields.transpose()?.unwrap_or_default();
-                    Ok(Self::List { of, namespace, filter: Filter { labels, fields } })
+            (Some(of), None, None) => {
+                let labels = query.selector.map(selector).transpose()?.unwrap_or_default();
+                let by_fields = query.field_selector.as_ref().map(|text| &*text.0);
+                let [conditions, fields] =
+                    [query.r#where, query.fields].map(|json| json.map(RawValue::get));
+                let selection =
+                    Selection::parse(by_fields, conditions, fields).map_err(malformed)?;
+                let masks = query.field_masks.unwrap_or_default();
+                let filter = Filter { labels, selection, masks };
+                match query.name {
+                    Some(name) if !selects => Ok(Self::Get { of, namespace, name: name.0, filter }),
+                    None if selects || cuts => Ok(Self::List { of, namespace, filter }),
+                    _ => Err(malformed("give either name or selector, fieldSelector or where")),
                 }
-                _ => Err(malformed("give either name or selector")),
-            },
+            }
             (None, Some(nodes), None) if !narrows => selector(nodes).map(Self::Platforms),
             (None, None, Some(image)) if !narrows => {
                 Ok(Self::Image { reference: image.0, manifest: query.manifest })

@@ -108,6 +108,10 @@ impl Selector {
         self.0.len()
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(Term::key)
+    }
+
     /// The labels that every match must carry with exactly this value.
     pub fn required_labels(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().filter_map(|each| match each {

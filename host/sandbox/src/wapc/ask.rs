@@ -7,7 +7,6 @@ use wadmit_core::{
     limits::LOOKUP_QUERY_BYTES,
 };
 
-use super::prune::{Filter, Masks};
 use crate::state::CallState;
 
 pub(super) type Reply = Result<String, CallError>;
@@ -46,14 +45,6 @@ pub(super) struct Resources {
     field_masks: Option<Vec<String>>,
 }
 
-impl Resources {
-    fn write(&self, found: &Found, out: &mut String) {
-        if let Some(found) = found.0.root().get("found") {
-            Masks::new(self.field_masks.as_deref().unwrap_or_default()).write(found, out);
-        }
-    }
-}
-
 /// A lookup's answer that is no error.
 struct Found(Document);
 
@@ -66,6 +57,10 @@ impl Found {
         Err(CallError::Lookup { error: error.into(), message: message.into() })
     }
 
+    fn json(&self) -> &str {
+        self.0.root().get("found").map_or("null", Node::raw)
+    }
+
     fn get(&self, key: &'static str) -> Result<Node<'_>, CallError> {
         let value = self.0.root().get("found").and_then(|found| found.get(key));
         value.ok_or(CallError::ImageLacks(key))
@@ -73,10 +68,15 @@ impl Found {
 }
 
 pub(super) async fn get(state: &mut CallState, request: Resources) -> Reply {
-    let Resources { api_version, kind, namespace, name, .. } = &request;
+    let Resources { api_version, kind, namespace, name, field_masks, .. } = &request;
     let name = name.as_deref().ok_or_else(|| serde_json::Error::missing_field("name"))?;
-    let query =
-        json!({"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name});
+    let query = json!({
+        "apiVersion": api_version,
+        "kind": kind,
+        "namespace": namespace,
+        "name": name,
+        "fieldMasks": field_masks,
+    });
     let found = Found::ask(state, query).await.map_err(|error| match error {
         CallError::Lookup { error, .. } if error == "notFound" => CallError::NotFound {
             api_version: api_version.clone(),
@@ -86,9 +86,7 @@ pub(super) async fn get(state: &mut CallState, request: Resources) -> Reply {
         },
         other => other,
     })?;
-    let mut reply = String::new();
-    request.write(&found, &mut reply);
-    Ok(reply)
+    Ok(found.json().to_owned())
 }
 
 pub(super) async fn list(state: &mut CallState, request: Resources) -> Reply {
@@ -98,13 +96,12 @@ pub(super) async fn list(state: &mut CallState, request: Resources) -> Reply {
         "namespace": request.namespace,
         "selector": request.label_selector.as_deref().unwrap_or_default(),
         "fieldSelector": request.field_selector,
+        "fieldMasks": request.field_masks,
     });
     let found = Found::ask(state, query).await?;
     let (api_version, kind) = (json!(request.api_version), json!(format!("{}List", request.kind)));
-    let mut reply =
-        format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{}},"items":"#);
-    request.write(&found, &mut reply);
-    Ok(reply + "}")
+    let items = found.json();
+    Ok(format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{}},"items":{items}}}"#))
 }
 
 pub(super) async fn digest(state: &mut CallState, image: String) -> Reply {

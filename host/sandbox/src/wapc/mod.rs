@@ -6,7 +6,6 @@ mod callbacks;
 pub(crate) mod capabilities;
 pub(crate) mod metadata;
 mod mutation;
-mod prune;
 
 use buffers::Buffers;
 use wadmit_core::{

@@ -4,11 +4,9 @@ use std::borrow::Cow;
 
 use wadmit_core::{
     failure::Failure,
-    json::{Document, Kind, Node},
+    json::{Document, Kind, Node, Prune},
     verdict::{Patch, malformed},
 };
-
-use super::prune::{Filter, Without};
 
 /// `None` if the policy changed nothing. Otherwise the guard finds out what it changed, and keeps
 /// what its types left out.
@@ -41,4 +39,13 @@ fn without_nulls<'a>(value: Node<'a>, or_keys: &[&str]) -> Cow<'a, str> {
     let mut out = String::with_capacity(value.raw().len());
     Without(or_keys).write(value, &mut out);
     out.into()
+}
+
+/// Leaves out every null, and these keys at the top.
+struct Without<'a>(&'a [&'a str]);
+
+impl Prune for Without<'_> {
+    fn enter(&self, key: &str, value: Node<'_>) -> Option<Self> {
+        (!value.is_null() && !self.0.contains(&key)).then_some(Self(&[]))
+    }
 }

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
 use wadmit_core::{
     kinds::{KindInfo, ResourceName},
-    lookup::{Filter, LookupError, LookupResult, Miss, Object, check_size},
+    lookup::{CacheSpec, Filter, LookupError, LookupResult, Miss, Object, check_size},
     selector::Selector,
 };
 
@@ -45,6 +45,8 @@ pub(in crate::lookup) struct Call {
     pub scope: Scope,
     /// `None` for the preferred one.
     pub version: Option<String>,
+    /// So that no result is shared with a grant of other fields.
+    pub spec: Arc<CacheSpec>,
     pub selection: Selection,
 }
 
@@ -56,9 +58,19 @@ pub(in crate::lookup) enum Selection {
 }
 
 impl Call {
-    pub fn get(namespace: Option<&str>, name: &str, version: Option<&str>) -> Self {
+    pub fn get(
+        namespace: Option<&str>,
+        name: &str,
+        version: Option<&str>,
+        spec: &Arc<CacheSpec>,
+    ) -> Self {
         let scope = Scope { namespace: namespace.map(Into::into), name: Some(name.into()) };
-        Self { scope, version: version.map(Into::into), selection: Selection::Named }
+        Self {
+            scope,
+            version: version.map(Into::into),
+            spec: spec.clone(),
+            selection: Selection::Named,
+        }
     }
 }
 
@@ -113,7 +125,8 @@ impl ClusterResource {
         let mut collection = self.collection(&kind, &call.scope);
         collection.api_version = call.version.as_deref().unwrap_or(collection.api_version);
 
-        let object = |json: &RawValue| object(json, collection.api_version, &kind).map(Arc::new);
+        let object =
+            |json: &RawValue| object(json, collection.api_version, &kind, &call.spec).map(Arc::new);
         let labels = match &call.selection {
             Selection::Named => {
                 return collection.get().await?.iter().map(|json| Ok(object(json)?)).collect();
@@ -127,10 +140,12 @@ impl ClusterResource {
             let object = object(json)?;
             let wanted = match &call.selection {
                 // The server selects by only a few fields of each kind.
-                Selection::All(filter) => filter.fields.matches(&object),
-                _ => objects.iter().all(|other| other.platform != object.platform),
+                Selection::All(filter) => filter.apply(object)?,
+                _ => {
+                    Some(object).filter(|new| objects.iter().all(|it| it.platform != new.platform))
+                }
             };
-            if wanted {
+            if let Some(object) = wanted {
                 bytes += object.json.len();
                 objects.push(object);
             }
@@ -147,9 +162,9 @@ impl ClusterResource {
     }
 
     /// A watch has newer word of this object than any remembered call.
-    pub(super) fn forget(&self, object: &Object) {
+    pub(super) fn forget(&self, object: &Object, spec: &Arc<CacheSpec>) {
         let namespace = Some(&*object.namespace).filter(|namespace| !namespace.is_empty());
-        self.calls.forget(&Call::get(namespace, &object.name, None));
+        self.calls.forget(&Call::get(namespace, &object.name, None, spec));
     }
 
     pub fn calls(&self) -> u64 {
@@ -157,8 +172,13 @@ impl ClusterResource {
     }
 }
 
-pub(super) fn object(json: &RawValue, version: &str, kind: &KindInfo) -> Result<Object, ApiError> {
-    Object::new(json.get(), version, &kind.kind).ok_or(ApiError::Malformed)
+pub(super) fn object(
+    json: &RawValue,
+    version: &str,
+    kind: &KindInfo,
+    spec: &CacheSpec,
+) -> Result<Object, ApiError> {
+    spec.object(json.get(), version, &kind.kind).ok_or(ApiError::Malformed)
 }
 
 impl From<ApiError> for LookupError {

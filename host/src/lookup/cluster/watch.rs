@@ -139,11 +139,11 @@ impl Watch {
             return Err(WatchError::NotWatchable);
         }
         let (resource, scope) = (self.resource.clone(), self.scope.clone());
-        let mut store = Store::default();
+        let mut store = Store::new(&self.cache.spec);
         self.sizes = None;
         self.cache.listed.store(0, Relaxed);
         let collect = |json: &RawValue| {
-            let object = object(json, &kind.api_versions[0], &kind)?;
+            let object = object(json, &kind.api_versions[0], &kind, &self.cache.spec)?;
             self.cache.listed.fetch_add(1, Relaxed);
             if let Some(sizes) = &mut self.sizes {
                 sizes.insert(&object);
@@ -181,8 +181,8 @@ impl Watch {
             }
             Change::Bookmark => {}
             Change::Applied(json) | Change::Deleted(json) => {
-                let object = object(json, &kind.api_versions[0], kind)?;
-                self.resource.forget(&object);
+                let object = object(json, &kind.api_versions[0], kind, &self.cache.spec)?;
+                self.resource.forget(&object, &self.cache.spec);
                 self.record(object, matches!(change, Change::Deleted(_)));
                 self.check_sizes()?;
             }

@@ -104,6 +104,32 @@ async fn an_error_that_quotes_the_request_is_logged_without_it() {
     assert!(!host.log_text().contains("nginx"));
 }
 
+#[test]
+fn field_masks_apply_before_the_limit_on_an_answer() {
+    let map = merged(
+        config_map("m", json!({})),
+        json!({"data": {"a.b": "c", "fill": "x".repeat(4 << 20)}}),
+    );
+    let calls = ["get_resource", "list_resources_all"].into_iter();
+    let calls = calls.flat_map(|call| [(call, "data.fill"), (call, "data.a.b")]);
+    let site = Site::empty();
+    let plugins = calls.enumerate().map(|(index, (call, mask))| {
+        let payload = json!({
+            "api_version": "v1", "kind": "ConfigMap", "namespace": "default", "name": "m", "field_masks": [mask],
+        });
+        let guest = calling("kubernetes", call, &payload.to_string());
+        site.write(&format!("p{index}.wasm"), guest.build());
+        module(&format!("p{index}"), json!({"lookups": ["configmaps"]}))
+    });
+    site.write_config(config([webhook("/p", plugins)]));
+    site.write("objects.json", map.to_string());
+    site.write("pod.json", pod("p").to_string());
+    let run = ["run", "--config", "config.yaml", "--objects", "objects.json", "pod.json"];
+    let output = site.wadmit(run).run().ok();
+    let text = output.stdout + &output.stderr;
+    assert_eq!(text.matches("tooLarge").count(), 2, "only the masks that keep the filling: {text}");
+}
+
 #[tokio::test]
 async fn an_unsupported_call_is_an_error_for_the_guest_and_is_logged_once() {
     let host = serve(&[

@@ -1,9 +1,11 @@
 //! Lookups against files and mock servers.
 
 mod client;
+mod fields;
 mod filling;
 mod manual;
 mod registry_bounds;
+mod sdk;
 
 use std::{
     path::Path,

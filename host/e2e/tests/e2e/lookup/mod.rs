@@ -3,6 +3,7 @@
 mod caches;
 mod certificates;
 mod client;
+mod fields;
 mod grants;
 mod outage;
 mod registry;
