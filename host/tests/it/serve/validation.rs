@@ -111,7 +111,7 @@ fn check_warns_of_rules_that_cover_what_a_controller_compares() {
     let check = |resource, kind| {
         let keys = json!({"rules": [rule("apps", resource, &["CREATE"])], "type": kind});
         let site = Site::new(config([merged(webhook("/p", [scripted(json!({}))]), keys)]));
-        let output = site.wadmit(["check", "config.yaml"]).run().ok();
+        let output = site.wadmit(["check", "--config", "config.yaml"]).run().ok();
         (output.stdout + &output.stderr).contains("replicasets.apps")
     };
     assert!(check("replicasets", "mutating") && check("*", "mutating"));
