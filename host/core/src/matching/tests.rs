@@ -55,5 +55,6 @@ fn unknowns_add_up_and_a_mismatch_outweighs_them() {
     let missing = Unknown::MissingKey { condition: "first".into(), key: "spec".into() };
     let unknowns = vec![Unknown::Conversion, missing, Unknown::Condition("last".into())];
     assert_eq!(after("authorizer.path('/').check('get').allowed()"), Match::Maybe(unknowns));
+    assert_eq!(after("isQuantity('1GB')"), Match::No(Mismatch::Condition("last".into())));
     assert_eq!(after("oldObject != null"), Match::No(Mismatch::Condition("last".into())));
 }

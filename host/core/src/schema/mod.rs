@@ -1,10 +1,13 @@
-//! One kind's OpenAPI schema, cut down to what the guard uses: types, list keys and one-ofs.
+//! One kind's OpenAPI schema, cut down to what the guard uses.
 
+mod compile;
+mod constraints;
 mod model;
 mod openapi;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use constraints::{Bound, Constraints, ListType, Validation};
 pub use model::Schema;
 pub(crate) use model::{Expect, Shape};
-pub use openapi::OpenApi;
+pub use openapi::{OpenApi, defined_by};

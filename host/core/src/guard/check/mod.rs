@@ -13,7 +13,7 @@ mod place;
 pub(super) mod quantity;
 mod rule;
 mod run;
-mod types;
+mod schema;
 mod unchanged;
 
 use place::Place;
@@ -87,7 +87,7 @@ fn violations(
     let root = Place::root(&run);
     rule::apply(root, metadata::OBJECT);
     if let Some(schema) = context.schema {
-        types::check(root, schema.root());
+        schema::check(root, schema, group, &kind);
     }
     rule::apply(root, kinds::rules(group, &kind, &context.request.subresource()));
     run.violations.take()

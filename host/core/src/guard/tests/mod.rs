@@ -13,6 +13,7 @@ mod owned;
 mod properties;
 mod refusals;
 mod removals;
+mod schemas;
 mod validation;
 
 use serde_json::{Value, json};
@@ -33,6 +34,8 @@ struct Trial<'s> {
     allow_invalid: Vec<String>,
     schema: Option<&'s Schema>,
     minor: Option<u32>,
+    /// The version of the kind that the client wrote.
+    asked_version: &'static str,
 }
 
 #[derive(Debug, PartialEq)]
@@ -55,6 +58,7 @@ fn creating<'s>(object: Value) -> Trial<'s> {
         allow_invalid: Vec::new(),
         schema: None,
         minor: None,
+        asked_version: "v1",
     }
 }
 
@@ -135,6 +139,7 @@ impl Trial<'_> {
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
             "uid": "1", "operation": self.operation, "subResource": self.subresource, "namespace": "team",
             "kind": {"group": "", "version": "v1", "kind": self.object["kind"]},
+            "requestKind": {"version": self.asked_version},
             "object": self.object, "oldObject": self.old,
         }});
         Request::parse(review.to_string().into_bytes()).unwrap()

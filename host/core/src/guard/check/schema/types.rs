@@ -1,8 +1,11 @@
 //! Values of a type that the kind's schema forbids.
 
-use super::{formats::base64, place::Place, quantity::Quantity};
 use crate::{
-    guard::view::View,
+    expr::syntax,
+    guard::{
+        check::{formats::base64, place::Place, quantity::Quantity},
+        view::View,
+    },
     json::{Kind, Node},
     schema::{Expect, Shape},
 };
@@ -27,7 +30,7 @@ pub(super) fn check(place: Place<'_>, shape: Shape<'_>) {
 }
 
 /// The error names what is required.
-fn conforms(value: View<'_>, expect: Expect) -> Result<(), &'static str> {
+pub(super) fn conforms(value: View<'_>, expect: Expect) -> Result<(), &'static str> {
     let is = |kind| value.kind() == kind;
     let number = value.node().map(Node::raw).filter(|_| is(Kind::Number)).unwrap_or_default();
     let float = || number.parse::<f64>().ok().filter(|float| float.is_finite());
@@ -49,7 +52,7 @@ fn conforms(value: View<'_>, expect: Expect) -> Result<(), &'static str> {
         Expect::WholeNumberOrString => (whole() || is(Kind::String), "an integer or a string"),
         Expect::String => (is(Kind::String), "a string"),
         Expect::Base64 => (text(|text| base64(text).is_some()), "a string of padded base64"),
-        Expect::Time => (text(is_time), "an RFC 3339 time"),
+        Expect::Time => (text(|text| syntax::time(text).is_some()), "an RFC 3339 time"),
         Expect::MicroTime => (text(is_micro_time), "an RFC 3339 time with six decimals"),
         Expect::Quantity => {
             (value.node().and_then(Quantity::of).is_some(), "a quantity, such as 500m or 1Gi")
@@ -58,15 +61,7 @@ fn conforms(value: View<'_>, expect: Expect) -> Result<(), &'static str> {
     if holds { Ok(()) } else { Err(wanted) }
 }
 
-/// The parser also takes ISO 8601's other forms, and Go does not.
-fn is_time(text: &str) -> bool {
-    let zoned =
-        text.ends_with('Z') || matches!(text.as_bytes(), [.., b'+' | b'-', _, _, b':', _, _]);
-    let spelled_out = text.get(10..11) == Some("T") && text.get(16..17) == Some(":");
-    zoned && spelled_out && text.parse::<jiff::Timestamp>().is_ok()
-}
-
 fn is_micro_time(text: &str) -> bool {
     let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
-    is_time(text) && fraction.bytes().take_while(u8::is_ascii_digit).count() == 6
+    syntax::time(text).is_some() && fraction.bytes().take_while(u8::is_ascii_digit).count() == 6
 }
