@@ -69,7 +69,7 @@ pub async fn run(mut args: Args) -> Result<Exit> {
     }
     let client = connect_as_kubectl(args.kubeconfig.as_deref()).await?;
     let runtime = Runtime::new(Lookups::from_cluster(client.clone()), Options::default())?
-        .with_schemas(Some(Schemas::loaded(client.clone(), config).await));
+        .with_schemas(Schemas::loaded(client.clone(), config).await);
     let webhooks = offline::load(&runtime, &source).await?;
     webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
     let chosen = webhooks.iter().enumerate().filter(|(index, _)| is_chosen(index));

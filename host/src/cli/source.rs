@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{kube::connect, lookup::Lookups};
+use crate::{kube::connect, lookup::Lookups, manifest_files};
 
 #[derive(clap::Args)]
 #[group(id = "source", multiple = false)]
@@ -16,6 +16,12 @@ pub struct Args {
 }
 
 impl Args {
+    /// What `--objects` holds; none without that flag.
+    pub fn read_objects(&self) -> anyhow::Result<Vec<serde_json::Value>> {
+        let objects = self.objects.as_deref().map(manifest_files::objects).transpose()?;
+        Ok(objects.into_iter().flatten().map(|object| object.value).collect())
+    }
+
     /// The source of lookups, and the client if it is a cluster. Sends no request.
     pub async fn open(&self) -> anyhow::Result<(Lookups, Option<kube::Client>)> {
         if let Some(objects) = &self.objects {

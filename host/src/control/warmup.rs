@@ -23,7 +23,7 @@ const MOST_NAMED: usize = 5;
 
 pub struct Warmup {
     state: Arc<ServerState>,
-    schemas: Option<Schemas>,
+    schemas: Schemas,
     started: Instant,
     limit: Duration,
 }
@@ -54,7 +54,7 @@ pub(super) enum Peers<'a> {
 
 impl Warmup {
     /// The wait starts now, and ends after `limit` whatever is missing.
-    pub fn new(state: Arc<ServerState>, schemas: Option<Schemas>, limit: Duration) -> Self {
+    pub fn new(state: Arc<ServerState>, schemas: Schemas, limit: Duration) -> Self {
         Self { state, schemas, started: Instant::now(), limit }
     }
 
@@ -80,7 +80,7 @@ impl Warmup {
 
     pub(super) fn missing(&self) -> Missing {
         let mut missing = Missing::default();
-        let schemas = self.schemas.as_ref().map(Schemas::missing).unwrap_or_default();
+        let schemas = self.schemas.missing();
         for webhook in self.state.webhooks.load().iter() {
             let path = &webhook.config.path;
             let enforced = webhook.plugins.iter().filter(|plugin| !plugin.is_shadow());

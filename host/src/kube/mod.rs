@@ -14,6 +14,7 @@ mod reader;
 mod schema_cache;
 mod schemas;
 mod transport;
+mod version;
 mod watch;
 
 pub use client::{ConnectError, connect, connect_as_kubectl};

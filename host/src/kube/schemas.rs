@@ -1,4 +1,4 @@
-//! The cluster's OpenAPI v3 schemas, fetched in the background. No request waits for one.
+//! The cluster's version and OpenAPI v3 schemas, fetched in the background. No request waits for one.
 //!
 //! `/openapi/v3` lists one document for each API group version, under a URL with its hash. Polling
 //! that list notices a changed CRD, and any authenticated user may read it.
@@ -7,6 +7,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use parking_lot::RwLock;
+use serde_json::Value;
 use tokio::{
     sync::Notify,
     task::JoinSet,
@@ -16,12 +17,13 @@ use wadmit_core::{
     config::{Config, WebhookType},
     json::{Document, Node},
     limits,
-    schema::{OpenApi, Schema},
+    schema::{self, OpenApi, Schema},
 };
 
 use super::{
     reader::Reader,
     schema_cache::{GroupVersion, Kinds, SchemaCache},
+    version::ServerVersion,
 };
 
 const POLL: Duration = Duration::from_secs(10);
@@ -37,24 +39,59 @@ const WORKLOAD_GROUPS: [&str; 3] = ["", "apps", "batch"];
 #[derive(Clone)]
 pub struct Schemas {
     shared: Arc<Shared>,
-    _task: Arc<JoinSet<()>>,
+    /// Empty without a cluster.
+    task: Arc<JoinSet<()>>,
 }
 
 struct Shared {
     cache: RwLock<SchemaCache>,
+    version: ServerVersion,
     wake: Notify,
     /// Why the latest attempt failed.
     error: RwLock<Option<String>>,
 }
 
+impl Shared {
+    fn new() -> Arc<Self> {
+        let cache = RwLock::new(SchemaCache::new(limits::SCHEMA_BYTES));
+        Arc::new(Self {
+            cache,
+            version: ServerVersion::default(),
+            wake: Notify::new(),
+            error: RwLock::default(),
+        })
+    }
+
+    /// What is published now. The version is read alongside, so that it follows an upgrade.
+    async fn poll(&self, reader: &Reader) -> anyhow::Result<HashMap<GroupVersion, String>> {
+        tokio::join!(published(reader), self.version.refresh(reader)).0
+    }
+}
+
 impl Schemas {
     /// Runs on the current Tokio runtime, and asks for nothing until a schema is wanted.
     pub fn new(client: kube::Client) -> Self {
-        let cache = RwLock::new(SchemaCache::new(limits::SCHEMA_BYTES));
-        let shared = Arc::new(Shared { cache, wake: Notify::new(), error: RwLock::default() });
+        let shared = Shared::new();
         let mut task = JoinSet::new();
         task.spawn(keep_current(Reader(client), shared.clone()));
-        Self { shared, _task: Arc::new(task) }
+        Self { shared, task: Arc::new(task) }
+    }
+
+    /// Without a cluster: the schemas of the CustomResourceDefinitions among `objects`.
+    pub fn defined_by<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Self {
+        let definitions = objects.into_iter().filter(|it| it["kind"] == "CustomResourceDefinition");
+        let mut groups = HashMap::<_, Kinds>::new();
+        for definition in definitions.filter_map(|it| Document::parse(it.to_string()).ok()) {
+            for ([group, version, kind], schema) in schema::defined_by(definition.root()) {
+                let kinds = groups.entry(GroupVersion { group, version }).or_default();
+                kinds.insert(kind, Arc::new(schema));
+            }
+        }
+        let shared = Shared::new();
+        for (name, kinds) in groups {
+            keep(&shared.cache, &name, String::new(), kinds);
+        }
+        Self { shared, task: Arc::default() }
     }
 
     /// For a command whose result should not depend on timing: waits for one attempt to fetch the
@@ -64,7 +101,7 @@ impl Schemas {
         let reader = Reader(client);
         let cache = &schemas.shared.cache;
         cache.write().warm(patchable(config));
-        let attempt = async { refresh(&reader, cache, &published(&reader).await?).await };
+        let attempt = async { refresh(&reader, cache, &schemas.shared.poll(&reader).await?).await };
         // The background task tries again, and logs what is wrong.
         _ = timeout(POLL, attempt).await;
         schemas
@@ -75,7 +112,7 @@ impl Schemas {
         if let Some(kinds) = self.shared.cache.read().get(group, version) {
             return kinds.get(kind).cloned();
         }
-        if self.shared.cache.write().want(group, version) {
+        if !self.task.is_empty() && self.shared.cache.write().want(group, version) {
             self.shared.wake.notify_one();
         }
         None
@@ -87,10 +124,17 @@ impl Schemas {
         cache.missing().iter().map(|name| (name.to_string(), error.clone())).collect()
     }
 
+    /// The API server's version, as in 1.x, once it is known.
+    pub fn minor(&self) -> Option<u32> {
+        self.shared.version.minor()
+    }
+
     /// Fetches ahead of the first request the schemas of what `config` can patch.
     pub fn warm(&self, config: &Config) {
-        self.shared.cache.write().warm(patchable(config));
-        self.shared.wake.notify_one();
+        if !self.task.is_empty() {
+            self.shared.cache.write().warm(patchable(config));
+            self.shared.wake.notify_one();
+        }
     }
 }
 
@@ -117,7 +161,7 @@ async fn keep_current(reader: Reader, shared: Arc<Shared>) {
         if shared.cache.read().is_idle() {
             continue;
         }
-        let outcome = match published(&reader).await {
+        let outcome = match shared.poll(&reader).await {
             Ok(published) => {
                 confirmed = Instant::now();
                 refresh(&reader, &shared.cache, &published).await
@@ -130,7 +174,10 @@ async fn keep_current(reader: Reader, shared: Arc<Shared>) {
         let error = outcome.err().map(|error| format!("{error:#}"));
         let before = std::mem::replace(&mut *shared.error.write(), error.clone());
         if let (Some(error), None) = (error, before) {
-            tracing::warn!(error, "cannot read schemas; patches without one get no type check");
+            tracing::warn!(
+                error,
+                "cannot read schemas; patches are not checked against those that are missing"
+            );
         }
         sleep(PAUSE).await;
     }
@@ -146,18 +193,20 @@ async fn refresh(
     let mut outcome = Ok(());
     for (name, url) in due {
         match kinds(reader, &name, &url).await {
-            Ok(kinds) => {
-                let count = kinds.len();
-                if cache.write().put(&name, url, kinds) {
-                    tracing::info!(api = %name, kinds = count, "schemas loaded");
-                } else {
-                    tracing::warn!(api = %name, "schemas too large to keep; no type check for them");
-                }
-            }
+            Ok(kinds) => keep(cache, &name, url, kinds),
             Err(error) => outcome = Err(error),
         }
     }
     outcome
+}
+
+fn keep(cache: &RwLock<SchemaCache>, name: &GroupVersion, url: String, kinds: Kinds) {
+    let count = kinds.len();
+    if cache.write().put(name, url, kinds) {
+        tracing::info!(api = %name, kinds = count, "schemas loaded");
+    } else {
+        tracing::warn!(api = %name, "schemas too large to keep; patches are not checked against them");
+    }
 }
 
 /// The URL of each group version's document.
@@ -176,8 +225,16 @@ async fn kinds(reader: &Reader, name: &GroupVersion, url: &str) -> anyhow::Resul
     let compile = move || {
         let document = Document::from_bytes(bytes)?;
         let api = OpenApi::new(document.root());
-        let kinds = api.kinds(&name.group, &name.version);
-        Ok(kinds.map(|(kind, schema)| (kind, Arc::new(schema))).collect())
+        let (mut kinds, mut bytes) = (Kinds::new(), 0);
+        for (kind, schema) in api.kinds(&name.group, &name.version) {
+            bytes += schema.bytes();
+            kinds.insert(kind, Arc::new(schema));
+            // The cache will not take them, and rules compile to far more than their text.
+            if bytes > limits::SCHEMA_BYTES {
+                break;
+            }
+        }
+        Ok(kinds)
     };
     tokio::task::spawn_blocking(compile).await?
 }

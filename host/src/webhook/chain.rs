@@ -29,7 +29,7 @@ pub struct Webhook {
     pub config: config::Webhook,
     pub plugins: Vec<Arc<Plugin>>,
     pub problems: Vec<Problem>,
-    /// `None` without a cluster, and for a webhook that cannot patch.
+    /// `None` for a webhook that cannot patch.
     pub(super) schemas: Option<Schemas>,
     pub(super) share: Share,
     pub(super) metrics: PathMetrics,
@@ -75,7 +75,7 @@ impl Webhook {
             tainted: false,
             is_read_later: true,
             may_be_repaired: false,
-            minor: None,
+            minor: self.schemas.as_ref().and_then(Schemas::minor),
             blocking: self.blocking.clone(),
             share: self.share.clone(),
             schema,

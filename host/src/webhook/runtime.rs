@@ -50,9 +50,9 @@ impl Runtime {
         Self { engine, lookups, schemas: None, shadow_bytes }
     }
 
-    /// Has the guard check patches against a cluster's schemas.
-    pub fn with_schemas(self, schemas: Option<Schemas>) -> Self {
-        Self { schemas, ..self }
+    /// Has the guard check patches against these schemas.
+    pub fn with_schemas(self, schemas: Schemas) -> Self {
+        Self { schemas: Some(schemas), ..self }
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {

@@ -9,7 +9,6 @@ use clap::{
     ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use futures_util::future::OptionFuture;
 use wadmit_core::{
     review::{Decision, Operation},
     yaml,
@@ -20,7 +19,7 @@ use self::render::Totals;
 use super::{exit::Exit, sender, source, terminal};
 use crate::{
     kube::{Inventory, Schemas},
-    manifest_files::{self, Object},
+    manifest_files::Object,
     offline::{
         self, AdmissionTrace, Catalog, Registration, RequestOverrides, SimulatedRequest, input,
     },
@@ -107,8 +106,14 @@ pub async fn run(args: Args) -> Result<Exit> {
     {
         terminal::warn(&format!("cannot read the cluster's namespaces: {why}"));
     }
-    let requests = args.requests(&mut catalog)?;
-    let schemas = OptionFuture::from(client.map(|client| Schemas::loaded(client, config))).await;
+    let (objects, known) = (args.input()?, args.source.read_objects()?);
+    let all = || known.iter().chain(objects.iter().map(|object| &object.value));
+    all().for_each(|object| catalog.learn(object));
+    let schemas = match client {
+        Some(client) => Schemas::loaded(client, config).await,
+        None => Schemas::defined_by(all()),
+    };
+    let requests = args.requests(objects, &catalog)?;
     let runtime = Runtime::new(lookups, Options::default())?.with_schemas(schemas);
     let webhooks = offline::load(&runtime, &source).await?;
     webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
@@ -136,8 +141,8 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 impl Args {
-    /// Each request with where it came from. All input is read before any plugin runs.
-    fn requests(&self, catalog: &mut Catalog) -> Result<Vec<(String, SimulatedRequest)>> {
+    /// All input is read before any plugin runs.
+    fn input(&self) -> Result<Vec<Object>> {
         let mut objects = Vec::new();
         for file in &self.files {
             objects.extend(input::read(file)?);
@@ -146,9 +151,15 @@ impl Args {
             let names: Vec<_> = self.files.iter().map(|file| name(file)).collect();
             bail!("there is no object in {}", names.join(", "));
         }
-        let known = self.source.objects.as_deref().map(manifest_files::objects).transpose()?;
-        known.iter().flatten().chain(&objects).for_each(|object| catalog.learn(&object.value));
+        Ok(objects)
+    }
 
+    /// Each request with where it came from.
+    fn requests(
+        &self,
+        objects: Vec<Object>,
+        catalog: &Catalog,
+    ) -> Result<Vec<(String, SimulatedRequest)>> {
         let request = |(object, old_object): (Object, _)| {
             let given = RequestOverrides {
                 operation: self.operation,

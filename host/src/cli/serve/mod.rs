@@ -80,7 +80,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     if let Some(namespace) = &args.cluster.namespace {
         lookups = lookups.in_namespace(namespace);
     }
-    let schemas = client.clone().map(Schemas::new);
+    let schemas = match client.clone() {
+        Some(client) => Schemas::new(client),
+        None => Schemas::defined_by(&args.source.read_objects()?),
+    };
     let clock = client.clone().map(ServerClock::new);
     let state = ServerState::new();
     let outcomes = Outcomes::new(&state);

@@ -15,6 +15,7 @@ use super::{
     file::{Case, CaseFile},
 };
 use crate::{
+    kube::Schemas,
     lookup::Lookups,
     offline::{self, call::Call, catalog::Catalog, diff, request::SimulatedRequest},
     webhook::{Runtime, StepResult, Webhook, Webhooks},
@@ -116,6 +117,7 @@ async fn load(case: &Case, source: &Source, runtime: &Runtime) -> Result<(Arc<We
         (Some(_), _) => bail!("`settings` needs a webhook with exactly one plugin"),
     }
     let runtime = runtime.with_lookups(Lookups::from_objects(case.objects.clone())?);
+    let runtime = runtime.with_schemas(Schemas::defined_by(&case.objects));
     let webhooks = offline::load(&runtime, &source).await?;
     let webhook =
         webhooks.iter().nth(index).expect("each of the config's webhooks is loaded").clone();

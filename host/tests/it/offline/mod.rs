@@ -5,6 +5,7 @@ mod choosing;
 mod docs;
 mod requests;
 mod run;
+mod schemas;
 mod tools;
 
 use serde_json::Value;

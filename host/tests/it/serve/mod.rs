@@ -11,6 +11,7 @@ mod protocol;
 mod sizes;
 mod startup;
 mod validation;
+mod version;
 
 use serde_json::{Value, json};
 

@@ -3,6 +3,7 @@
 mod agreement;
 mod differential;
 mod mischief;
+mod published;
 mod schemas;
 mod subjects;
 
