@@ -93,7 +93,8 @@ impl Webhook {
                 let judged = plugin.judge(&state).await;
                 (step, progress) = (Some(judged.0), judged.1);
             }
-            let mut ends = step.as_ref().is_some_and(|step| reply::ends_chain(plugin, step));
+            let mut ends =
+                step.as_ref().is_some_and(|step| reply::ends_chain(plugin, step, &state.request));
             let unrepaired = progress.as_mut().and_then(|it| it.unrepaired.take()).map(Arc::new);
             if held.is_empty() && unrepaired.is_none() {
                 self.record(plugin, &state, step, &mut tally).await;
@@ -118,7 +119,7 @@ impl Webhook {
                 ends = culprit
                     .step
                     .as_ref()
-                    .is_some_and(|step| reply::ends_chain(&plugins[index], step));
+                    .is_some_and(|step| reply::ends_chain(&plugins[index], step, &state.request));
             }
             index = if ends { plugins.len() } else { index + 1 };
         }

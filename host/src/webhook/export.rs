@@ -44,6 +44,8 @@ impl Collector for Webhooks {
         let rows =
             plugins().flat_map(|it| each(with_mode(it), "cause", causes, &it.counters().failures));
         family(out, "failures", "Calls that gave no decision, by cause.", rows)?;
+        let rows = plugins().map(|it| (labels(it), it.metrics.waived_failures.clone()));
+        family(out, "waived_failures", "Failures skipped for the cluster's sake.", rows)?;
         let rows = plugins().map(|it| (with_mode(it), it.counters().dropped_removals.clone()));
         family(out, "dropped_removals", "Removals that the guard dropped.", rows)?;
         let rows = plugins()

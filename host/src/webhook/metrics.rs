@@ -25,6 +25,7 @@ pub(super) struct PathMetrics {
 pub(super) struct PluginMetrics {
     enforcing: ModeMetrics,
     shadow: ModeMetrics,
+    pub waived_failures: Counter,
     pub lookups: [Counter; LOOKUP_RESULTS.len()],
     pub duration: Durations,
 }

@@ -20,6 +20,8 @@ pub struct Step {
     pub plugin: String,
     pub shadow: bool,
     pub result: StepResult,
+    /// Whether its failure is skipped despite `onFailure`, because the cluster needs the request.
+    pub waived: bool,
     /// The removals that the guard dropped, as pointers that `allowRemove` would take.
     pub dropped: Vec<String>,
     /// The changes that were not sent, as they would set a controller looping.

@@ -9,11 +9,13 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use wadmit_core::{
     config,
-    config::{Mode, OnRemove},
+    config::{Mode, OnFailure, OnRemove},
     failure::{Cause, Failure},
     guard,
     guard::{BadPatch, Guarded, PointerSet, Proposal},
     limits::LARGE_BYTES,
+    matching::essentials::is_essential,
+    review::Request,
     verdict::{Patch, Verdict},
     yaml,
 };
@@ -119,8 +121,20 @@ impl Plugin {
         (step, progress)
     }
 
+    /// Whether `step` is a failure that would refuse a request which the cluster needs to come up.
+    pub(super) fn is_waived(&self, step: &Step, request: &Request) -> bool {
+        matches!(step.result, StepResult::Failed(_))
+            && self.config.on_failure != OnFailure::Allow
+            && !self.is_shadow()
+            && is_essential(request)
+    }
+
     /// Logs and counts `step`, and returns it without the text that had to be withheld.
-    pub(super) fn report(&self, state: &ChainState, step: Step) -> Step {
+    pub(super) fn report(&self, state: &ChainState, mut step: Step) -> Step {
+        step.waived = self.is_waived(&step, &state.request);
+        if step.waived {
+            self.metrics.waived_failures.inc();
+        }
         let (path, name, counters) = (&*self.path, &*self.config.name, self.counters());
         let reporter = Reporter { path, name, counters, request: &state.request };
         let step = reporter.step(step, || self.reads_secrets() || state.tainted);
@@ -135,6 +149,7 @@ impl Plugin {
             plugin: self.config.name.clone(),
             shadow: self.is_shadow(),
             result,
+            waived: false,
             dropped: Vec::new(),
             left_out: None,
             warnings: Vec::new(),

@@ -3,7 +3,7 @@
 use wadmit_core::{
     config::OnFailure,
     failure::Failure,
-    review::{Decision, Notes},
+    review::{Decision, Notes, Request},
 };
 
 use super::{
@@ -13,11 +13,13 @@ use super::{
 };
 
 /// Whether [`add`] will give a decision.
-pub(super) fn ends_chain(plugin: &Plugin, step: &Step) -> bool {
+pub(super) fn ends_chain(plugin: &Plugin, step: &Step, request: &Request) -> bool {
     match step.result {
         StepResult::Allowed | StepResult::Mutated { .. } => false,
         StepResult::Denied { .. } => true,
-        StepResult::Failed(_) => plugin.config.on_failure != OnFailure::Allow,
+        StepResult::Failed(_) => {
+            plugin.config.on_failure != OnFailure::Allow && !plugin.is_waived(step, request)
+        }
     }
 }
 
@@ -49,12 +51,13 @@ pub(super) fn add(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Dec
                 cause.describe()
             );
             let advice = advice.as_ref().map(|advice| format!("; {advice}")).unwrap_or_default();
-            match plugin.config.on_failure {
+            let why = if step.waived { ", because the cluster needs this request" } else { "" };
+            match if step.waived { OnFailure::Allow } else { plugin.config.on_failure } {
                 OnFailure::Allow => {
                     notes.report(
                         "failure",
                         name,
-                        &format!("{text}; it was skipped{advice}"),
+                        &format!("{text}; it was skipped{why}{advice}"),
                         cause.as_str(),
                     );
                     None

@@ -1,5 +1,7 @@
 //! Who and what a cluster needs in order to come up. `docs/doctor.md` lists the same, under test.
 
+use crate::review::{Operation, Request};
+
 /// Where network plugins install themselves, if not in kube-system.
 const CNI_NAMESPACES: [&str; 12] = [
     "calico-apiserver",
@@ -88,9 +90,102 @@ pub const API_SERVER_RESOURCES: [(&str, &str); 13] = [
     ("scheduling.k8s.io", "priorityclasses"),
 ];
 
+/// Whether the cluster needs this request in order to come up, so that no failure may deny it.
+///
+/// These are the requests that a `Fail` registration leaves out by who sends them, and system
+/// accounts' writes to system namespaces. The sender always counts, because the API server vouches
+/// for it. Nothing in the object does, because a tenant writes that.
+pub fn is_essential(request: &Request) -> bool {
+    let (user, operation, namespace) =
+        (request.username(), request.operation(), request.namespace());
+    let is_system_namespace = |name: &str| system_namespaces().any(|known| known == name);
+    let is_system_group = |group: &str| {
+        SYSTEM_GROUPS.contains(&group)
+            || group.strip_prefix("system:serviceaccounts:").is_some_and(is_system_namespace)
+    };
+    let is_system =
+        SYSTEM_USERS.contains(&&*user) || request.groups().any(|it| is_system_group(&it));
+    let [group, _, resource] = request.resource();
+    let is_kubelets_pod = (&*group, &*resource) == ("", "pods")
+        && matches!(operation, Operation::Update | Operation::Delete)
+        && request.groups().any(|group| group == "system:nodes");
+    is_system
+        && operation != Operation::Connect
+        && (user == API_SERVER
+            || STARTUP_RESOURCES.contains(&(&group, &resource))
+            || CNI_GROUPS.contains(&&*group)
+            || is_kubelets_pod
+            || is_system_namespace(&namespace))
+}
+
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
+    use serde_json::json;
+
     use super::*;
+    use crate::{
+        config::Source,
+        matching::{Input, Labels, Match, Matcher},
+    };
+
+    const SENDERS: [(&str, &str); 8] = [
+        ("system:node:n1", "system:nodes"),
+        ("system:bootstrap:abcdef", "system:bootstrappers"),
+        ("system:serviceaccount:cilium:agent", "system:serviceaccounts:cilium"),
+        ("system:kube-scheduler", "system:authenticated"),
+        (API_SERVER, "system:masters"),
+        // Tenants, under names that look like the above.
+        ("system:serviceaccount:kube-system-2:a", "system:serviceaccounts:kube-system-2"),
+        ("system:node:n1", "system:serviceaccounts"),
+        ("system:nodes", "kube-system"),
+    ];
+
+    fn request(sender: (&str, &str), operation: &str, resource: &str, namespace: &str) -> Request {
+        let (resource, group) = resource.split_once('.').unwrap_or((resource, ""));
+        let request = json!({
+            "uid": "u", "operation": operation, "namespace": namespace,
+            "resource": {"group": group, "version": "v1", "resource": resource},
+            "userInfo": {"username": sender.0, "groups": [sender.1]},
+            "object": {"metadata": {"namespace": "kube-system"}},
+        });
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+        Request::parse(review.to_string().into()).unwrap()
+    }
+
+    #[test]
+    fn a_tenant_gains_nothing_that_a_fail_registration_would_not_leave_out() {
+        let config = r#"webhooks: [{path: /p, failurePolicy: Fail, checkFinalizerRemoval: true,
+            rules: [{apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"], operations: ["*"]}],
+            plugins: [{module: m.wasm}]}]"#;
+        let config = Source::parse(config.as_bytes(), Path::new("config.yaml")).unwrap().config;
+        let (matcher, mut spared) = (Matcher::registered(&config.webhooks[0]), 0);
+        for sender in SENDERS {
+            for resource in ["pods", "nodes", "nodes.example.com", "ciliumnodes.cilium.io"] {
+                for operation in ["CREATE", "DELETE", "CONNECT"] {
+                    let request = &request(sender, operation, resource, "shop");
+                    let input =
+                        Input { request, namespace_labels: &Labels::Any, object_labels: None };
+                    let left_out = matches!(matcher.matches(&input), Match::No(_));
+                    let expected = left_out && operation != "CONNECT";
+                    assert_eq!(
+                        is_essential(request),
+                        expected,
+                        "{sender:?} {operation} {resource}"
+                    );
+                    spared += usize::from(expected);
+                }
+            }
+        }
+        assert_eq!(spared, 25);
+    }
+
+    #[test]
+    fn in_a_system_namespace_only_system_accounts_are_spared() {
+        let spared = SENDERS.map(|it| is_essential(&request(it, "CREATE", "pods", "kube-system")));
+        assert_eq!(spared, [true, true, true, true, true, false, false, false]);
+    }
 
     #[test]
     fn the_docs_list_everything_that_is_exempt() {

@@ -94,6 +94,9 @@ fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
         _ if call.outcome.steps.len() == 1 => {}
         result => say(DIM, result.as_str()),
     }
+    if step.waived {
+        say(CAUTION, "skipped despite onFailure, because the cluster needs this request");
+    }
     step.warnings.iter().for_each(|warning| say(CAUTION, &format!("warning: {warning}")));
     for (key, value) in &step.audit_annotations {
         say(DIM, &format!("audit annotation {key}: {value}"));

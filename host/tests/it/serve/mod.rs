@@ -3,6 +3,7 @@
 mod chain;
 mod clients;
 mod crowds;
+mod essentials;
 mod failures;
 mod isolation;
 mod lifecycle;

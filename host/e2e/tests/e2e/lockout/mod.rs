@@ -4,6 +4,7 @@
 //! success, such as an error in a matchCondition, fails the test.
 
 mod exemptions;
+mod failing;
 mod finalizers;
 mod outage;
 
