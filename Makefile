@@ -66,6 +66,7 @@ bench: bench-programs
 	$(LOCAL)/modules.sh policies-release
 	target/$(MEASURED)/wadmit-bench compare $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)") $(BENCH_FLAGS)
 	target/$(MEASURED)/wadmit-bench isolation
+	target/$(MEASURED)/wadmit-bench loading
 
 soak: bench-programs
 	target/$(MEASURED)/wadmit-bench soak

@@ -6,6 +6,7 @@ mod compare;
 mod floor;
 mod isolation;
 mod load;
+mod loading;
 mod report;
 mod server;
 mod site;
@@ -20,6 +21,8 @@ enum Command {
     Compare(compare::Args),
     /// The latency of a healthy path and the probes while 64 callers loop on another path
     Isolation,
+    /// The CPU to start 100 settings of one module, beside that of one; fails past three times
+    Loading,
     /// A million good, trapping and looping calls; fails if one goes wrong or memory or files grow
     Soak(soak::Args),
     /// The floor server, which `compare` starts
@@ -33,6 +36,7 @@ fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Compare(args) => driver()?.block_on(compare::run(args)),
         Command::Isolation => driver()?.block_on(isolation::run()),
+        Command::Loading => driver()?.block_on(loading::run()),
         Command::Soak(args) => driver()?.block_on(soak::run(args)),
         Command::Floor { port } => tokio::runtime::Runtime::new()?.block_on(floor::serve(port)),
     }

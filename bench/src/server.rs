@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 use tokio_rustls::TlsConnector;
 
@@ -57,7 +57,16 @@ impl Server {
         command
             .arg(format!("--listen=127.0.0.1:{}", ports[0]))
             .arg(format!("--admin-listen=127.0.0.1:{}", ports[1]));
-        Self::start(site, "wadmit", command, ports, probe).await
+        let started = Instant::now();
+        let mut server = Self::start(site, "wadmit", command, ports, probe).await?;
+        // One path is answered while others still load.
+        while let Err(error) = Connection::admin(&server).await?.call(&Call::probe("/readyz")).await
+        {
+            ensure!(started.elapsed().as_secs() < 60, "wadmit is not ready: {error:#}");
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        server.start_time = started.elapsed();
+        Ok(server)
     }
 
     /// Kubewarden's policy-server, with no log line for each request.

@@ -5,16 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use wadmit_core::config::Config;
-
+use wadmit_core::config::Plugin;
 use wadmit_sandbox::{LoadError, ModuleFile};
 
-/// The files that loading `config` reads, and that must be watched for it.
-pub fn files(config: &Config) -> impl Iterator<Item = &PathBuf> {
-    config.webhooks.iter().flat_map(|webhook| &webhook.plugins).flat_map(|plugin| {
-        let cas = plugin.registries.iter().filter_map(|grant| grant.ca_file.as_ref());
-        cas.chain([&plugin.module])
-    })
+/// The files that loading `plugin` reads, and that must be watched for it.
+pub fn files(plugin: &Plugin) -> impl Iterator<Item = &PathBuf> {
+    let cas = plugin.registries.iter().filter_map(|grant| grant.ca_file.as_ref());
+    cas.chain([&plugin.module])
 }
 
 /// Reads the module at `path`, which must have the digest `wanted` if that is given.

@@ -20,4 +20,5 @@ pub mod schema;
 pub mod selector;
 pub mod validate;
 pub mod verdict;
+pub mod weak_map;
 pub mod yaml;

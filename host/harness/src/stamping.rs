@@ -30,6 +30,24 @@ pub fn stamping_with(field: &str, version: &str, more: &str) -> Vec<u8> {
     ))
 }
 
+/// A module whose answer is its settings, which `configure` keeps. Given none, that never returns.
+pub fn echoing(more: &str) -> Vec<u8> {
+    wat(&format!(
+        r#"(module
+            (import "wadmit_v1" "settings" (func $settings (result i32)))
+            (import "wadmit_v1" "take" (func $take (param i32 i32)))
+            (import "wadmit_v1" "respond" (func $respond (param i32 i32)))
+            (memory (export "memory") 1)
+            (global $length (mut i32) (i32.const 0))
+            (func (export "wadmit_v1_configure")
+              (global.set $length (call $settings))
+              (loop $hang (br_if $hang (i32.eq (global.get $length) (i32.const 2))))
+              (call $take (i32.const 0) (global.get $length)))
+            (func (export "wadmit_v1_admit") (call $respond (i32.const 0) (global.get $length)))
+            {more})"#
+    ))
+}
+
 /// A fail-closed webhook with one plugin: `/a` runs `a.wasm`.
 pub fn fail_closed(path: &str) -> Value {
     let plugin = json!({"module": format!("{}.wasm", &path[1..]), "limits": {"timeout": "25s"}});

@@ -3,7 +3,7 @@
 use wadmit_core::{failure::Failure, json::Document, verdict::Answer};
 use wasmtime::{Func, Instance, Linker, Store};
 
-use crate::{error::LoadError, state::CallState, v1, wapc, wasi};
+use crate::{error::LoadError, split::START, state::CallState, v1, wapc, wasi};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Abi {
@@ -63,12 +63,17 @@ impl Abi {
         }
     }
 
+    /// Whether those exports can read the settings. If not, one snapshot serves for all settings.
+    pub fn initializes_with_settings(self) -> bool {
+        self == Self::V1
+    }
+
     pub async fn initialize(
         self,
         store: &mut Store<CallState>,
         instance: Instance,
     ) -> wasmtime::Result<()> {
-        for name in self.initializers() {
+        for name in [START].iter().chain(self.initializers()) {
             let Some(function) = instance.get_func(&mut *store, name) else { continue };
             let function = function.typed::<(), ()>(&*store);
             let function = function

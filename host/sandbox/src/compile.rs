@@ -1,17 +1,75 @@
-//! Compiling a module without keeping the memory that it took. The host's only unsafe code.
+//! Compiling modules, a few at a time and without keeping the memory that it took. The host's only
+//! unsafe code.
 
 #![expect(unsafe_code, reason = "loading compiled code and tuning glibc have no safe wrappers")]
 
+use std::{num::NonZero, sync::Arc};
+
+use rayon::{ThreadBuilder, ThreadPoolBuilder};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime::{Config, Engine, Module};
 
-/// Compiles `wasm` for `engine`, whose settings `config` must share.
-///
-/// An engine keeps, for each core, buffers as large as the largest function that it has compiled
-/// needed. So one that is thrown away does the work.
-pub(crate) fn compile(engine: &Engine, config: &Config, wasm: &[u8]) -> wasmtime::Result<Module> {
-    let code = frugally(|| Engine::new(config)?.precompile_module(wasm))?;
-    // SAFETY: these are the very bytes that wasmtime has just compiled, and they never left memory.
-    unsafe { Module::deserialize(engine, code) }
+use crate::error::LoadError;
+
+/// Larger modules take many seconds and much memory. They queue apart, so that no small one waits.
+const SMALL_BYTES: usize = 4 << 20;
+const SMALL_AT_ONCE: usize = 2;
+const LARGE_AT_ONCE: usize = 1;
+const READS_AT_ONCE: usize = 2;
+
+/// For one module. Each thread holds buffers as large as its largest function needs.
+const MOST_THREADS: usize = 4;
+
+pub(crate) struct Compiler {
+    engine: Engine,
+    config: Config,
+    reads: Arc<Semaphore>,
+    small: Arc<Semaphore>,
+    large: Arc<Semaphore>,
+}
+
+impl Compiler {
+    /// Compiles for `engine`, whose settings `config` must share.
+    pub fn new(engine: &Engine, mut config: Config) -> Self {
+        config.parallel_compilation(true);
+        let [reads, small, large] =
+            [READS_AT_ONCE, SMALL_AT_ONCE, LARGE_AT_ONCE].map(Semaphore::new).map(Arc::new);
+        Self { engine: engine.clone(), config, reads, small, large }
+    }
+
+    pub async fn turn_to_read(&self) -> OwnedSemaphorePermit {
+        self.reads.clone().acquire_owned().await.expect("it is never closed")
+    }
+
+    /// To be held for as long as a module of this many bytes is being compiled.
+    pub async fn turn_to_compile(&self, bytes: usize) -> OwnedSemaphorePermit {
+        let queue = if bytes > SMALL_BYTES { &self.large } else { &self.small };
+        queue.clone().acquire_owned().await.expect("it is never closed")
+    }
+
+    /// Compiles a module's code. This blocks.
+    ///
+    /// An engine keeps its threads' buffers, so one that is thrown away does the work. The threads
+    /// are its own too: in a shared pool, a small module would wait until a large one was done.
+    pub fn code(&self, wasm: &[u8]) -> Result<Module, LoadError> {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let threads = ThreadPoolBuilder::new()
+            .num_threads(cores.min(MOST_THREADS))
+            .thread_name(|_| "wadmit-compile".into());
+        let compile = || Engine::new(&self.config)?.precompile_module(wasm);
+        let code = frugally(|| threads.build_scoped(ThreadBuilder::run, |it| it.install(compile)));
+        let code = code.map_err(LoadError::unavailable)?.map_err(LoadError::invalid)?;
+        // SAFETY: these are the very bytes that wasmtime has just compiled, and they never left memory.
+        unsafe { Module::deserialize(&self.engine, code) }.map_err(LoadError::invalid)
+    }
+
+    /// Compiles a module that holds only a memory. This blocks, but briefly.
+    pub fn data(&self, wasm: &[u8]) -> Result<Module, LoadError> {
+        let module = Module::from_binary(&self.engine, wasm).map_err(LoadError::invalid)?;
+        // Otherwise the first request would pay for this.
+        module.initialize_copy_on_write_image().map_err(LoadError::unavailable)?;
+        Ok(module)
+    }
 }
 
 /// Runs `work`, and hands what it freed back to the system, where glibc would keep it by thread.

@@ -3,14 +3,18 @@
 use std::{num::NonZero, sync::Arc};
 
 use tokio::{sync::Semaphore, time::Instant};
-use wadmit_core::limits::{PATH_INSTANCES, PLUGIN_MEMORY_BYTES, RESERVED_PATHS, SHARED_INSTANCES};
+use wadmit_core::{
+    limits::{PATH_INSTANCES, PLUGIN_MEMORY_BYTES, RESERVED_PATHS, SHARED_INSTANCES},
+    weak_map::WeakMap,
+};
 use wasmtime::{Config, Enabled, Linker, PoolingAllocationConfig, Store, WasmFeatures};
 
 use crate::{
     abi,
+    compile::Compiler,
     lane::{Lane, TimeSlice},
     limiter::TABLE_ELEMENTS,
-    program::Programs,
+    program::Module,
     share::WaitingCalls,
     state::{CallState, Setup},
     ticker::Ticker,
@@ -45,10 +49,10 @@ pub enum StartError {
 
 pub struct Engine {
     pub(crate) linker: Linker<CallState>,
-    /// The settings of the linker's engine, but for its pool.
-    pub(crate) compiler: Config,
     pub(crate) ticker: Ticker,
-    pub(crate) programs: Programs,
+    pub(crate) compiler: Compiler,
+    /// By digest.
+    pub(crate) modules: WeakMap<String, Module>,
     pub(crate) count_fuel: bool,
     enforcing: Lane,
     shadow: Lane,
@@ -73,9 +77,9 @@ impl Engine {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         Ok(Arc::new(Self {
             linker,
-            compiler,
+            compiler: Compiler::new(&engine, compiler),
             ticker: Ticker::start(engine)?,
-            programs: Programs::default(),
+            modules: WeakMap::default(),
             count_fuel: options.count_fuel,
             // Half the cores at most go to plugins that run long, so the rest can always serve.
             enforcing: Lane::new("wadmit-slow", cores.div_ceil(2), SHARED_INSTANCES, || ())?,
@@ -127,6 +131,8 @@ fn lower_priority() {
 fn base(options: Options) -> Config {
     let mut config = Config::new();
     config
+        // The compiler turns this on for the threads that it starts.
+        .parallel_compilation(false)
         .epoch_interruption(true)
         .consume_fuel(options.count_fuel)
         .max_wasm_stack(GUEST_STACK_BYTES)
@@ -147,7 +153,8 @@ fn pooled(mut config: Config, options: Options) -> wasmtime::Result<wasmtime::En
     let slots = SLOTS as u32;
     let pagemap_scan = options.pagemap_scan && PoolingAllocationConfig::is_pagemap_scan_available();
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_core_instances(slots)
+    // A call has one instance for its code and one for its memory.
+    pool.total_core_instances(2 * slots)
         .total_memories(slots)
         .total_tables(slots)
         .total_stacks(slots)

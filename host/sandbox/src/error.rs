@@ -1,13 +1,15 @@
 //! Why a module does not become a guest.
 
+use std::{fmt::Display, io, sync::Arc};
+
 use wadmit_core::{failure::Failure, limits::MODULE_BYTES};
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum LoadError {
     #[error("cannot read the module: {0}")]
-    Read(#[from] std::io::Error),
+    Read(Arc<io::Error>),
     #[error("cannot decompress the module; is the file complete? {0}")]
-    Gzip(std::io::Error),
+    Gzip(Arc<io::Error>),
     #[error("the module is larger than {MODULE_BYTES} bytes")]
     TooLarge,
     #[error("the module's sha256 is {found}, but the config asks for {wanted}")]
@@ -22,10 +24,29 @@ pub enum LoadError {
     Initialize(Failure),
     #[error("the plugin rejects its settings: {0}")]
     Settings(String),
+    /// No fault of the module's, so it is worth compiling again.
+    #[error("cannot load the module for now: {0}")]
+    Unavailable(String),
+    #[error("the host panicked while loading the module")]
+    Panicked,
+}
+
+impl From<io::Error> for LoadError {
+    fn from(error: io::Error) -> Self {
+        Self::Read(error.into())
+    }
 }
 
 impl LoadError {
-    pub(crate) fn invalid(error: impl std::fmt::Display) -> Self {
+    pub(crate) fn invalid(error: impl Display) -> Self {
         Self::Invalid(format!("{error:#}"))
+    }
+
+    pub(crate) fn unfit(what: impl Display) -> Self {
+        Self::Unsupported(format!("the module does not fit the ABI: {what:#}"))
+    }
+
+    pub(crate) fn unavailable(error: impl Display) -> Self {
+        Self::Unavailable(format!("{error:#}"))
     }
 }

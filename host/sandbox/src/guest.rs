@@ -14,18 +14,15 @@ use tokio::{
 };
 use wadmit_core::{
     failure::{Cause, Failure},
-    json::{Document, Node},
     limits::{CALLS_IN_FLIGHT, CALLS_QUEUED, LARGE_BYTES, LARGE_CALLS},
     verdict::{Answer, Verdict},
 };
 
 use crate::{
     engine::Engine,
-    error::LoadError,
     input::Input,
     lane::{TimeSlice, Turns},
     logs::LogLine,
-    module::ModuleFile,
     program::Program,
     share::Share,
     state::Setup,
@@ -40,6 +37,8 @@ const GRACE: Duration = Duration::from_millis(50);
 pub struct Spec {
     /// For the log.
     pub name: String,
+    /// What WASI gives as the first argument.
+    pub program_name: String,
     /// JSON text.
     pub settings: String,
     pub timeout: Duration,
@@ -48,11 +47,22 @@ pub struct Spec {
     pub shadow: bool,
 }
 
+impl Spec {
+    pub(crate) fn setup(&self) -> Arc<Setup> {
+        Arc::new(Setup {
+            program_name: self.program_name.clone(),
+            settings: self.settings.clone(),
+            memory_limit: self.memory_bytes,
+            large_calls: Arc::new(Semaphore::new(LARGE_CALLS)),
+            unsupported: Unsupported::new(&self.name),
+        })
+    }
+}
+
 pub struct Guest {
     engine: Arc<Engine>,
     program: Arc<Program>,
     setup: Arc<Setup>,
-    sha256: String,
     timeout: Duration,
     shadow: bool,
     in_flight: Semaphore,
@@ -76,61 +86,38 @@ impl From<Failure> for Called {
 }
 
 impl Guest {
-    /// Compiles and configures `file`, off the threads that serve requests.
-    pub async fn load(
-        engine: &Arc<Engine>,
-        file: ModuleFile,
-        spec: Spec,
-    ) -> Result<Self, LoadError> {
-        let setup = Arc::new(Setup {
-            settings: spec.settings,
-            memory_limit: spec.memory_bytes,
-            large_calls: Arc::new(Semaphore::new(LARGE_CALLS)),
-            unsupported: Unsupported::new(&spec.name),
-        });
-        let sha256 = file.sha256.clone();
-        let loading = {
-            let (engine, setup, home) =
-                (engine.clone(), setup.clone(), tokio::runtime::Handle::current());
-            tokio::task::spawn_blocking(move || home.block_on(Program::load(&engine, file, &setup)))
-        };
+    /// `spec` must have the settings that `program` was loaded with. Its limits may differ.
+    pub fn new(engine: &Arc<Engine>, program: Arc<Program>, spec: &Spec) -> Self {
         let shadow = spec.shadow;
-        Ok(Self {
-            program: loading.await.map_err(LoadError::invalid)??,
-            setup,
-            sha256,
+        Self {
+            program,
+            setup: spec.setup(),
             timeout: spec.timeout,
             shadow,
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
             queue: Semaphore::new(CALLS_QUEUED),
             turns: Turns::new(engine.lane(shadow).threads),
             engine: engine.clone(),
-        })
+        }
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
     }
 
     pub fn sha256(&self) -> &str {
-        &self.sha256
-    }
-
-    /// The grants that the plugin says its settings need.
-    pub fn needs(&self) -> Option<Node<'_>> {
-        self.program.needs.as_ref().map(Document::root)
+        &self.program.module.sha256
     }
 
     /// What else the module says it wants, and will not get.
     pub fn cautions(&self, has_registries: bool, validating: bool) -> Vec<String> {
-        let metadata = self.program.metadata.iter();
+        let metadata = self.program.code.metadata.iter();
         metadata.flat_map(|it| wapc::metadata::cautions(it, has_registries, validating)).collect()
-    }
-
-    /// What it logged while it was configured.
-    pub fn load_logs(&self) -> &[LogLine] {
-        &self.program.logs
     }
 
     /// False if each call has to run the module's initialization again.
     pub fn starts_initialized(&self) -> bool {
-        self.program.initialized
+        self.program.snapshot.initialized
     }
 
     /// Has a fresh instance judge `input`. Dropping the future stops the guest.
@@ -227,7 +214,7 @@ impl Guest {
         if Instant::now() >= deadline {
             return Failure::new(Cause::Timeout, "no time was left to start it").into();
         }
-        let abi = self.program.abi;
+        let abi = self.program.code.abi;
         let mut store = self.engine.store(self.setup.clone(), deadline, slice.clone());
         let ran = async {
             let entry = self.program.instantiate(&mut store).await?;

@@ -2,13 +2,18 @@
 //!
 //! Nothing outside this crate knows wasmtime, or which ABI a module speaks. It takes a module's
 //! bytes and a [`Spec`], and knows nothing of the config or of where modules are kept.
+//!
+//! A [`Module`] is compiled once for each digest, a [`Program`] is its snapshot for one settings,
+//! and a [`Guest`] is a program with one plugin's limits and queue.
 
 mod abi;
 mod compile;
+mod configure;
 mod engine;
 mod error;
 mod guest;
 mod input;
+mod job;
 mod lane;
 mod limiter;
 mod load;
@@ -17,6 +22,7 @@ mod memory;
 mod module;
 mod program;
 mod share;
+mod split;
 mod state;
 mod ticker;
 mod trap;
@@ -28,7 +34,9 @@ pub use engine::{Engine, Options, StartError};
 pub use error::LoadError;
 pub use guest::{Called, Guest, Spec};
 pub use input::{Input, Lookups};
+pub use job::Job;
 pub use logs::{Level, LogLine};
 pub use module::{Inspection, ModuleFile, inspect};
+pub use program::{Module, Program};
 pub use share::Share;
 pub use wapc::capabilities::{CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};

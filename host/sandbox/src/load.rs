@@ -1,151 +1,118 @@
-//! Making a program of a module: compiling it, initializing it and taking its snapshot.
+//! Making code of a module's bytes, once for each digest.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use tokio::time::Instant;
-use wasmtime::{Instance, Store, Val};
-use wasmtime_wizer::{InstanceState, SnapshotVal, ValType, Wizer};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use wadmit_core::weak_map::WeakMap;
 
 use crate::{
-    abi::Abi,
-    compile::compile,
     engine::Engine,
     error::LoadError,
-    lane::{TimeSlice, Turns},
+    job::{Job, blocking},
     module::{ModuleFile, Outline},
-    program::{Linked, Program},
-    state::{CallState, Setup},
-    wapc, wasi,
+    program::{Code, Globals, Module, Snapshot},
+    split::{self, split},
+    wasi,
 };
 
-/// For initializing, which happens off the request path and may compile a plugin's own rules.
-const CONFIGURE_TIMEOUT: Duration = Duration::from_secs(10);
+/// Settings of one module that are configured at once. Each holds a few copies of its memory.
+const CONFIGURING: usize = 2;
 
-impl Program {
+impl Module {
+    /// Starts to compile what `read` gives, unless a module with that digest is held already.
+    ///
+    /// `read` may block. It is called again when the module's turn to compile comes, so that the
+    /// modules that wait hold no memory.
     pub async fn load(
-        engine: &Engine,
-        file: ModuleFile,
-        setup: &Arc<Setup>,
+        engine: &Arc<Engine>,
+        read: impl Fn() -> Result<ModuleFile, LoadError> + Send + Sync + 'static,
     ) -> Result<Arc<Self>, LoadError> {
-        let key = (file.sha256, setup.settings.clone(), setup.memory_limit);
-        if let Some(program) = engine.programs.get(&key) {
-            return Ok(program);
-        }
-        let program = Arc::new(match engine.programs.with_any_settings(&key.0, key.2) {
-            Some(other) => other.reconfigure(engine, setup).await?,
-            None => Self::build(engine, &file.wasm, setup).await?,
-        });
-        engine.programs.insert(key, &program);
-        Ok(program)
-    }
+        let read = Arc::new(read);
+        let (first, turn) = (read.clone(), engine.compiler.turn_to_read().await);
+        let identify = move || first().map(|file| (file.sha256, file.wasm.len()));
+        let (sha256, bytes) = blocking(identify).await?;
+        drop(turn);
 
-    async fn build(engine: &Engine, wasm: &[u8], setup: &Arc<Setup>) -> Result<Self, LoadError> {
-        let outline = Outline::of(wasm)?;
+        let compile = || {
+            let (engine, read, sha256) = (engine.clone(), read.clone(), sha256.clone());
+            Job::spawn(async move {
+                let turn = engine.compiler.turn_to_compile(bytes).await;
+                blocking(move || {
+                    let (_turn, file) = (turn, read().ok().filter(|file| file.sha256 == sha256));
+                    let changed = || LoadError::unavailable("it changed while it was being read");
+                    Code::build(&engine, file.ok_or_else(changed)?).map(Arc::new)
+                })
+                .await
+            })
+        };
+        let new = || Self { sha256: sha256.clone(), code: Mutex::new(compile()) };
+        let module = engine.modules.get_or(sha256.clone(), new);
+        let mut code = module.code.lock();
+        if matches!(code.result(), Some(Err(LoadError::Unavailable(_)))) {
+            *code = compile();
+        }
+        drop(code);
+        Ok(module)
+    }
+}
+
+impl Code {
+    fn build(engine: &Engine, ModuleFile { sha256, wasm }: ModuleFile) -> Result<Self, LoadError> {
+        tracing::info!(sha256, bytes = wasm.len(), "compiling a module");
+        let outline = Outline::of(&wasm)?;
         let abi = outline.abi()?;
         let initializes = outline.has_start
             || abi.initializers().iter().any(|name| outline.exports.contains(name));
-        let wizer = Wizer::new();
-        // Wizer refuses modules whose state it cannot capture, such as those that change tables.
-        let instrumented = initializes.then(|| wizer.instrument(wasm).ok()).flatten();
-        let first = instrumented.as_ref().map_or(wasm, |(_, wasm)| wasm);
-        let first = Linked::compile(engine, abi, first.to_vec()).await?;
+        let imports = outline.imports.iter().map(|&(module, name)| (module.into(), name.into()));
+        let (imports, metadata) = (Vec::from_iter(imports), outline.metadata);
+        // Before it is split, so that an error's offset is one in the user's file.
+        wasmtime::Module::validate(engine.linker.engine(), &wasm).map_err(LoadError::invalid)?;
+        let no_memory = || LoadError::unfit("`memory` is not a memory");
+        let parts = split(&wasm).map_err(LoadError::invalid)?.ok_or_else(no_memory)?;
+        drop(wasm);
 
-        let slot = engine.lane(false).slots.acquire().await;
-        let mut store = configuring(engine, setup);
-        let started = async {
-            let (instance, entry) = first.instantiate(&mut store).await?;
-            abi.initialize(&mut store, instance).await.map(|()| (instance, entry))
-        };
-        let (instance, entry) =
-            started.await.map_err(|error| LoadError::Initialize(store.data().failure(&error)))?;
-        let snapshot = match &instrumented {
-            Some((context, _)) => {
-                wizer.snapshot(context, &mut Running(&mut store, instance)).await.ok()
-            }
-            None => None,
-        };
-        let needs = abi.check_settings(&mut store, entry).await?;
-        let logs = store.data_mut().logs.finish();
-        drop((store, slot));
-
-        let initialized = snapshot.is_some() || !initializes;
-        let linked = match snapshot {
-            Some(wasm) => Linked::compile(engine, abi, wasm).await?,
-            None => first,
-        };
-        let needs = needs.or_else(|| wapc::metadata::needs(outline.metadata.as_ref()?));
-        Ok(Self { abi, linked, initialized, needs, metadata: outline.metadata, logs })
-    }
-
-    /// The same code, once it has accepted other settings.
-    async fn reconfigure(&self, engine: &Engine, setup: &Arc<Setup>) -> Result<Self, LoadError> {
-        let _slot = engine.lane(false).slots.acquire().await;
-        let mut store = configuring(engine, setup);
-        let entry = self.instantiate(&mut store).await;
-        let entry = entry.map_err(|error| LoadError::Initialize(store.data().failure(&error)))?;
-        self.abi.check_settings(&mut store, entry).await?;
-        Ok(Self {
-            linked: self.linked.clone(),
-            needs: self.metadata.as_ref().and_then(wapc::metadata::needs),
-            metadata: self.metadata.clone(),
-            logs: store.data_mut().logs.finish(),
-            ..*self
-        })
-    }
-}
-
-fn configuring(engine: &Engine, setup: &Arc<Setup>) -> Store<CallState> {
-    let slice = TimeSlice::new(Turns::new(1));
-    engine.store(setup.clone(), Instant::now() + CONFIGURE_TIMEOUT, slice)
-}
-
-impl Linked {
-    async fn compile(engine: &Engine, abi: Abi, wasm: Vec<u8>) -> Result<Self, LoadError> {
-        let (wasmtime, config) = (engine.linker.engine().clone(), engine.compiler.clone());
-        let compiling = tokio::task::spawn_blocking(move || {
-            let module = compile(&wasmtime, &config, &wasm)?;
-            // Otherwise the first request would pay for this.
-            module.initialize_copy_on_write_image().map(|()| module)
-        });
-        let module = compiling.await.map_err(LoadError::invalid)?.map_err(LoadError::invalid)?;
-        let unfit =
-            |what| LoadError::Unsupported(format!("the module does not fit the ABI: {what}"));
-        let entry = module.get_export(abi.entry());
+        let initial = Snapshot::new(engine, &parts.data, Vec::new(), !initializes)?;
+        let compiled = engine.compiler.code(&parts.code)?;
+        let entry = compiled.get_export(abi.entry());
         let signature = entry.as_ref().and_then(|entry| entry.func());
         if signature
             .is_none_or(|entry| (entry.params().len(), entry.results().len()) != abi.arity())
         {
-            return Err(unfit(format!("`{}` has the wrong signature", abi.entry())));
+            return Err(LoadError::unfit(format!("`{}` has the wrong signature", abi.entry())));
         }
-        if module.get_export("memory").is_none_or(|memory| memory.memory().is_none()) {
-            return Err(unfit("`memory` is not a memory".into()));
+        if compiled.get_export("memory").is_none_or(|memory| memory.memory().is_none()) {
+            return Err(no_memory());
         }
-        let index =
-            |name| module.get_export_index(name).ok_or_else(|| unfit(format!("no `{name}`")));
-        let pre = wasi::complete(&engine.linker, &module).instantiate_pre(&module);
-        let pre = pre.map_err(|error| unfit(format!("{error:#}")))?;
-        Ok(Self { pre, memory: index("memory")?, entry: index(abi.entry())? })
+        let index = |name: &str| compiled.get_export_index(name).expect("it is exported");
+        Ok(Self {
+            abi,
+            linker: wasi::complete(&engine.linker, &compiled),
+            imports,
+            entry: index(abi.entry()),
+            memory: parts.memory,
+            mutable_globals: parts.globals.iter().map(|name| index(name)).collect(),
+            can_snapshot: parts.can_snapshot,
+            initial: Arc::new(initial),
+            metadata,
+            programs: WeakMap::default(),
+            shared_snapshots: WeakMap::default(),
+            configuring: Semaphore::new(CONFIGURING),
+            compiled,
+        })
     }
 }
 
-/// Shows Wizer an instance, through the exports that Wizer added to its module.
-struct Running<'a>(&'a mut Store<CallState>, Instance);
-
-impl InstanceState for Running<'_> {
-    async fn global_get(&mut self, name: &str, _: ValType) -> SnapshotVal {
-        let global = self.1.get_global(&mut *self.0, name).expect("Wizer exported this global");
-        match global.get(&mut *self.0) {
-            Val::I32(value) => SnapshotVal::I32(value),
-            Val::I64(value) => SnapshotVal::I64(value),
-            Val::F32(value) => SnapshotVal::F32(value),
-            Val::F64(value) => SnapshotVal::F64(value),
-            Val::V128(value) => SnapshotVal::V128(value.as_u128()),
-            _ => unreachable!("Wizer refuses modules with mutable references"),
-        }
-    }
-
-    async fn memory_contents(&mut self, name: &str, contents: impl FnOnce(&[u8]) + Send) {
-        let memory = self.1.get_memory(&mut *self.0, name).expect("Wizer exported this memory");
-        contents(memory.data(&*self.0));
+impl Snapshot {
+    /// `data` is a data module, as [`split`] makes them. This blocks.
+    pub fn new(
+        engine: &Engine,
+        data: &[u8],
+        globals: Globals,
+        initialized: bool,
+    ) -> Result<Self, LoadError> {
+        let data = engine.compiler.data(data)?;
+        let memory = data.get_export_index(split::MEMORY).expect("a data module exports it");
+        Ok(Self { data, memory, globals, initialized })
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use wadmit_core::failure::Cause;
-use wasmtime::{Caller, Extern};
+use wasmtime::Caller;
 
 use crate::{
     state::CallState,
@@ -21,10 +21,7 @@ pub(crate) fn split<'a>(
     if caller.data().is_late() {
         return out_of_time();
     }
-    // A start function calls the host before the instance has been handed over.
-    let memory =
-        caller.data().memory.or_else(|| caller.get_export("memory").and_then(Extern::into_memory));
-    let Some(memory) = memory else { return stop(Cause::Trap, "exports no memory") };
+    let Some(memory) = caller.data().memory else { return stop(Cause::Trap, "has no memory") };
     let (bytes, state) = memory.data_and_store_mut(caller);
     Ok((GuestMemory(bytes), state))
 }

@@ -35,9 +35,8 @@ impl ModuleFile {
 
     pub fn new(stored: &[u8]) -> Result<Self, LoadError> {
         let wasm = match stored {
-            [0x1f, 0x8b, ..] => {
-                Self::read_bounded(MultiGzDecoder::new(stored)).map_err(LoadError::Gzip)?
-            }
+            [0x1f, 0x8b, ..] => Self::read_bounded(MultiGzDecoder::new(stored))
+                .map_err(|error| LoadError::Gzip(error.into()))?,
             _ => stored.to_vec(),
         };
         if wasm.len().max(stored.len()) > MODULE_BYTES {

@@ -1,58 +1,89 @@
-//! A module made ready for its calls: compiled, linked, configured and snapshotted.
+//! A module made ready for its calls: code that is compiled once, and a snapshot for each settings.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use wadmit_core::json::Document;
-use wasmtime::{Extern, Func, Instance, InstancePre, ModuleExport, Store};
+use smallvec::SmallVec;
+use tokio::sync::Semaphore;
+use wadmit_core::{
+    json::{Document, Node},
+    weak_map::WeakMap,
+};
+use wasm_encoder::MemoryType;
+use wasmtime::{Extern, Func, Instance, Linker, ModuleExport, Store, Val};
 
-use crate::{abi::Abi, logs::LogLine, state::CallState};
+use crate::{abi::Abi, job::Job, logs::LogLine, state::CallState};
 
-pub(crate) struct Program {
-    pub abi: Abi,
-    pub linked: Linked,
-    /// False where there is no snapshot, so that each call has to initialize its own instance.
-    pub initialized: bool,
-    pub needs: Option<Document>,
-    pub metadata: Option<serde_json::Value>,
-    pub logs: Vec<LogLine>,
+/// The module of one digest, which may still be compiling or may have failed to. While this is
+/// held, loading the same bytes again compiles nothing.
+pub struct Module {
+    pub(crate) sha256: String,
+    pub(crate) code: Mutex<Job<Arc<Code>>>,
 }
 
-/// A module's digest, its settings and its memory limit.
-pub(crate) type Key = (String, String, usize);
+pub(crate) struct Code {
+    pub abi: Abi,
+    pub compiled: wasmtime::Module,
+    pub linker: Linker<CallState>,
+    /// The module and name of each import but the last, which is the memory.
+    pub imports: Vec<(String, String)>,
+    pub entry: ModuleExport,
+    pub memory: MemoryType,
+    pub mutable_globals: Vec<ModuleExport>,
+    pub can_snapshot: bool,
+    /// The state before any code has run.
+    pub initial: Arc<Snapshot>,
+    pub metadata: Option<serde_json::Value>,
+    /// By program name, settings and memory limit.
+    pub programs: WeakMap<(String, String, usize), Program>,
+    /// By program name, for an ABI whose guests are initialized without their settings.
+    pub shared_snapshots: WeakMap<String, Snapshot>,
+    /// Bounds how many settings are being configured at once.
+    pub configuring: Semaphore,
+}
 
-/// The programs in use, so that none is compiled twice. One that is not in use is freed.
-#[derive(Default)]
-pub(crate) struct Programs(Mutex<HashMap<Key, Weak<Program>>>);
+pub(crate) type Globals = Vec<(ModuleExport, Val)>;
 
-impl Programs {
-    pub fn get(&self, key: &Key) -> Option<Arc<Program>> {
-        self.0.lock().get(key).and_then(Weak::upgrade)
-    }
+/// What an instance starts from.
+pub(crate) struct Snapshot {
+    pub data: wasmtime::Module,
+    pub memory: ModuleExport,
+    pub globals: Globals,
+    /// False if the instance still has to run its initializers.
+    pub initialized: bool,
+}
 
-    pub fn insert(&self, key: Key, program: &Arc<Program>) {
-        let mut programs = self.0.lock();
-        programs.retain(|_, program| program.strong_count() > 0);
-        programs.insert(key, Arc::downgrade(program));
-    }
-
-    /// A program of this module that fits any settings: a waPC guest gets them with each call.
-    pub fn with_any_settings(&self, sha256: &str, memory_limit: usize) -> Option<Arc<Program>> {
-        let programs = self.0.lock();
-        let same = programs.iter().filter(|(key, _)| key.0 == sha256 && key.2 == memory_limit);
-        same.filter_map(|(_, program)| program.upgrade()).find(|it| it.abi == Abi::Wapc)
-    }
+/// A module that has accepted its settings.
+pub struct Program {
+    pub(crate) module: Arc<Module>,
+    pub(crate) code: Arc<Code>,
+    pub(crate) snapshot: Arc<Snapshot>,
+    pub(crate) memory_bytes: usize,
+    pub(crate) needs: Option<Document>,
+    pub(crate) logs: Vec<LogLine>,
 }
 
 impl Program {
+    /// The grants that the plugin says its settings need.
+    pub fn needs(&self) -> Option<Node<'_>> {
+        self.needs.as_ref().map(Document::root)
+    }
+
+    /// What it logged while it was configured.
+    pub fn logs(&self) -> &[LogLine] {
+        &self.logs
+    }
+
+    /// The memory that it took to configure, and so the least limit under which it runs.
+    pub fn memory_bytes(&self) -> usize {
+        self.memory_bytes
+    }
+
     /// Makes an instance in the state that `configure` leaves, and gives its entry point.
-    pub async fn instantiate(&self, store: &mut Store<CallState>) -> wasmtime::Result<Func> {
-        let (instance, entry) = self.linked.instantiate(store).await?;
-        if !self.initialized {
-            self.abi.initialize(store, instance).await?;
+    pub(crate) async fn instantiate(&self, store: &mut Store<CallState>) -> wasmtime::Result<Func> {
+        let (instance, entry) = self.code.instantiate(&self.snapshot, store).await?;
+        if !self.snapshot.initialized {
+            self.code.abi.initialize(store, instance).await?;
             // What it answered and logged while configuring was dealt with at load.
             let state = store.data_mut();
             (state.answer, state.logs, state.selected) = Default::default();
@@ -61,21 +92,27 @@ impl Program {
     }
 }
 
-#[derive(Clone)]
-pub(crate) struct Linked {
-    pub pre: InstancePre<CallState>,
-    pub memory: ModuleExport,
-    pub entry: ModuleExport,
-}
-
-impl Linked {
+impl Code {
+    /// Runs none of the guest's code.
     pub async fn instantiate(
         &self,
+        snapshot: &Snapshot,
         store: &mut Store<CallState>,
     ) -> wasmtime::Result<(Instance, Func)> {
-        let instance = self.pre.instantiate_async(&mut *store).await?;
-        let memory = instance.get_module_export(&mut *store, &self.memory);
-        store.data_mut().memory = memory.and_then(Extern::into_memory);
+        let data = Instance::new_async(&mut *store, &snapshot.data, &[]).await?;
+        let memory = data.get_module_export(&mut *store, &snapshot.memory);
+        store.data_mut().memory = memory.clone().and_then(Extern::into_memory);
+        let mut imports = SmallVec::<[_; 16]>::with_capacity(self.imports.len() + 1);
+        for (module, name) in &self.imports {
+            imports.push(self.linker.get(&mut *store, module, name)?);
+        }
+        imports.extend(memory);
+        let instance = Instance::new_async(&mut *store, &self.compiled, &imports).await?;
+        for (export, value) in &snapshot.globals {
+            let global = instance.get_module_export(&mut *store, export);
+            let global = global.and_then(Extern::into_global).expect("splitting exported it");
+            global.set(&mut *store, *value)?;
+        }
         let entry = instance.get_module_export(store, &self.entry).and_then(Extern::into_func);
         Ok((instance, entry.expect("the entry point was checked at load")))
     }

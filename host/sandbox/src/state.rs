@@ -26,6 +26,7 @@ const SLICE_TICKS: u64 = 2;
 
 /// What every instance of one plugin is given.
 pub(crate) struct Setup {
+    pub program_name: String,
     /// JSON text.
     pub settings: String,
     pub memory_limit: usize,

@@ -1,4 +1,4 @@
-//! A harmless WASI: a clock, randomness and a way to print. Nothing else exists.
+//! A harmless WASI: a name, a clock, randomness and a way to print. Nothing else exists.
 //!
 //! `wasmtime-wasi` would bring files, sockets and the component model along to offer this.
 
@@ -64,14 +64,16 @@ fn number(bytes: &[u8]) -> u64 {
 
 pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     for module in MODULES {
-        for name in ["args_sizes_get", "environ_sizes_get"] {
-            linker.func_wrap(module, name, |mut guest: Guest<'_>, count: u32, size: u32| {
+        linker.func_wrap(module, "args_sizes_get", args_sizes_get)?;
+        linker.func_wrap(module, "args_get", args_get)?;
+        linker.func_wrap(
+            module,
+            "environ_sizes_get",
+            |mut guest: Guest<'_>, count: u32, size: u32| {
                 put(&mut guest, count, &[0; 4]).and_then(|_| put(&mut guest, size, &[0; 4]))
-            })?;
-        }
-        for name in ["args_get", "environ_get"] {
-            linker.func_wrap(module, name, |_: u32, _: u32| OK)?;
-        }
+            },
+        )?;
+        linker.func_wrap(module, "environ_get", |_: u32, _: u32| OK)?;
         linker.func_wrap(
             module,
             "clock_time_get",
@@ -113,6 +115,19 @@ pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
         Box::new(poll_oneoff(guest, args))
     })?;
     Ok(())
+}
+
+/// The one argument is the program's name, which Go's `flag` package takes for granted.
+fn args_sizes_get(mut guest: Guest<'_>, count: u32, size: u32) -> wasmtime::Result<i32> {
+    let bytes = guest.data().setup.program_name.len() as u32 + 1;
+    put(&mut guest, count, &1u32.to_le_bytes())?;
+    put(&mut guest, size, &bytes.to_le_bytes())
+}
+
+fn args_get(mut guest: Guest<'_>, list: u32, text: u32) -> wasmtime::Result<i32> {
+    let name = format!("{}\0", guest.data().setup.program_name);
+    put(&mut guest, list, &text.to_le_bytes())?;
+    put(&mut guest, text, name.as_bytes())
 }
 
 fn fd_write(

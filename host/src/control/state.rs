@@ -13,12 +13,13 @@ use super::{
 /// What this replica serves.
 #[derive(Clone, PartialEq)]
 pub struct ServedState {
+    /// The last valid config, but with each webhook as it is served, which lags while it loads.
     pub source: Arc<Source>,
     /// Every path that it answers, which includes those on their way out.
     pub answers: Vec<String>,
     /// Paths with a fail-closed plugin that has no module.
     pub impaired: Vec<String>,
-    /// Some plugin runs as it was before, so a restart on `source` would not give what is served.
+    /// Some path or plugin runs as it was before, so a restart on the file would not give what is served.
     pub relies_on_memory: bool,
     pub has_certificate: bool,
     /// The CA of the certificate that it serves.

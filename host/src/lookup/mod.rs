@@ -24,7 +24,6 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod watched;
-mod weak_map;
 
 pub use access::Access;
 pub use error::Error;

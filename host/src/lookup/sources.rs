@@ -7,11 +7,12 @@ use wadmit_core::{
     kinds::ResourceName,
     limits,
     lookup::CacheSpec,
+    weak_map::WeakMap,
 };
 
 use super::{
     access::Access, cluster::Cluster, error::Error, files::Files, granted::GrantedResource,
-    images::GrantedRegistry, scopes::caches, watched::WatchedResource, weak_map::WeakMap,
+    images::GrantedRegistry, scopes::caches, watched::WatchedResource,
 };
 use crate::{kube::Scope, registry::read_ca};
 
@@ -66,7 +67,8 @@ impl Lookups {
     }
 
     fn new(objects: Objects, namespace: Option<String>) -> Self {
-        let sources = Sources { objects, watched: WeakMap::new(), registries: WeakMap::new() };
+        let sources =
+            Sources { objects, watched: WeakMap::default(), registries: WeakMap::default() };
         Self { sources: Arc::new(sources), namespace }
     }
 

@@ -60,7 +60,7 @@ async fn judge(
     body: &mut Body,
 ) -> Result<Response, RequestError> {
     let path = head.uri.path();
-    let webhook = state.webhooks.load().get(path).cloned();
+    let webhook = state.webhook(path).await;
     let webhook =
         webhook.ok_or_else(|| RequestError::UnknownPath(path.chars().take(256).collect()))?;
     if head.method != Method::POST {

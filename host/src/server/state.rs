@@ -8,13 +8,14 @@ use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use rustls::ServerConfig;
 use serde_json::Value;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     budget::Budget,
     error::{ErrorResponses, ShedConnections},
 };
-use crate::webhook::Webhooks;
+use crate::webhook::{Webhook, Webhooks};
 
 /// Ready for handshakes.
 pub struct Tls {
@@ -24,6 +25,8 @@ pub struct Tls {
 
 pub struct ServerState {
     pub webhooks: ArcSwap<Webhooks>,
+    /// True until every path of the first config has loaded. It is also sent when `webhooks` changes.
+    pub starting: watch::Sender<bool>,
     /// While there is none, handshakes are refused and the host is not ready.
     pub tls: ArcSwapOption<Tls>,
     /// Names registered here gain the prefix `wadmit_`.
@@ -43,6 +46,7 @@ impl ServerState {
         let mut registry = Registry::with_prefix("wadmit");
         Arc::new(Self {
             webhooks: ArcSwap::default(),
+            starting: watch::Sender::new(true),
             tls: ArcSwapOption::empty(),
             errors: ErrorResponses::new(&mut registry),
             shed: ShedConnections::new(&mut registry),
@@ -52,6 +56,21 @@ impl ServerState {
             sections: Mutex::default(),
             budget: Arc::default(),
         })
+    }
+
+    pub fn serve(&self, webhooks: Webhooks) {
+        self.webhooks.store(Arc::new(webhooks));
+        self.starting.send_modify(|_| ());
+    }
+
+    /// The webhook at `path`. While the host starts, this waits for one that may be loading.
+    pub(super) async fn webhook(&self, path: &str) -> Option<Arc<Webhook>> {
+        let find = || self.webhooks.load().get(path).cloned();
+        if let Some(webhook) = find() {
+            return Some(webhook);
+        }
+        _ = self.starting.subscribe().wait_for(|starting| !starting || find().is_some()).await;
+        find()
     }
 
     /// Keeps the host unready for `reason` until the same `name` is held with `None`.

@@ -1,10 +1,12 @@
 //! Judges a request by one path's chain of plugins. The server and every offline command use this.
 
+mod assemble;
 mod blocking;
 mod chain;
 mod chain_state;
 mod deadline;
 mod export;
+mod loads;
 mod metrics;
 mod outcome;
 mod plugin;
@@ -16,8 +18,9 @@ mod runtime;
 mod set;
 
 pub use chain::Webhook;
+pub use loads::{Loads, spec};
 pub use outcome::{Outcome, Step, StepResult};
 pub use plugin::Plugin;
 pub use problem::{Problem, Severity};
-pub use runtime::{Runtime, spec};
+pub use runtime::Runtime;
 pub use set::Webhooks;

@@ -31,7 +31,7 @@ use super::{
 use crate::lookup::{Access, Answer};
 
 pub struct Plugin {
-    /// What is running, which after a failed reload is the last config that loaded.
+    /// What is running. After a failed reload, its module and settings are the last that loaded.
     pub config: config::Plugin,
     /// Why the config's module did not load. The last good one may still be [running](Self::is_loaded).
     pub load_error: Option<String>,

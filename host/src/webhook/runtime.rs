@@ -1,24 +1,24 @@
 //! Turns a config into webhooks.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
 use wadmit_core::{
     config,
     config::{Mode, Source, WebhookType},
-    guard::{CONTROLLED_RESOURCES, PointerSet},
+    guard::CONTROLLED_RESOURCES,
     limits::SHADOW_BUFFERED_BYTES,
     matching::Target,
 };
-use wadmit_sandbox::{Engine, Guest, LoadError, Options, Spec};
+use wadmit_sandbox::{Engine, Options};
 
 use super::{
+    assemble::Assembly,
     blocking::BlockingPool,
     chain::Webhook,
     deadline,
-    metrics::PluginMetrics,
-    plugin::{Granted, Loaded, Plugin},
+    loads::Loads,
     problem::{Problem, Severity},
     set::Webhooks,
 };
@@ -30,12 +30,6 @@ pub struct Runtime {
     lookups: Lookups,
     schemas: Option<Schemas>,
     shadow_bytes: Arc<Semaphore>,
-}
-
-/// Why a plugin did not load, and the key of its config that is at fault.
-struct PluginError {
-    key: &'static str,
-    message: String,
 }
 
 impl Runtime {
@@ -59,189 +53,75 @@ impl Runtime {
         self.lookups.register_metrics(registry);
     }
 
-    /// Loads every plugin, compiling only what is not in use already.
+    /// Loads every plugin, in parallel, compiling only what is not in use already.
     ///
-    /// One that does not load carries on as it was in `previous`; if it is not there, each call
-    /// of it is a failure. Either way it is among the [problems](Webhooks::problems).
+    /// One that does not load carries on with its module in `previous`; if it is not there, each
+    /// call of it is a failure. Either way it is among the [problems](Webhooks::problems).
     pub async fn load(&self, source: &Source, previous: Option<&Webhooks>) -> Webhooks {
-        self.load_around(source, previous, &[]).await
+        let (webhooks, mut loads) = (&source.config.webhooks, self.loads());
+        self.warm(&source.config);
+        loads.want(webhooks.iter().flat_map(|webhook| &webhook.plugins));
+        loads.finished().await;
+        let assemble = |(index, webhook): (usize, &config::Webhook)| {
+            let locate = |key: &str| source.locate(&format!("/webhooks/{index}{key}"));
+            let previous = previous.and_then(|previous| previous.get(&webhook.path));
+            self.assemble(webhook, &locate, previous.map(Arc::as_ref), &loads)
+        };
+        webhooks.iter().enumerate().map(assemble).collect()
     }
 
-    /// The same, but a plugin whose module is still `being_written` stays as it is if it can: a
-    /// module cut off between two sections may be valid.
-    pub async fn load_around(
-        &self,
-        source: &Source,
-        previous: Option<&Webhooks>,
-        being_written: &[PathBuf],
-    ) -> Webhooks {
-        let config = &source.config;
+    /// For a caller that does not wait for every load before it [assembles](Self::assemble).
+    pub fn loads(&self) -> Loads {
+        Loads::new(self.engine.clone(), self.lookups.clone())
+    }
+
+    /// Starts to fetch the schemas of what `config` may patch.
+    pub fn warm(&self, config: &config::Config) {
         if let Some(schemas) = &self.schemas {
             schemas.warm(config);
         }
-        let mut webhooks = Vec::new();
-        for (index, webhook) in config.webhooks.iter().enumerate() {
-            let previous = previous.and_then(|previous| previous.get(&webhook.path));
-            let mut problems = Vec::new();
-            let mut note = |severity, at: String, message| {
-                problems.push(Problem {
-                    severity,
-                    place: source.locate(&format!("/webhooks/{index}{at}")),
-                    message,
-                });
-            };
-            let mut plugins = Vec::new();
-            for (index, plugin) in webhook.plugins.iter().enumerate() {
-                let mut earlier = previous.into_iter().flat_map(|previous| &previous.plugins);
-                let earlier = earlier.find(|earlier| earlier.config.name == plugin.name);
-                let mut note = |severity, key: &str, text: &str| {
-                    let message = format!("plugin {} on {}: {text}", plugin.name, webhook.path);
-                    note(severity, format!("/plugins/{index}/{key}"), message);
-                };
-                if let Some(earlier) = earlier.filter(|earlier| earlier.config == *plugin)
-                    && earlier.validating == (webhook.kind == WebhookType::Validating)
-                    && being_written.contains(&plugin.module)
-                {
-                    earlier
-                        .load_error
-                        .iter()
-                        .for_each(|error| note(Severity::Error, "module", error));
-                    plugins.push(earlier.clone());
-                    continue;
-                }
-                plugins.push(Arc::new(
-                    self.plugin(webhook, plugin, earlier.map(|plugin| &**plugin), note).await,
-                ));
-            }
-            if let Some(message) = too_slow(webhook) {
-                note(Severity::Warning, "/plugins".into(), message);
-            }
-            if let Some(message) = mutates_controlled(webhook) {
-                note(Severity::Warning, "/rules".into(), message);
-            }
-            webhooks.push(Arc::new(Webhook {
-                config: webhook.clone(),
-                plugins,
-                problems,
-                schemas: self.schemas.clone().filter(|_| webhook.kind == WebhookType::Mutating),
-                share: previous.map(|previous| previous.share.clone()).unwrap_or_default(),
-                metrics: previous.map(|previous| previous.metrics.clone()).unwrap_or_default(),
-                blocking: BlockingPool::new(),
-                shadow_bytes: self.shadow_bytes.clone(),
-            }));
-        }
-        webhooks.into_iter().collect()
     }
 
-    async fn plugin(
+    /// Makes a webhook of what has loaded so far. `locate` gives the place of one of its keys.
+    pub fn assemble(
         &self,
         webhook: &config::Webhook,
-        wanted: &config::Plugin,
-        earlier: Option<&Plugin>,
-        mut note: impl FnMut(Severity, &str, &str),
-    ) -> Plugin {
-        let metrics = earlier.map(|earlier| earlier.metrics.clone()).unwrap_or_default();
-        let mut config = wanted.clone();
-        let (loaded, load_error) = match self.start(wanted, earlier, &metrics, &mut note).await {
-            Ok(loaded) => (Some(loaded), None),
-            Err(PluginError { key, message: error }) => {
-                note(Severity::Error, key, &error);
-                let last_good = earlier.filter(|earlier| earlier.is_loaded());
-                if let Some(earlier) = last_good {
-                    config = earlier.config.clone();
-                }
-                (last_good.and_then(|earlier| earlier.loaded.clone()), Some(error))
-            }
+        locate: &dyn Fn(&str) -> String,
+        previous: Option<&Webhook>,
+        loads: &Loads,
+    ) -> Arc<Webhook> {
+        let mut problems = Vec::new();
+        let mut note = |severity, at: String, message| {
+            problems.push(Problem { severity, place: locate(&at), message });
         };
-        let validating = webhook.kind == WebhookType::Validating;
-        for text in loaded
-            .iter()
-            .flat_map(|loaded| loaded.guest.cautions(!config.registries.is_empty(), validating))
-        {
-            note(Severity::Warning, "module", &text);
-        }
-        Plugin {
-            path: webhook.path.clone(),
-            validating,
-            allow_remove: PointerSet::new(&config.allow_remove),
-            allow_invalid: PointerSet::new(&config.allow_invalid),
-            engine: self.engine.clone(),
-            metrics,
-            last_failure: earlier.map(|earlier| earlier.last_failure.clone()).unwrap_or_default(),
-            config,
-            loaded,
-            load_error,
-        }
-    }
-
-    async fn start(
-        &self,
-        config: &config::Plugin,
-        earlier: Option<&Plugin>,
-        metrics: &PluginMetrics,
-        note: &mut impl FnMut(Severity, &str, &str),
-    ) -> Result<Loaded, PluginError> {
-        let guest = self.guest(config, earlier).await.map_err(|error| {
-            let (key, message) = match error {
-                LoadError::Settings(_) => ("settings", error.to_string()),
-                LoadError::Digest { .. } => ("sha256", error.to_string()),
-                _ => ("module", format!("{}: {error}", config.module.display())),
+        let mut plugins = Vec::new();
+        for (index, wanted) in webhook.plugins.iter().enumerate() {
+            let mut earlier = previous.into_iter().flat_map(|previous| &previous.plugins);
+            let earlier = earlier.find(|it| it.config.name == wanted.name).map(Arc::as_ref);
+            let mut note = |severity, key: &str, text: &str| {
+                let message = format!("plugin {} on {}: {text}", wanted.name, webhook.path);
+                note(severity, format!("/plugins/{index}/{key}"), message);
             };
-            PluginError { key, message }
-        })?;
-        let access = self
-            .lookups
-            .access(config)
-            .map_err(|error| PluginError { key: "lookups", message: format!("{error:#}") })?;
-        let unmet = guest.needs().map(|needs| access.unmet(needs)).unwrap_or_default();
-        let (fatal, doubtful): (Vec<_>, Vec<_>) = unmet.into_iter().partition(|unmet| unmet.fatal);
-        doubtful.iter().for_each(|unmet| note(Severity::Warning, "module", &unmet.message));
-        if !fatal.is_empty() {
-            let messages: Vec<_> = fatal.into_iter().map(|unmet| unmet.message).collect();
-            return Err(PluginError { key: "settings", message: messages.join("; ") });
+            let Self { engine, lookups, .. } = self;
+            let assembly = Assembly { engine, lookups, webhook, wanted, earlier };
+            plugins.push(Arc::new(assembly.plugin(loads, &mut note)));
         }
-        if !guest.starts_initialized() {
-            let text =
-                "the module cannot be snapshotted, so every call runs its initialization again";
-            note(Severity::Warning, "module", text);
+        if let Some(message) = too_slow(webhook) {
+            note(Severity::Warning, "/plugins".into(), message);
         }
-        Ok(Loaded {
-            guest,
-            lookups: Arc::new(Granted { access, results: metrics.lookups.clone() }),
+        if let Some(message) = mutates_controlled(webhook) {
+            note(Severity::Warning, "/rules".into(), message);
+        }
+        Arc::new(Webhook {
+            config: webhook.clone(),
+            plugins,
+            problems,
+            schemas: self.schemas.clone().filter(|_| webhook.kind == WebhookType::Mutating),
+            share: previous.map(|previous| previous.share.clone()).unwrap_or_default(),
+            metrics: previous.map(|previous| previous.metrics.clone()).unwrap_or_default(),
+            blocking: previous.map_or_else(BlockingPool::new, |previous| previous.blocking.clone()),
+            shadow_bytes: self.shadow_bytes.clone(),
         })
-    }
-
-    async fn guest(
-        &self,
-        config: &config::Plugin,
-        earlier: Option<&Plugin>,
-    ) -> Result<Arc<Guest>, LoadError> {
-        let (path, sha256) = (config.module.clone(), config.sha256.clone());
-        let file =
-            tokio::task::spawn_blocking(move || crate::modules::read(&path, sha256.as_deref()));
-        let file = file.await.map_err(std::io::Error::from)??;
-        // The same guest keeps the same queue, so a reload does not let more calls in.
-        let same = earlier
-            .filter(|earlier| earlier.config == *config && earlier.sha256() == Some(&file.sha256));
-        if let Some(loaded) = same.and_then(|earlier| earlier.loaded.as_ref()) {
-            return Ok(loaded.guest.clone());
-        }
-        let guest = Guest::load(&self.engine, file, spec(config)).await?;
-        for line in guest.load_logs() {
-            tracing::info!(plugin = config.name, text = line.text, "plugin log");
-        }
-        Ok(Arc::new(guest))
-    }
-}
-
-/// What the sandbox needs to know of a plugin's config.
-pub fn spec(plugin: &config::Plugin) -> Spec {
-    Spec {
-        name: plugin.name.clone(),
-        settings: plugin.settings.to_string(),
-        timeout: plugin.limits.timeout,
-        memory_bytes: plugin.limits.memory,
-        shadow: plugin.mode == Mode::Shadow,
     }
 }
 

@@ -121,6 +121,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         (bind("--listen", args.listen)?, bind("--admin-listen", args.admin_listen)?);
     tracing::info!(address = %port.address, admin_address = %admin.address, "listening");
     let _admin = admin.serve_admin(state.clone());
+    let serving = port.serve_webhooks(state.clone());
 
     let last_good =
         async { start::last_good(&args.config, kept.as_ref()?).await.ok().map(Arc::new) };
@@ -139,7 +140,6 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             None
         }
     };
-    let serving = port.serve_webhooks(state.clone());
     state.hold("plugins", None);
     tracing::info!(webhooks = state.webhooks.load().iter().count(), "serving");
 

@@ -7,6 +7,7 @@ mod certificate;
 mod context;
 mod outcomes;
 mod retained;
+mod rollout;
 pub mod start;
 mod tls;
 mod trigger;

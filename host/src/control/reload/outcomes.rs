@@ -10,7 +10,7 @@ use crate::server::ServerState;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum ReloadKind {
     Config,
     Modules,

@@ -33,9 +33,21 @@ impl Trigger {
     /// Waits one poll, and gives the files to reload: on SIGHUP all of them, and otherwise those
     /// that have come to rest. Files that belong `together` wait for each other.
     pub(super) async fn changes(&mut self, together: bool) -> Vec<PathBuf> {
-        if std::mem::take(&mut self.rescan)
-            || tokio::time::timeout(POLL, self.hangup.recv()).await.is_ok()
-        {
+        self.changes_until(std::future::pending(), together).await
+    }
+
+    /// The same, but it waits no longer than for `wake`.
+    pub(super) async fn changes_until(
+        &mut self,
+        wake: impl Future<Output = ()>,
+        together: bool,
+    ) -> Vec<PathBuf> {
+        let wants_all = std::mem::take(&mut self.rescan)
+            || tokio::select! {
+                hangup = tokio::time::timeout(POLL, self.hangup.recv()) => hangup.is_ok(),
+                () = wake => false,
+            };
+        if wants_all {
             return self.with(Watcher::take_all).await;
         }
         self.with(move |watcher| {

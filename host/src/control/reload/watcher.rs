@@ -1,7 +1,7 @@
 //! Noticing that files have changed and then stopped changing.
 //!
-//! It polls, and goes by content: network volumes send no events, kubelet changes a file by moving
-//! a link further up its path, and a copy can keep both size and modification time.
+//! It polls: network volumes send no events, and kubelet changes a file by moving a link further up
+//! its path. A file is read when its [`Stamp`] moves, and only other content counts as a change.
 
 use std::{
     collections::BTreeMap,
@@ -20,9 +20,12 @@ pub const POLL: Duration = Duration::from_millis(200);
 /// this is what fits in the two seconds that a reload may take.
 const QUIET: Duration = Duration::from_millis(800);
 
-/// A file that looks the same is read again anyway, for file systems whose times cannot be
-/// trusted: after a second, or longer if that would read it faster than this.
-const REREAD_BYTES_PER_SECOND: u64 = 2 << 20;
+/// File times can be as coarse as this, so a write soon after another may not move them. A file is
+/// read once more when its stamp is this old, and once halfway.
+const COARSE: Duration = Duration::from_secs(2);
+
+/// A file that looks the same is read again anyway, for file systems whose times mean nothing.
+const REREAD: Duration = Duration::from_secs(300);
 
 /// A digest, or why there is none.
 type Content = Result<[u8; 32], io::ErrorKind>;
@@ -32,7 +35,9 @@ type Stamp = (u64, u64, u64, [i64; 4]);
 
 struct Watched {
     stamp: Option<Stamp>,
-    next_read: Instant,
+    /// When the stamp last moved, and when the content was last read.
+    stamped: Instant,
+    read: Instant,
     content: Content,
     since: Instant,
     /// What was last handed over.
@@ -54,12 +59,13 @@ impl Watcher {
                     let content = Err(io::ErrorKind::NotFound);
                     let mut file = Watched {
                         stamp: None,
-                        next_read: now,
+                        stamped: now,
+                        read: now,
                         content,
                         since: now,
                         taken: content,
                     };
-                    file.poll(path, now);
+                    file.poll(path, now, false);
                     Watched { taken: file.content, ..file }
                 })
             });
@@ -67,7 +73,11 @@ impl Watcher {
     }
 
     pub fn poll(&mut self, now: Instant) {
-        self.0.iter_mut().for_each(|(path, file)| file.poll(path, now));
+        // One file at a time, so that no poll is slow.
+        let stale = self.0.values().position(|file| now - file.read >= REREAD);
+        for (index, (path, file)) in self.0.iter_mut().enumerate() {
+            file.poll(path, now, stale == Some(index));
+        }
     }
 
     /// The files that have changed and come to rest since they were last taken.
@@ -113,15 +123,16 @@ impl Watcher {
 }
 
 impl Watched {
-    fn poll(&mut self, path: &Path, now: Instant) {
+    fn poll(&mut self, path: &Path, now: Instant, is_stale: bool) {
         let opened = open(path);
         let stamp = opened.as_ref().ok().map(|(_, stamp)| *stamp);
-        if stamp.is_some() && stamp == self.stamp && now < self.next_read {
+        let is_unsure = self.read - self.stamped < COARSE && now - self.read >= COARSE / 2;
+        if stamp.is_none() || stamp != self.stamp {
+            (self.stamp, self.stamped) = (stamp, now);
+        } else if !is_stale && !is_unsure {
             return;
         }
-        let size = stamp.map_or(0, |(_, _, size, _)| size);
-        self.next_read = now + Duration::from_secs((size / REREAD_BYTES_PER_SECOND).max(1));
-        self.stamp = stamp;
+        self.read = now;
         let content = opened.map_err(|error| error.kind()).and_then(|(file, _)| content(file));
         if content != self.content {
             (self.content, self.since) = (content, now);
@@ -196,6 +207,11 @@ mod tests {
             fs::rename(root.join("..tmp"), root.join("..data")).unwrap();
         }
 
+        fn write_without_trace(&mut self, text: &str) {
+            fs::write(&self.file, text).unwrap();
+            self.watcher.0.get_mut(&self.file).unwrap().stamp = Some(open(&self.file).unwrap().1);
+        }
+
         /// What is handed over in this many milliseconds of polling.
         fn taken_within(&mut self, millis: u128) -> Vec<String> {
             let mut taken = Vec::new();
@@ -233,6 +249,7 @@ mod tests {
         ];
         for change in changes {
             let mut rig = Rig::new();
+            assert!(rig.taken_within(3_000).is_empty());
             // File times advance in ticks of a few milliseconds.
             std::thread::sleep(Duration::from_millis(20));
             change(&rig);
@@ -242,11 +259,19 @@ mod tests {
     }
 
     #[test]
-    fn a_change_that_leaves_no_trace_in_the_metadata_is_found_within_two_seconds() {
+    fn a_write_within_the_same_tick_of_the_file_times_is_found_within_two_seconds() {
         let mut rig = Rig::new();
-        fs::write(&rig.file, "new").unwrap();
-        rig.watcher.0.get_mut(&rig.file).unwrap().stamp = Some(open(&rig.file).unwrap().1);
+        rig.write_without_trace("new");
         assert_eq!(rig.taken_within(1_800), ["new"]);
+    }
+
+    #[test]
+    fn a_file_that_looks_the_same_is_read_only_every_five_minutes() {
+        let mut rig = Rig::new();
+        assert!(rig.taken_within(3_000).is_empty());
+        rig.write_without_trace("new");
+        assert!(rig.taken_within(295_000).is_empty());
+        assert_eq!(rig.taken_within(10_000), ["new"]);
     }
 
     #[test]

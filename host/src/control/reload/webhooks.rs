@@ -1,39 +1,71 @@
 //! Keeping the served webhooks in step with the config file and its modules.
+//!
+//! Loads run in the background and this loop never waits for one, so it sees every edit at once.
 
 use std::{
+    mem,
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use tracing::info;
-use wadmit_core::config::{FailurePolicy, OnFailure, Problems, Source};
+use wadmit_core::config::{self, Source};
 
-use super::{context::ReloadContext, outcomes::ReloadKind, retained::Retained, trigger::Trigger};
+use super::{
+    context::ReloadContext,
+    outcomes::ReloadKind,
+    retained::Retained,
+    rollout::{Next, Rollout, is_impaired, load_errors},
+    trigger::Trigger,
+};
 use crate::{
     control::{replicas::Route, supervisor::Task},
-    webhook::{Plugin, Problem, Runtime, Severity, Webhook, Webhooks},
+    webhook::{Loads, Problem, Runtime, Webhook, Webhooks},
 };
 
 /// A load can fail for a passing reason, such as a busy machine, with no file to change after.
-const RETRY: Duration = Duration::from_secs(30);
+/// The pause doubles, because a module that hangs costs ten seconds of a core each time.
+const FIRST_RETRY: Duration = Duration::from_secs(30);
+const LONGEST_RETRY: Duration = Duration::from_secs(480);
 
-/// How long a load waits for the caches of new grants, which would answer `unavailable`.
+/// How long the quick parts of a change wait for the slow ones, so that most changes are one swap.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+/// How long a reload waits for the caches of new grants, which would answer `unavailable`. At the
+/// start it is readiness that waits for them.
 const CACHE_WAIT: Duration = Duration::from_secs(10);
 
 pub struct WebhookReloader {
     context: ReloadContext,
     trigger: Trigger,
     runtime: Runtime,
-    serving: Arc<Source>,
-    /// The webhooks of `serving`.
-    own: Webhooks,
-    /// A valid config that has not been taken up.
-    pending: Option<Arc<Source>>,
+    loads: Loads,
+    /// The last valid config, and the one before it.
+    wanted: Arc<Source>,
+    before: Arc<Source>,
+    is_file_broken: bool,
+    /// As much of `wanted` as is served, and the paths that are not served as it has them yet.
+    own: Next,
+    progress: Progress,
+    /// Attempts whose outcome is still to be counted.
+    attempts: Vec<ReloadKind>,
     /// `None` if the host cannot see what is registered.
     retained: Option<Retained<Arc<Webhook>>>,
     /// The last good config and the routes that were last looked for in it.
     borrowed: Option<(Arc<[u8]>, Vec<Route>)>,
+    /// The webhooks that were found there, until they have loaded.
+    borrowing: Vec<config::Webhook>,
     retry_at: Option<Instant>,
+    retry_pause: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    /// Nothing has been served of the changes since this time.
+    Changed(Instant),
+    /// What is served was put together while this many loads were running.
+    Served { running: usize },
 }
 
 impl Task for WebhookReloader {
@@ -42,21 +74,15 @@ impl Task for WebhookReloader {
     async fn run(&mut self, restarted: bool) {
         self.trigger.rescan(restarted);
         loop {
-            let changed = self.trigger.changes(false).await;
-            let file = &self.serving.file;
-            let is_retry = self.retry_at.is_some_and(|at| at <= Instant::now());
-            let modules_changed = is_retry || changed.iter().any(|path| path != file);
-            let config_changed = changed.contains(file) && self.read_config().await;
-            if config_changed || modules_changed {
-                self.reload(modules_changed).await;
-            }
+            self.step().await;
             self.follow_registration().await;
         }
     }
 }
 
 impl WebhookReloader {
-    /// Loads `config` and serves it. A removed path is answered for `grace` once unregistered.
+    /// Serves each path of `config` as it loads, following edits meanwhile, and returns once all
+    /// have. A removed path is answered for `grace` once unregistered.
     pub async fn start(
         context: ReloadContext,
         trigger: Trigger,
@@ -65,103 +91,185 @@ impl WebhookReloader {
         last_good: impl Future<Output = Option<Arc<Source>>>,
         grace: Option<Duration>,
     ) -> Self {
-        let (own, retained) = (Webhooks::default(), grace.map(Retained::new));
-        let (pending, borrowed, retry_at) = Default::default();
         let mut this = Self {
+            loads: runtime.loads(),
             context,
             trigger,
             runtime,
-            serving: config,
-            own,
-            pending,
-            retained,
-            borrowed,
-            retry_at,
+            wanted: config.clone(),
+            before: config,
+            is_file_broken: false,
+            own: Next { webhooks: Webhooks::default(), loading: Vec::new(), refused: None },
+            progress: Progress::Changed(Instant::now()),
+            attempts: Vec::new(),
+            retained: grace.map(Retained::new),
+            borrowed: None,
+            borrowing: Vec::new(),
+            retry_at: None,
+            retry_pause: FIRST_RETRY,
         };
-        this.watch_files().await;
-        this.own = this.load_cold(&this.serving).await;
-        if this.own.iter().any(|webhook| is_impaired(webhook))
+        this.start_loads().await;
+        while matches!(this.progress, Progress::Changed(_)) || !this.own.loading.is_empty() {
+            this.step().await;
+        }
+        if this.own.webhooks.iter().any(|webhook| is_impaired(webhook))
             && let Some(last_good) = last_good.await
         {
-            this.fall_back(last_good).await;
+            this.fall_back(Source::clone(&last_good)).await;
         }
-        this.context.outcomes.show(ReloadKind::Modules, load_errors(this.own.iter()));
-        this.serve();
+        this.loads.cache_wait = CACHE_WAIT;
+        this.context.state.starting.send_replace(false);
         this
     }
 
-    /// Starts where a replica that had been running would now be: on the last good config, with
-    /// the file's pending.
-    async fn fall_back(&mut self, last_good: Arc<Source>) {
-        let file = std::mem::replace(&mut self.serving, last_good);
-        self.pending = Some(file.clone());
-        self.watch_files().await;
-        let loaded = self.load_cold(&self.serving).await;
-        if let Some(error) = regressions(&loaded, &self.own) {
-            self.context.outcomes.note(ReloadKind::Config, Some(error));
-            self.own = loaded;
-        } else {
-            (self.serving, self.pending) = (file, None);
+    /// Starts where a replica that had been running would now be: a path that would refuse every
+    /// request goes on from how the last good config has it.
+    async fn fall_back(&mut self, mut last_good: Source) {
+        let own = &self.own.webhooks;
+        (last_good.config.webhooks)
+            .retain(|it| own.get(&it.path).is_some_and(|it| is_impaired(it)));
+        let earlier = self.runtime.load(&last_good, None).await;
+        let better = |own: &Arc<Webhook>| {
+            earlier.get(&own.config.path).filter(|it| !is_impaired(it)).unwrap_or(own).clone()
+        };
+        self.own.webhooks = own.iter().map(better).collect();
+        self.start_loads().await;
+        self.advance().await;
+        if let Some(error) = &self.own.refused {
+            self.context.outcomes.note(ReloadKind::Config, Some(error.clone()));
         }
-        self.watch_files().await;
     }
 
-    /// Whether there is a new config to try.
-    async fn read_config(&mut self) -> bool {
-        let file = self.serving.file.clone();
+    /// Waits one poll or until the loads have ended, and acts on what is new.
+    async fn step(&mut self) {
+        let (loads, is_idle) = (&self.loads, self.progress == Progress::Served { running: 0 });
+        let loaded =
+            async { if is_idle { std::future::pending().await } else { loads.finished().await } };
+        let changed = self.trigger.changes_until(loaded, false).await;
+        if !changed.is_empty() {
+            (self.retry_at, self.retry_pause) = (None, FIRST_RETRY);
+            self.take_up(changed).await;
+        } else if self.retry_at.take_if(|at| *at <= Instant::now()).is_some() {
+            self.retry_pause = LONGEST_RETRY.min(2 * self.retry_pause);
+            self.loads.retry(&self.trigger.with(|watcher| watcher.changing()).await);
+            self.attempt_modules();
+            self.start_loads().await;
+        }
+        let running = self.loads.running();
+        let is_due = match self.progress {
+            Progress::Changed(since) => running == 0 || since.elapsed() >= PATIENCE,
+            served => served != Progress::Served { running },
+        };
+        if is_due {
+            self.advance().await;
+        }
+    }
+
+    async fn take_up(&mut self, changed: Vec<PathBuf>) {
+        if changed.contains(&self.wanted.file) {
+            self.read_config().await;
+        }
+        if changed.iter().any(|path| *path != self.wanted.file) {
+            self.loads.reread(&changed);
+            self.attempt_modules();
+        }
+        self.start_loads().await;
+    }
+
+    async fn read_config(&mut self) {
+        let file = self.wanted.file.clone();
         let read = self.trigger.with(move |watcher| {
             Some(crate::source::from_read(watcher.read(&file)?, &file).map(Arc::new))
         });
-        let Some(config) = read.await else { return false };
-        let report =
-            |why: &Problems| self.context.outcomes.note(ReloadKind::Config, Some(why.to_string()));
-        self.pending = config.inspect_err(report).ok();
-        self.pending.is_some()
-    }
-
-    async fn reload(&mut self, modules_changed: bool) {
-        self.watch_files().await;
-        let had_pending = self.pending.is_some();
-        let mut config_error = None;
-        if let Some(pending) = &self.pending {
-            let loaded = self.load(pending).await;
-            config_error = regressions(&self.own, &loaded);
-            if config_error.is_none() {
-                self.adopt(loaded);
-                self.watch_files().await;
+        let Some(config) = read.await else { return };
+        self.is_file_broken = config.is_err();
+        match config {
+            Ok(config) => {
+                self.before = mem::replace(&mut self.wanted, config);
+                self.attempts.push(ReloadKind::Config);
+            }
+            Err(problems) => {
+                self.attempts.retain(|kind| *kind != ReloadKind::Config);
+                self.context.outcomes.note(ReloadKind::Config, Some(problems.to_string()));
             }
         }
-        if modules_changed && (!had_pending || config_error.is_some()) {
-            self.own = self.load(&self.serving).await;
-        }
-        self.serve();
+    }
 
-        let (outcomes, errors) = (&self.context.outcomes, load_errors(self.own.iter()));
-        if had_pending {
-            outcomes.note(ReloadKind::Config, config_error);
-        }
-        if modules_changed {
-            outcomes.note(ReloadKind::Modules, errors);
-        } else {
-            outcomes.show(ReloadKind::Modules, errors);
+    /// A module may also be what a refused path is waiting for.
+    fn attempt_modules(&mut self) {
+        self.attempts.push(ReloadKind::Modules);
+        if self.own.refused.is_some() && !self.is_file_broken {
+            self.attempts.push(ReloadKind::Config);
         }
     }
 
-    /// Makes the pending config the one that is served.
-    fn adopt(&mut self, loaded: Webhooks) {
+    async fn start_loads(&mut self) {
+        self.runtime.warm(&self.wanted.config);
+        self.keep_what_is_needed().await;
+        if matches!(self.progress, Progress::Served { .. }) {
+            self.progress = Progress::Changed(Instant::now());
+        }
+    }
+
+    /// Watches the files and runs the loads of all that is served or wanted, and no others.
+    async fn keep_what_is_needed(&mut self) {
+        let served = self.own.webhooks.iter().map(|webhook| &webhook.config);
+        let webhooks = self.wanted.config.webhooks.iter().chain(served).chain(&self.borrowing);
+        let plugins = Vec::from_iter(webhooks.flat_map(|webhook| &webhook.plugins));
+        let files = plugins.iter().copied().flat_map(crate::modules::files);
+        let files = Vec::from_iter(files.chain([&self.wanted.file]).cloned());
+        self.trigger.watch(files).await;
+        self.loads.want(plugins);
+    }
+
+    /// Serves all that has loaded.
+    async fn advance(&mut self) {
+        let running = self.loads.running();
+        self.progress = Progress::Served { running };
+        let next = self.next();
+        let known = Vec::from_iter(self.own.webhooks.problems());
+        next.webhooks.problems().filter(|it| !known.contains(it)).for_each(Problem::log);
         if let Some(retained) = &mut self.retained {
-            for webhook in self.own.iter() {
+            for webhook in self.own.webhooks.iter() {
                 retained.hold(route(webhook), webhook.clone(), Instant::now());
             }
-            loaded.iter().for_each(|webhook| retained.release(&route(webhook)));
         }
-        self.own = loaded;
-        if let Some(pending) = self.pending.take() {
-            self.serving = pending;
+        self.own = next;
+        self.take_borrowed();
+        if let Some(retained) = &mut self.retained {
+            self.own.webhooks.iter().for_each(|webhook| retained.release(&route(webhook)));
         }
+        self.serve();
+        self.report(running);
+        self.keep_what_is_needed().await;
     }
 
-    /// Drops the paths that are no longer called, and takes from the last good config those that
+    fn next(&self) -> Next {
+        let served = &self.own.webhooks;
+        let answered = &served.iter().cloned().chain(self.retained(|_| true)).collect();
+        let Self { runtime, loads, wanted, before, .. } = self;
+        Rollout { runtime, loads, wanted, before, served, answered }.next()
+    }
+
+    fn report(&mut self, running: usize) {
+        let (outcomes, errors) = (&self.context.outcomes, load_errors(self.own.webhooks.iter()));
+        let mut has_ended = |kind, has_ended: bool| {
+            has_ended && self.attempts.extract_if(.., |it| *it == kind).count() > 0
+        };
+        if has_ended(ReloadKind::Config, self.own.loading.is_empty()) {
+            outcomes.note(ReloadKind::Config, self.own.refused.clone());
+        }
+        if has_ended(ReloadKind::Modules, running == 0) {
+            outcomes.note(ReloadKind::Modules, errors.clone());
+        } else {
+            outcomes.show(ReloadKind::Modules, errors.clone());
+        }
+        self.context.state.report("loading", self.own.loading.clone().into());
+        let is_failing = running == 0 && (errors.is_some() || self.own.refused.is_some());
+        self.retry_at = is_failing.then(|| Instant::now() + self.retry_pause);
+    }
+
+    /// Drops the paths that are no longer called, and looks in the last good config for those that
     /// are called and missing.
     async fn follow_registration(&mut self) {
         let (registered, last_good) = {
@@ -185,48 +293,26 @@ impl WebhookReloader {
         let Some((text, missing)) = wanted.filter(|it| Some(it) != self.borrowed.as_ref()) else {
             return;
         };
-        if let Ok(mut source) = Source::parse(&text, &self.serving.file) {
-            source
-                .config
-                .webhooks
-                .retain(|webhook| missing.contains(&Route::new(&webhook.path, webhook.kind)));
-            let loaded = self.load(&source).await;
-            if let Some(retained) = &mut self.retained {
-                for webhook in loaded.iter() {
-                    info!(
-                        path = webhook.config.path,
-                        "answering a registered path from the last good config"
-                    );
-                    retained.hold(route(webhook), webhook.clone(), Instant::now());
-                }
-            }
-            self.serve();
+        if let Ok(source) = Source::parse(&text, &self.wanted.file) {
+            self.borrowing = source.config.webhooks;
+            self.borrowing.retain(|it| missing.contains(&Route::new(&it.path, it.kind)));
+            self.start_loads().await;
         }
         self.borrowed = Some((text, missing));
     }
 
-    /// For the start, where readiness does the waiting for caches.
-    async fn load_cold(&self, source: &Source) -> Webhooks {
-        let previous = self.own.iter().cloned().chain(self.retained(|_| true)).collect();
-        let being_written = self.trigger.with(|watcher| watcher.changing()).await;
-        let loaded = self.runtime.load_around(source, Some(&previous), &being_written).await;
-        loaded.problems().for_each(Problem::log);
-        loaded
-    }
-
-    async fn load(&self, source: &Source) -> Webhooks {
-        let loaded = self.load_cold(source).await;
-        let plugins: Vec<_> =
-            loaded.iter().flat_map(|webhook| &webhook.plugins).map(|it| it.settled()).collect();
-        _ = tokio::time::timeout(CACHE_WAIT, futures_util::future::join_all(plugins)).await;
-        loaded
-    }
-
-    async fn watch_files(&self) {
-        let sources = self.pending.iter().chain([&self.serving]);
-        let files = sources.flat_map(|source| crate::modules::files(&source.config));
-        let files = Vec::from_iter(files.chain([&self.serving.file]).cloned());
-        self.trigger.watch(files).await;
+    fn take_borrowed(&mut self) {
+        let Some(retained) = &mut self.retained else { return };
+        let has_loaded = |webhook: &mut config::Webhook| {
+            webhook.plugins.iter().all(|plugin| self.loads.is_ready(plugin, None))
+        };
+        for config in self.borrowing.extract_if(.., has_loaded) {
+            info!(path = config.path, "answering a registered path from the last good config");
+            let locate = |_: &str| "the last good config".to_owned();
+            let webhook = self.runtime.assemble(&config, &locate, None, &self.loads);
+            webhook.problems.iter().for_each(Problem::log);
+            retained.hold(route(&webhook), webhook, Instant::now());
+        }
     }
 
     fn retained(&self, keep: fn(&Route) -> bool) -> Vec<Arc<Webhook>> {
@@ -234,52 +320,30 @@ impl WebhookReloader {
         all.filter(|(route, _)| keep(route)).map(|(_, webhook)| webhook.clone()).collect()
     }
 
-    fn serve(&mut self) {
+    fn serve(&self) {
+        let own = &self.own.webhooks;
         // Where a path has changed type, the validating webhook answers for both until the old one
         // is unregistered: a patch in reply to a validating call would fail it.
         let (first, last) = (self.retained(|it| !it.mutating), self.retained(|it| it.mutating));
-        let served: Webhooks =
-            first.into_iter().chain(self.own.iter().cloned()).chain(last).collect();
+        let served: Webhooks = first.into_iter().chain(own.iter().cloned()).chain(last).collect();
         let paths = |keep: fn(&Webhook) -> bool| {
             served.iter().filter(|it| keep(it)).map(|it| it.config.path.clone()).collect()
         };
         let (answers, impaired) = (paths(|_| true), paths(is_impaired));
-        let mut plugins = self.own.iter().flat_map(|webhook| &webhook.plugins);
-        let relies_on_memory = plugins.any(|it| it.is_loaded() && it.load_error.is_some());
-        self.context.state.webhooks.store(Arc::new(served));
+        let mut source = Source::clone(&self.wanted);
+        source.config.webhooks = own.iter().map(|webhook| webhook.config.clone()).collect();
+        let mut plugins = own.iter().flat_map(|webhook| &webhook.plugins);
+        let relies_on_memory = source.config != self.wanted.config
+            || plugins.any(|it| it.is_loaded() && it.load_error.is_some());
+        self.context.state.serve(served);
         self.context.announce(|served| {
-            served.source = self.serving.clone();
+            served.source = Arc::new(source);
             (served.answers, served.impaired) = (answers, impaired);
             served.relies_on_memory = relies_on_memory;
         });
-        let is_failing = self.pending.is_some() || load_errors(self.own.iter()).is_some();
-        self.retry_at = is_failing.then(|| Instant::now() + RETRY);
     }
 }
 
 fn route(webhook: &Webhook) -> Route {
     Route::new(&webhook.config.path, webhook.config.kind)
-}
-
-/// Whether it refuses every request, for want of a fail-closed plugin's module.
-fn is_impaired(webhook: &Webhook) -> bool {
-    let is_fail_closed = |plugin: &Plugin| match plugin.config.on_failure {
-        _ if plugin.is_shadow() => false,
-        OnFailure::Allow => false,
-        OnFailure::Deny => true,
-        OnFailure::Error => webhook.config.failure_policy == FailurePolicy::Fail,
-    };
-    webhook.plugins.iter().any(|plugin| !plugin.is_loaded() && is_fail_closed(plugin))
-}
-
-/// The errors of the paths that work in `current` and would refuse every request in `next`.
-fn regressions(current: &Webhooks, next: &Webhooks) -> Option<String> {
-    let works = |path| current.get(path).is_some_and(|webhook| !is_impaired(webhook));
-    load_errors(next.iter().filter(|webhook| is_impaired(webhook) && works(&webhook.config.path)))
-}
-
-fn load_errors<'a>(webhooks: impl Iterator<Item = &'a Arc<Webhook>>) -> Option<String> {
-    let problems = webhooks.flat_map(|webhook| &webhook.problems);
-    let errors = problems.filter(|problem| problem.severity == Severity::Error);
-    errors.map(Problem::to_string).reduce(|all, next| format!("{all}\n{next}"))
 }

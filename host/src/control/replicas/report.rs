@@ -35,7 +35,7 @@ pub(in crate::control) struct ReplicaReport {
     pub impaired: Vec<String>,
     /// The lookup caches and schemas that it needs and lacks.
     pub missing: Vec<String>,
-    /// Some plugin runs as it was before its last reload failed.
+    /// Some path or plugin is not served as its config file has it.
     pub relies_on_memory: bool,
     /// The CAs that it needs in every `caBundle`.
     pub cas: Vec<Ca>,

@@ -10,10 +10,10 @@ use std::sync::Arc;
 
 pub(super) use resource::{Call, ClusterResource, Selection};
 use tokio::{runtime::Handle, task::JoinSet};
-use wadmit_core::kinds::ResourceName;
+use wadmit_core::{kinds::ResourceName, weak_map::WeakMap};
 
 use self::budget::Budget;
-use super::{cache::Cache, weak_map::WeakMap};
+use super::cache::Cache;
 use crate::kube::{Reader, Scope};
 
 pub(super) struct Cluster {
@@ -30,7 +30,7 @@ impl Cluster {
             reader: Reader(client),
             runtime: Handle::current(),
             budget,
-            resources: WeakMap::new(),
+            resources: WeakMap::default(),
         }
     }
 

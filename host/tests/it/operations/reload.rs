@@ -3,11 +3,6 @@
 use std::{fs, io::Write};
 
 use serde_json::json;
-use wadmit::{
-    lookup::Lookups,
-    webhook::{Runtime, Webhooks},
-};
-use wadmit_sandbox::Options;
 
 use super::{fail_closed, metric_becomes, stamping, stamping_with, status_says};
 use crate::support::{Host, Review, Site, config, eventually, merged, pod};
@@ -81,23 +76,6 @@ async fn a_half_copied_module_keeps_the_last_good_one_until_the_copy_ends() {
     copy.write_all(tail).unwrap();
     goes_from(&host, "/a", "a1", "a2").await;
     failing(&host, "modules", 0.0).await;
-}
-
-#[tokio::test]
-async fn a_module_that_is_valid_halfway_through_its_copy_is_not_loaded_with_the_others() {
-    let site = site(&["/a", "/b"]);
-    let config = wadmit::source::read(&site.path("config.yaml")).unwrap();
-    let runtime = Runtime::new(Lookups::none(), Options::default()).unwrap();
-    let before = runtime.load(&config, None).await;
-    let copy = site.write("a.wasm", stamping("labels", "half"));
-    site.write("b.wasm", stamping("labels", "b2"));
-
-    let after = runtime.load_around(&config, Some(&before), &[copy]).await;
-    let digest =
-        |all: &Webhooks, path| all.get(path).unwrap().plugins[0].sha256().unwrap().to_owned();
-    assert_eq!(digest(&after, "/a"), digest(&before, "/a"));
-    assert_ne!(digest(&after, "/b"), digest(&before, "/b"));
-    assert_eq!(after.problems().count(), 0);
 }
 
 #[tokio::test]

@@ -105,7 +105,7 @@ async fn every_call_starts_from_what_configure_left_and_sees_nothing_of_the_last
     let snapshotted = load(state, admit).await;
     let rerun = load(&format!("{state} {changes_tables}"), admit).await;
     assert!(snapshotted.starts_initialized() && !rerun.starts_initialized());
-    assert!(snapshotted.load_logs()[0].text.contains("notGranted"));
+    assert!(snapshotted.program().logs()[0].text.contains("notGranted"));
     for _ in 0..20 {
         for guest in [&snapshotted, &rerun] {
             let called = guest.call(input()).await;

@@ -17,7 +17,9 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use wadmit_core::{config::Source, failure::Cause, review::Request, verdict::Verdict};
-use wadmit_sandbox::{Called, Engine, Guest, Input, LoadError, Lookups, ModuleFile, Options};
+use wadmit_sandbox::{
+    Called, Engine, Guest, Input, LoadError, Lookups, Module, ModuleFile, Options, Program,
+};
 
 use crate::support::{self, PATIENCE, Review, config, merged, pod, webhook};
 
@@ -69,7 +71,10 @@ async fn load_into(
     let text = config([webhook("/p", [plugin])]).to_string();
     let config = Source::parse(text.as_bytes(), Path::new("config.yaml")).unwrap().config;
     let spec = wadmit::webhook::spec(&config.webhooks[0].plugins[0]);
-    Guest::load(engine, ModuleFile::new(wasm)?, spec).await.map(Arc::new)
+    let wasm = wasm.to_vec();
+    let module = Module::load(engine, move || ModuleFile::new(&wasm)).await?;
+    let program = Program::load(engine, &module, &spec).await?;
+    Ok(Arc::new(Guest::new(engine, program, &spec)))
 }
 
 async fn load(more: &str, admit: &str) -> Arc<Guest> {

@@ -1,4 +1,4 @@
-//! WASI gives a clock, randomness and a log, and nothing else.
+//! WASI gives a name, a clock, randomness and a log, and nothing else.
 
 use wadmit_core::failure::Cause;
 use wadmit_sandbox::{Called, Level};
@@ -16,6 +16,8 @@ const IMPORTS: &str = r#"
     (import "wasi_snapshot_preview1" "clock_time_get" (func $clock (param i32 i64 i32) (result i32)))
     (import "wasi_snapshot_preview1" "poll_oneoff" (func $poll (param i32 i32 i32 i32) (result i32)))
     (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+    (import "wasi_snapshot_preview1" "args_sizes_get" (func $sizes (param i32 i32) (result i32)))
+    (import "wasi_snapshot_preview1" "args_get" (func $args (param i32 i32) (result i32)))
     (func $is (param i32 i32) (if (i32.ne (local.get 0) (local.get 1)) (then unreachable)))
     ;; Two buffers, "one\nt" and "wo\n".
     (data (i32.const 100) "\74\00\00\00\05\00\00\00\79\00\00\00\03\00\00\00one\ntwo\n")"#;
@@ -47,6 +49,19 @@ async fn there_are_no_files_sockets_or_environment() {
         print(3),
     );
     assert_eq!(outcome(&wasi(&admit).await), Ok(true));
+}
+
+#[tokio::test]
+async fn the_one_argument_is_the_modules_name() {
+    let admit = "
+        (memory.fill (i32.const 200) (i32.const 1) (i32.const 200))
+        (call $is (call $sizes (i32.const 200) (i32.const 204)) (i32.const 0))
+        (call $is (i32.load (i32.const 200)) (i32.const 1))
+        (call $is (i32.load (i32.const 204)) (i32.const 2))
+        (call $is (call $args (i32.const 208) (i32.const 300)) (i32.const 0))
+        (call $is (i32.load8_u (i32.const 301)) (i32.const 0))
+        (call $log (i32.const 2) (i32.load (i32.const 208)) (i32.const 1))";
+    assert_eq!(logged(&wasi(admit).await), ["m"]);
 }
 
 #[tokio::test]

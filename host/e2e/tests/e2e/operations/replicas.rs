@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{
     certificates::{FILES, mount_files},
+    echoing,
     fleet::Fleet,
     metric_becomes, stamping, status_says, unready_because,
 };
@@ -52,6 +53,24 @@ async fn a_path_is_not_registered_before_its_fail_closed_module_is_there() {
 
     host.site.write("b.wasm", stamping("annotations", "b1"));
     fleet.objects.paths_become(&["/a", "/b"]).await;
+}
+
+#[tokio::test]
+async fn a_path_that_one_replica_is_still_loading_is_not_registered_and_holds_up_no_other() {
+    let fleet = Fleet::new(Cluster::shared().await).await;
+    let (quick, slow) = fleet.pair(&["/a"], &[]).await;
+    fleet.objects.paths_become(&["/a"]).await;
+    let plugins = json!({"plugins": [{"module": "new.wasm"}]});
+    let new = merged(fleet.webhook("/new"), plugins);
+    for (host, module) in [(&quick, stamping("labels", "new")), (&slow, echoing(""))] {
+        host.site.write("new.wasm", module);
+        host.site.write_config(config([fleet.webhook("/a"), fleet.webhook("/b"), new.clone()]));
+    }
+    fleet.objects.paths_become(&["/a", "/b"]).await;
+    assert_eq!(slow.admin("/status").await.json()["loading"], json!(["/new"]));
+
+    slow.site.write("new.wasm", stamping("labels", "new"));
+    fleet.objects.paths_become(&["/a", "/b", "/new"]).await;
 }
 
 #[tokio::test]

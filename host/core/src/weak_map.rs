@@ -8,11 +8,17 @@ use std::{
 
 use parking_lot::Mutex;
 
-pub(super) struct WeakMap<K, V>(Mutex<HashMap<K, Weak<V>>>);
+pub struct WeakMap<K, V>(Mutex<HashMap<K, Weak<V>>>);
+
+impl<K, V> Default for WeakMap<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
 
 impl<K: Eq + Hash, V> WeakMap<K, V> {
-    pub fn new() -> Self {
-        Self(Mutex::default())
+    pub fn get(&self, key: &K) -> Option<Arc<V>> {
+        self.0.lock().get(key).and_then(Weak::upgrade)
     }
 
     pub fn get_or(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {

@@ -1,0 +1,164 @@
+//! Putting a plugin together from its config and what has loaded, or else from its last good module.
+
+use std::sync::Arc;
+
+use wadmit_core::{config, config::WebhookType, guard::PointerSet};
+use wadmit_sandbox::{Engine, Guest, LoadError, Program};
+
+use super::{
+    loads::{Loads, spec},
+    metrics::PluginMetrics,
+    plugin::{Granted, Loaded, Plugin},
+    problem::Severity,
+};
+use crate::lookup::{Access, Lookups};
+
+/// Takes a problem, and the key of the plugin's config that is at fault.
+pub(super) type Note<'a> = &'a mut dyn FnMut(Severity, &str, &str);
+
+/// Why a plugin did not load, and the key of its config that is at fault.
+struct PluginError {
+    key: &'static str,
+    message: String,
+}
+
+pub(super) struct Assembly<'a> {
+    pub engine: &'a Arc<Engine>,
+    pub lookups: &'a Lookups,
+    pub webhook: &'a config::Webhook,
+    pub wanted: &'a config::Plugin,
+    /// The plugin of that name that is being served on this path.
+    pub earlier: Option<&'a Plugin>,
+}
+
+impl Assembly<'_> {
+    pub fn plugin(&self, loads: &Loads, note: Note<'_>) -> Plugin {
+        let earlier = self.earlier;
+        let metrics = earlier.map(|earlier| earlier.metrics.clone()).unwrap_or_default();
+        let (fresh, error) = match loads.program(self.wanted).map(|it| self.check(it, note)) {
+            Some(Ok((program, access))) => {
+                (Some((self.wanted.clone(), program, granted(access, &metrics))), None)
+            }
+            Some(Err(error)) => (None, Some(error)),
+            None => {
+                let message = earlier.and_then(|earlier| earlier.load_error.clone());
+                (None, message.map(|message| PluginError { key: "module", message }))
+            }
+        };
+        if let Some(PluginError { key, message }) = &error {
+            note(Severity::Error, key, message);
+        }
+        let (config, loaded) = match fresh.or_else(|| self.last_good(&metrics)) {
+            Some((config, program, lookups)) => {
+                let guest = self.guest(&config, program);
+                (config, Some(Loaded { guest, lookups }))
+            }
+            None => (self.wanted.clone(), None),
+        };
+        let validating = self.webhook.kind == WebhookType::Validating;
+        if let Some(Loaded { guest, .. }) = &loaded {
+            if !guest.starts_initialized() {
+                let text =
+                    "the module cannot be snapshotted, so every call runs its initialization again";
+                note(Severity::Warning, "module", text);
+            }
+            for text in guest.cautions(!config.registries.is_empty(), validating) {
+                note(Severity::Warning, "module", &text);
+            }
+        }
+        Plugin {
+            path: self.webhook.path.clone(),
+            validating,
+            allow_remove: PointerSet::new(&config.allow_remove),
+            allow_invalid: PointerSet::new(&config.allow_invalid),
+            engine: self.engine.clone(),
+            metrics,
+            last_failure: earlier.map(|earlier| earlier.last_failure.clone()).unwrap_or_default(),
+            config,
+            loaded,
+            load_error: error.map(|error| error.message),
+        }
+    }
+
+    /// Holds what the program says it needs against the grants.
+    fn check(
+        &self,
+        program: Result<Arc<Program>, LoadError>,
+        note: Note<'_>,
+    ) -> Result<(Arc<Program>, Access), PluginError> {
+        let program = program.map_err(|error| {
+            let (key, message) = match error {
+                LoadError::Settings(_) => ("settings", error.to_string()),
+                LoadError::Digest { .. } => ("sha256", error.to_string()),
+                _ => ("module", format!("{}: {error}", self.wanted.module.display())),
+            };
+            PluginError { key, message }
+        })?;
+        let access = (self.lookups.access(self.wanted))
+            .map_err(|error| PluginError { key: "lookups", message: format!("{error:#}") })?;
+        let unmet = program.needs().map(|needs| access.unmet(needs)).unwrap_or_default();
+        let (fatal, doubtful): (Vec<_>, Vec<_>) = unmet.into_iter().partition(|unmet| unmet.fatal);
+        doubtful.iter().for_each(|unmet| note(Severity::Warning, "module", &unmet.message));
+        if !fatal.is_empty() {
+            let messages: Vec<_> = fatal.into_iter().map(|unmet| unmet.message).collect();
+            return Err(PluginError { key: "settings", message: messages.join("; ") });
+        }
+        Ok((program, access))
+    }
+
+    /// The earlier module with its settings. Every other key is the host's, and needs no module.
+    fn last_good(
+        &self,
+        metrics: &PluginMetrics,
+    ) -> Option<(config::Plugin, Arc<Program>, Arc<Granted>)> {
+        let (earlier, loaded) = (&self.earlier?.config, self.earlier?.loaded.as_ref()?);
+        let program = loaded.guest.program().clone();
+        let mut config = config::Plugin {
+            module: earlier.module.clone(),
+            sha256: earlier.sha256.clone(),
+            settings: earlier.settings.clone(),
+            ..self.wanted.clone()
+        };
+        // Under a limit that its snapshot is already past, every call would fail.
+        if config.limits.memory < program.memory_bytes() {
+            config.limits.memory = earlier.limits.memory;
+        }
+        let lookups = match self.lookups.access(&config) {
+            Ok(access) => granted(access, metrics),
+            // A CA file cannot be read. If no grant has changed, what was read before still holds.
+            Err(_)
+                if config.lookups == earlier.lookups && config.registries == earlier.registries =>
+            {
+                loaded.lookups.clone()
+            }
+            Err(_) => {
+                let mut alone = config.clone();
+                config.registries.retain(|grant| {
+                    alone.registries = vec![grant.clone()];
+                    self.lookups.access(&alone).is_ok()
+                });
+                granted(self.lookups.access(&config).ok()?, metrics)
+            }
+        };
+        Some((config, program, lookups))
+    }
+
+    fn guest(&self, config: &config::Plugin, program: Arc<Program>) -> Arc<Guest> {
+        let earlier = self.earlier.and_then(|it| Some((&it.config, &it.loaded.as_ref()?.guest)));
+        match earlier.filter(|(_, guest)| Arc::ptr_eq(guest.program(), &program)) {
+            // The same guest keeps the same queue, so a reload does not let more calls in.
+            Some((earlier, guest)) if spec(earlier) == spec(config) => return guest.clone(),
+            Some(_) => {}
+            None => {
+                for line in program.logs() {
+                    tracing::info!(plugin = config.name, text = line.text, "plugin log");
+                }
+            }
+        }
+        Arc::new(Guest::new(self.engine, program, &spec(config)))
+    }
+}
+
+fn granted(access: Access, metrics: &PluginMetrics) -> Arc<Granted> {
+    Arc::new(Granted { access, results: metrics.lookups.clone() })
+}

@@ -1,0 +1,177 @@
+//! The slow part of loading plugins: one background job for each module, each of its settings and
+//! each set of grants. No job waits for another plugin's.
+
+use std::{
+    collections::HashMap,
+    mem::take,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use wadmit_core::{
+    config::{LookupGrant, Mode, Plugin, RegistryGrant},
+    validate::module_stem,
+};
+use wadmit_sandbox::{Engine, Job, LoadError, Module, Program, Spec};
+
+use crate::lookup::{Access, Lookups};
+
+/// Where a module's bytes come from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Origin {
+    path: PathBuf,
+    sha256: Option<String>,
+}
+
+/// A module, its settings and its memory limit.
+type ProgramKey = (Origin, String, usize);
+
+type Grants = (Vec<LookupGrant>, Vec<RegistryGrant>);
+
+/// Results are kept while they are wanted, failures too, so nothing is done twice.
+pub struct Loads {
+    /// How long a plugin waits for the caches of new grants to fill. At first it does not.
+    pub cache_wait: Duration,
+    engine: Arc<Engine>,
+    lookups: Lookups,
+    modules: HashMap<Origin, Job<Arc<Module>>>,
+    programs: HashMap<ProgramKey, Job<Arc<Program>>>,
+    caches: HashMap<Grants, Job<Option<Arc<Access>>>>,
+}
+
+impl Loads {
+    pub(super) fn new(engine: Arc<Engine>, lookups: Lookups) -> Self {
+        let (modules, programs, caches) = Default::default();
+        Self { cache_wait: Duration::ZERO, engine, lookups, modules, programs, caches }
+    }
+
+    /// Starts what these plugins need and has not been started, and stops or frees all else.
+    pub fn want<'a>(&mut self, plugins: impl IntoIterator<Item = &'a Plugin>) {
+        let (mut modules, mut programs, mut caches) =
+            (take(&mut self.modules), take(&mut self.programs), take(&mut self.caches));
+        for plugin in plugins {
+            let module = self.modules.entry(origin(plugin)).or_insert_with_key(|origin| {
+                modules.remove(origin).unwrap_or_else(|| read(&self.engine, origin, None))
+            });
+            self.programs.entry(program_key(plugin)).or_insert_with_key(|key| {
+                programs.remove(key).unwrap_or_else(|| {
+                    let (engine, module, spec) =
+                        (self.engine.clone(), module.clone(), spec(plugin));
+                    Job::spawn(
+                        async move { Program::load(&engine, &module.wait().await?, &spec).await },
+                    )
+                })
+            });
+            self.caches.entry(grants(plugin)).or_insert_with_key(|grants| {
+                caches
+                    .remove(grants)
+                    .unwrap_or_else(|| fill_caches(&self.lookups, plugin, self.cache_wait))
+            });
+        }
+    }
+
+    /// Reads the modules in these files again. The next [`want`](Self::want) loads their plugins.
+    pub fn reread(&mut self, files: &[PathBuf]) {
+        self.programs.retain(|(origin, ..), _| !files.contains(&origin.path));
+        self.reread_where(|origin| files.contains(&origin.path));
+    }
+
+    /// The same for the plugins that failed, except those whose module is `being_written`: one
+    /// that is cut off between two sections may be valid.
+    pub fn retry(&mut self, being_written: &[PathBuf]) {
+        let failed = self.programs.extract_if(|(origin, ..), job| {
+            matches!(job.result(), Some(Err(_))) && !being_written.contains(&origin.path)
+        });
+        let failed = Vec::from_iter(failed.map(|((origin, ..), _)| origin));
+        self.reread_where(|origin| failed.contains(origin));
+    }
+
+    fn reread_where(&mut self, is_stale: impl Fn(&Origin) -> bool) {
+        for (origin, job) in self.modules.iter_mut().filter(|(origin, _)| is_stale(origin)) {
+            *job = read(&self.engine, origin, Some(job.clone()));
+        }
+    }
+
+    /// `None` while it is loading.
+    pub(super) fn program(&self, plugin: &Plugin) -> Option<Result<Arc<Program>, LoadError>> {
+        self.programs.get(&program_key(plugin))?.result()
+    }
+
+    /// Whether `plugin` can be served in place of `served`. If it asks for the same module and
+    /// settings it need not wait, because what is running carries on until they have loaded.
+    pub fn is_ready(&self, plugin: &Plugin, served: Option<&Plugin>) -> bool {
+        let is_same = served.is_some_and(|served| {
+            origin(served) == origin(plugin) && served.settings == plugin.settings
+        });
+        (is_same || self.program(plugin).is_some())
+            && self.caches.get(&grants(plugin)).is_some_and(|job| job.result().is_some())
+    }
+
+    /// How many jobs have not ended.
+    pub fn running(&self) -> usize {
+        self.programs.values().filter(|job| job.result().is_none()).count()
+            + self.caches.values().filter(|job| job.result().is_none()).count()
+    }
+
+    pub async fn finished(&self) {
+        for job in self.programs.values() {
+            _ = job.wait().await;
+        }
+        for job in self.caches.values() {
+            _ = job.wait().await;
+        }
+    }
+}
+
+/// `earlier` is held until the digest is known, so that the same bytes are not compiled again.
+fn read(
+    engine: &Arc<Engine>,
+    origin: &Origin,
+    earlier: Option<Job<Arc<Module>>>,
+) -> Job<Arc<Module>> {
+    let (engine, Origin { path, sha256 }) = (engine.clone(), origin.clone());
+    Job::spawn(async move {
+        let _earlier = earlier;
+        Module::load(&engine, move || crate::modules::read(&path, sha256.as_deref())).await
+    })
+}
+
+/// The result keeps the watches open, for the plugin to share. A grant's error is the plugin's to report.
+fn fill_caches(lookups: &Lookups, plugin: &Plugin, wait: Duration) -> Job<Option<Arc<Access>>> {
+    let access = lookups.access(plugin).ok();
+    Job::spawn(async move {
+        let Some(access) = access else { return Ok(None) };
+        _ = tokio::time::timeout(wait, access.settled()).await;
+        Ok(Some(Arc::new(access)))
+    })
+}
+
+fn origin(plugin: &Plugin) -> Origin {
+    Origin { path: plugin.module.clone(), sha256: plugin.sha256.clone() }
+}
+
+fn program_key(plugin: &Plugin) -> ProgramKey {
+    (origin(plugin), plugin.settings.to_string(), plugin.limits.memory)
+}
+
+fn grants(plugin: &Plugin) -> Grants {
+    (plugin.lookups.clone(), plugin.registries.clone())
+}
+
+/// What the sandbox needs to know of a plugin's config.
+pub fn spec(plugin: &Plugin) -> Spec {
+    Spec {
+        name: plugin.name.clone(),
+        program_name: program_name(&plugin.module),
+        settings: plugin.settings.to_string(),
+        timeout: plugin.limits.timeout,
+        memory_bytes: plugin.limits.memory,
+        shadow: plugin.mode == Mode::Shadow,
+    }
+}
+
+/// The module's name and not the plugin's, because plugins share snapshots that may hold it.
+fn program_name(module: &Path) -> String {
+    module_stem(&module.to_string_lossy()).unwrap_or_default().to_owned()
+}
