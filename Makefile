@@ -77,9 +77,9 @@ bench-programs:
 	cargo build $(HOST) -p wadmit-bench --profile $(MEASURED) --target-dir target
 
 # The memory and speed of the lookup cache with 5,000 nodes and with 50,000 Ingresses.
-# PROFILE=dev spares the optimised build.
+# PROFILE=dev spares the optimised build, and KIND=nodes or KIND=ingresses measures one of them.
 bench-lookups:
-	cargo bench $(HOST) --bench lookups --profile $(MEASURED)
+	cargo bench $(HOST) --bench lookups --profile $(MEASURED) -- $(KIND)
 
 # The parsers of what tenants, plugins and operators write, for FUZZ_SECONDS each. Needs `cargo install cargo-fuzz`.
 fuzz:

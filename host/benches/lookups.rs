@@ -15,6 +15,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use prometheus_client::registry::Registry;
 use serde_json::{Value, json};
 use wadmit::{
     lookup::{Access, Answer, GrantState, Lookups},
@@ -25,14 +26,23 @@ use wadmit_core::{
     review::{Decision, Request},
 };
 use wadmit_harness::{
-    Review, Site, config,
-    lookups::{HOSTS, ingress, unique_hosts},
+    Metrics, Review, Site, config,
+    lookups::{ingress, unique_hosts},
 };
 
 const NODES: usize = 5_000;
 const TARGET_MB: f64 = 25.0;
 const INGRESSES: usize = 50_000;
 const TARGET_CALL: Duration = Duration::from_millis(1);
+const CALLS: usize = 20_000;
+/// Each kind's plural, its place in the API, how many there are and what they hold.
+type Kind = (&'static str, &'static str, usize, fn(usize) -> Value);
+const KINDS: [Kind; 2] = [
+    ("nodes", "/api/v1", NODES, node),
+    ("ingresses", "/apis/networking.k8s.io/v1/namespaces/default", INGRESSES, |index| {
+        ingress("default", &format!("service-{index}"), &[&host(index)])
+    }),
+];
 const CONFIG: &str = "version: 1
 webhooks:
   - path: /p
@@ -57,24 +67,27 @@ async fn main() -> Result<()> {
             .arg("run")
             .arg(folder.path().join("cluster"))
             .env("CONTROLLERS", "0")
+            // On a busy machine a compaction could end a list halfway.
+            .env("APISERVER_FLAGS", "--etcd-compaction-interval=0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
     let mut printed = BufReader::new(cluster.stdout.take().context("no output")?).lines();
     let kubeconfig = printed.next().context("the control plane did not start")??;
-    let measure = |kind| {
-        Command::new(env::current_exe()?).arg(kind).env("BENCH_KUBECONFIG", &kubeconfig).status()
-    };
     let client = connect(kubeconfig.as_ref()).await?;
-    create(&client, "/api/v1/nodes", NODES, node).await?;
-    let nodes = measure("nodes")?;
-    let path = "/apis/networking.k8s.io/v1/namespaces/default/ingresses";
-    let numbered = |index| ingress("default", &format!("service-{index}"), &[&host(index)]);
-    create(&client, path, INGRESSES, numbered).await?;
-    let ingresses = measure("ingresses")?;
+    let only = env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let mut measured = Vec::new();
+    for (kind, path, count, object) in KINDS {
+        if only.as_ref().is_none_or(|only| only == kind) {
+            create(&client, &format!("{path}/{kind}"), count, object).await?;
+            let mut fresh = Command::new(env::current_exe()?);
+            measured.push(fresh.arg(kind).env("BENCH_KUBECONFIG", &kubeconfig).status()?.success());
+        }
+    }
     // Waiting closes the script's standard input, which is its cue to stop.
     cluster.wait()?;
-    ensure!(nodes.success() && ingresses.success(), "a measurement failed");
+    ensure!(!measured.is_empty(), "choose nodes or ingresses");
+    ensure!(!measured.contains(&false), "a measurement failed");
     Ok(())
 }
 
@@ -164,45 +177,40 @@ async fn time(what: &str, access: &Access, query: impl Fn(usize) -> Value) -> Re
 /// Runs the compiled `unique-hosts` validator, from a review's text to the reply's.
 async fn measure_ingresses(lookups: Lookups) -> Result<()> {
     let runtime = Runtime::new(lookups, Default::default())?;
-    for (what, index, calls) in [("an index", &[HOSTS][..], 20_000), ("no index", &[], 20)] {
-        let site = Site::new(config([unique_hosts("/p", index)]));
-        let webhooks = runtime.load(&wadmit::source::read(&site.path("config.yaml"))?, None).await;
-        let webhook = webhooks.get("/p").context("no webhook")?;
-        let cache = || webhook.plugins[0].status()["grants"][0].clone();
-        while cache()["state"] == "starting" {
-            webhook.plugins[0].settled().await;
-        }
-        ensure!(cache()["state"] == "synced" && cache()["objects"] == INGRESSES, "{}", cache());
-        if !index.is_empty() {
-            let mut registry = prometheus_client::registry::Registry::default();
-            runtime.register_metrics(&mut registry);
-            let mut text = String::new();
-            prometheus_client::encoding::text::encode(&mut text, &registry)?;
-            let bytes = wadmit_harness::Metrics::parse(text).sum("lookup_cache_bytes", &[]);
-            println!("the cache of their hosts counts {:.1} MB with its index", bytes / 1e6);
-        }
-
-        // Every second one has a host that is taken, and they are spread over the whole index.
-        let reviews = Vec::from_iter((0..calls).map(|call| {
-            let host = host(call * 7_919 % INGRESSES + call % 2 * INGRESSES);
-            Review::create(ingress("default", "new", &["new.example.com", &host])).0.to_string()
-        }));
-        let (started, cpu) = (Instant::now(), cpu_time()?);
-        for (call, review) in reviews.into_iter().enumerate() {
-            let request = Arc::new(Request::parse(review.into())?);
-            let reply = webhook.admit(request.clone(), webhook.deadline(None)).await;
-            let text = reply.to_review(&request).ok().context("no reply")?;
-            let is_right = match call % 2 {
-                0 => text.contains("has one of these hosts"),
-                _ => matches!(reply.decision, Decision::Allow(None)),
-            };
-            ensure!(is_right, "call {call}: {reply:?}");
-        }
-        let [wall, cpu] = [started.elapsed(), cpu_time()? - cpu].map(|all| all / calls as u32);
-        println!("unique hosts with {what}: {cpu:.1?} of CPU and {wall:.1?} of wall time a call");
-        let is_held = !index.is_empty() && !cfg!(debug_assertions);
-        ensure!(!is_held || cpu < TARGET_CALL, "a call takes over {TARGET_CALL:?}");
+    let site = Site::new(config([unique_hosts("/p")]));
+    let webhooks = runtime.load(&wadmit::source::read(&site.path("config.yaml"))?, None).await;
+    let webhook = webhooks.get("/p").context("no webhook")?;
+    let cache = || webhook.plugins[0].status()["grants"][0].clone();
+    while cache()["state"] == "starting" {
+        webhook.plugins[0].settled().await;
     }
+    ensure!(cache()["state"] == "synced" && cache()["objects"] == INGRESSES, "{}", cache());
+    let (mut registry, mut text) = (Registry::default(), String::new());
+    runtime.register_metrics(&mut registry);
+    prometheus_client::encoding::text::encode(&mut text, &registry)?;
+    let bytes = Metrics::parse(text).sum("lookup_cache_bytes", &[]);
+    println!("the cache of their hosts counts {:.1} MB with its index", bytes / 1e6);
+
+    // Every second one has a host that is taken, and they are spread over the whole index.
+    let reviews = Vec::from_iter((0..CALLS).map(|call| {
+        let host = host(call * 7_919 % INGRESSES + call % 2 * INGRESSES);
+        Review::create(ingress("default", "new", &["new.example.com", &host])).0.to_string()
+    }));
+    let (started, cpu) = (Instant::now(), cpu_time()?);
+    for (call, review) in reviews.into_iter().enumerate() {
+        let request = Arc::new(Request::parse(review.into())?);
+        let reply = webhook.admit(request.clone(), webhook.deadline(None)).await;
+        let text = reply.to_review(&request).ok().context("no reply")?;
+        let is_right = match call % 2 {
+            0 => text.contains("has one of these hosts"),
+            _ => matches!(reply.decision, Decision::Allow(None)),
+        };
+        ensure!(is_right, "call {call}: {reply:?}");
+    }
+    let [wall, cpu] = [started.elapsed(), cpu_time()? - cpu].map(|all| all / CALLS as u32);
+    println!("unique hosts: {cpu:.1?} of CPU and {wall:.1?} of wall time a call");
+    // The target is for an optimised build.
+    ensure!(cpu < TARGET_CALL || cfg!(debug_assertions), "a call takes over {TARGET_CALL:?}");
     Ok(())
 }
 

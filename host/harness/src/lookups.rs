@@ -32,9 +32,9 @@ pub fn ingress(namespace: &str, name: &str, hosts: &[&str]) -> Value {
     })
 }
 
-/// A webhook with the `unique-hosts` guest, which sees and may index only Ingresses' hosts.
-pub fn unique_hosts(path: &str, index: &[&str]) -> Value {
-    let lookups = json!([{"resource": INGRESSES, "fields": [HOSTS], "index": index}]);
+/// A webhook with the `unique-hosts` guest, which sees and indexes only Ingresses' hosts.
+pub fn unique_hosts(path: &str) -> Value {
+    let lookups = json!([{"resource": INGRESSES, "fields": [HOSTS], "index": [HOSTS]}]);
     let plugin =
         json!({"module": "unique-hosts.wasm", "lookups": lookups, "limits": {"timeout": "8s"}});
     let rules = [rule("networking.k8s.io", "ingresses", &["CREATE", "UPDATE"])];

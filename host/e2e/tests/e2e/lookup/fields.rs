@@ -10,7 +10,7 @@ async fn a_validator_of_unique_hosts_follows_adds_changes_deletes_and_a_new_list
     let ns = cluster.namespace().await;
     let owning = |name: &str, hosts: &[&str]| ingress(&ns.name, name, hosts);
     ns.create(&list_of([owning("listed", &["a.io"]), owning("lost", &["lost.io"])])).await.ok();
-    let config = config([unique_hosts("/hosts", &[HOSTS])]);
+    let config = config([unique_hosts("/hosts")]);
     let host = Host::with(config).kubeconfig(&cluster.kubeconfig()).start().await;
     let until_owner = async |name: &str, owner: Option<&str>| {
         eventually(name, async || {
