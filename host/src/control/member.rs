@@ -157,6 +157,7 @@ impl Member {
             answers: served.answers.clone(),
             impaired: served.impaired.clone(),
             missing: missing.names(),
+            filling: missing.filling(),
             relies_on_memory: served.relies_on_memory,
             cas: served.cas.clone(),
             signer: served.signer.clone(),

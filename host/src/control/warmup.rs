@@ -125,6 +125,12 @@ impl Missing {
         self.0.keys().cloned().collect()
     }
 
+    /// The paths that lack something which is on its way.
+    pub fn filling(&self) -> Vec<String> {
+        let coming = self.0.values().filter(|lack| !matches!(lack.progress, Progress::Failed(_)));
+        BTreeSet::from_iter(coming.flat_map(|lack| &lack.paths)).into_iter().cloned().collect()
+    }
+
     /// For the moment at which the wait ends.
     pub fn log(&self) {
         if !self.0.is_empty() {
@@ -208,6 +214,15 @@ mod tests {
     fn with_no_lease_the_wait_is_long_only_while_objects_are_arriving() {
         let all = [Progress::Asked, Progress::Listed(1), failed()];
         assert_eq!(all.map(|progress| ready_after(progress, Peers::Unknowable)), [10, 120, 0]);
+    }
+
+    #[test]
+    fn a_path_is_filling_only_until_the_first_attempt_has_ended() {
+        let mut missing = Missing::default();
+        missing.add("nodes".into(), Progress::Listed(1), "/a");
+        missing.add("pods".into(), Progress::Asked, "/a");
+        missing.add("jobs".into(), failed(), "/b");
+        assert_eq!(missing.filling(), ["/a"]);
     }
 
     #[test]

@@ -131,6 +131,8 @@ impl Planner {
             format!("replica {id} does not serve it")
         } else if let Some(id) = who(&|report| !report.serves(&path.to_owned())) {
             format!("replica {id} cannot load one of its fail-closed plugins")
+        } else if let Some(id) = who(&|report| report.filling.iter().any(|it| it == path)) {
+            format!("replica {id} is still filling its caches")
         } else if !situation.is_reachable {
             "this replica has only just become ready".to_owned()
         } else {

@@ -149,6 +149,16 @@ impl World {
 }
 
 #[test]
+fn a_new_path_waits_while_a_replica_fills_its_caches_and_a_registered_one_stays() {
+    let mut world = World::with(&["a1", "a1"]);
+    world.leases.get_mut("1").unwrap().filling = vec!["/a".into(), "/b".into()];
+    world.reload(0, "a1 b1");
+    assert_eq!(world.reload(1, "a1 b1"), "a1");
+    world.leases.get_mut("1").unwrap().filling.clear();
+    assert_eq!(world.settle(), "a1 b1");
+}
+
+#[test]
 fn a_path_is_added_only_when_every_live_replica_serves_it() {
     let mut world = World::with(&["a1", "a1"]);
     assert_eq!(world.reload(0, "a1 b1"), "a1");

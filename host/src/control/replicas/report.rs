@@ -35,6 +35,8 @@ pub(in crate::control) struct ReplicaReport {
     pub impaired: Vec<String>,
     /// The lookup caches and schemas that it needs and lacks.
     pub missing: Vec<String>,
+    /// Paths that wait for the first attempt to fill one of those to end.
+    pub filling: Vec<String>,
     /// Some path or plugin is not served as its config file has it.
     pub relies_on_memory: bool,
     /// The CAs that it needs in every `caBundle`.
