@@ -55,7 +55,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "wadmit has run out of connections, and keeps closing some: {{ $labels.reason }}."
+          summary: "wadmit keeps closing connections that it cannot serve: {{ $labels.reason }}."
           runbook: docs/runbook.md#wadmitshedding
       - alert: WadmitReloadFailing
         expr: max by (namespace, what) (wadmit_reload_failing) == 1

@@ -48,6 +48,8 @@ pub(super) enum Eviction {
     NoReview,
     /// For the memory that its reply held.
     UnreadReply,
+    /// Its handshake ran out of time, as many do when the host is short of CPU.
+    SlowHandshake,
 }
 
 struct Activity {

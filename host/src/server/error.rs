@@ -77,7 +77,7 @@ impl ErrorResponses {
 }
 
 /// In the order of [`Eviction`].
-const EVICTIONS: [&str; 3] = ["idle", "no_review", "unread_reply"];
+const EVICTIONS: [&str; 4] = ["idle", "no_review", "unread_reply", "slow_handshake"];
 
 pub(super) struct ShedConnections([(Counter, Throttle); EVICTIONS.len()]);
 

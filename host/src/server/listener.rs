@@ -109,9 +109,10 @@ impl Listener {
                     HANDSHAKE_TIMEOUT,
                     TlsAcceptor::from(tls.config.clone()).accept(stream),
                 );
-                let stream = match handshake.await.unwrap_or_else(|late| Err(late.into())) {
-                    Ok(stream) => stream,
-                    Err(error) => return note_failed_handshake(&error),
+                let stream = match handshake.await {
+                    Ok(Ok(stream)) => stream,
+                    Ok(Err(error)) => return note_failed_handshake(&error),
+                    Err(_) => return state.shed.report(Eviction::SlowHandshake),
                 };
                 let caller = connection.clone();
                 let service = service_fn(move |mut request: http::Request<Incoming>| {

@@ -77,6 +77,7 @@ async fn a_half_finished_handshake_is_closed() {
     stream.write_all(&[0x16, 0x03, 0x01, 0x02, 0x00, 0x01]).await.unwrap();
     let read = tokio::time::timeout(PATIENCE, stream.read(&mut [0])).await;
     assert_eq!(read.unwrap().unwrap(), 0);
+    host.wait_for_log_where(|line| line["reason"] == "slow_handshake").await;
 }
 
 #[tokio::test]
