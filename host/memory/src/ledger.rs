@@ -1,0 +1,138 @@
+//! What is charged, and how much more each kind of request may have.
+//!
+//! The room is what the limit leaves once lasting and measured memory are taken off. Large
+//! requests may fill part of it and small ones more. The rest is a reserve that paths share equally.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::{
+    MIB,
+    purpose::{Amounts, Purpose},
+    queue::Queue,
+};
+
+/// Far above any machine's memory, and far from overflowing.
+const UNLIMITED: usize = usize::MAX / 16;
+
+/// The reserve that a path needs: an instance of a small plugin, with its request.
+const PATH_RESERVE_BYTES: usize = 3 * MIB;
+
+/// Under a limit too low for the modules and caches, small requests are still answered.
+const LEAST_ROOM_BYTES: usize = 8 * MIB;
+
+pub struct Budget {
+    limit: AtomicUsize,
+    pub(crate) accounts_opened: AtomicU64,
+    pub(crate) state: Mutex<State>,
+}
+
+pub(crate) struct State {
+    pub ledger: Ledger,
+    pub queue: Queue,
+}
+
+pub(crate) struct Ledger {
+    limit: usize,
+    /// Resident memory that nothing is charged for.
+    pub overhead: usize,
+    pub charged: Amounts,
+    pub paths: usize,
+}
+
+/// In the order in which they are served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Priority {
+    /// A small request on a path that is within its share of the reserve.
+    Reserved,
+    Small,
+    Large,
+    Shadow,
+}
+
+/// A budget at one moment, for metrics.
+pub struct Usage {
+    pub charged: [(Purpose, usize); Purpose::ALL.len()],
+    pub overhead: usize,
+    pub waiting: usize,
+    pub waits: u64,
+    pub refusals: u64,
+}
+
+impl Budget {
+    pub(crate) const fn unlimited() -> Self {
+        let charged = Amounts([0; Purpose::ALL.len()]);
+        let ledger = Ledger { limit: UNLIMITED, overhead: 0, charged, paths: 0 };
+        Self {
+            limit: AtomicUsize::new(UNLIMITED),
+            accounts_opened: AtomicU64::new(0),
+            state: Mutex::new(State { ledger, queue: Queue::new() }),
+        }
+    }
+
+    pub(crate) fn set_limit(&self, bytes: usize) {
+        self.limit.store(bytes.min(UNLIMITED), Relaxed);
+        self.state.lock().ledger.limit = self.limit();
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit.load(Relaxed)
+    }
+
+    pub fn usage(&self) -> Usage {
+        let State { ledger, queue } = &*self.state.lock();
+        Usage {
+            charged: Purpose::ALL.map(|purpose| (purpose, ledger.charged.of(&[purpose]))),
+            overhead: ledger.overhead,
+            waiting: queue.waiters.len(),
+            waits: queue.waits,
+            refusals: queue.refusals,
+        }
+    }
+}
+
+impl Ledger {
+    /// What requests and loads hold.
+    pub fn in_flight(&self) -> usize {
+        self.charged.total() - self.charged.of(&Purpose::LASTING)
+    }
+
+    /// What they may hold. A sixteenth of the limit is left for what is spent between two
+    /// measurements, and for the kernel's own memory.
+    fn room(&self) -> usize {
+        let taken = self.limit / 16 + self.overhead + self.charged.of(&Purpose::LASTING);
+        self.limit.saturating_sub(taken).max(LEAST_ROOM_BYTES)
+    }
+
+    fn reserve(&self, room: usize) -> usize {
+        (self.paths * PATH_RESERVE_BYTES).clamp(room / 8, room / 3)
+    }
+
+    pub fn path_share(&self) -> usize {
+        self.reserve(self.room()) / self.paths.max(1)
+    }
+
+    /// How much may be in flight once a request of this priority has been charged.
+    pub fn ceiling(&self, priority: Priority) -> usize {
+        let room = self.room();
+        match priority {
+            Priority::Reserved => room,
+            Priority::Small => room - self.reserve(room),
+            Priority::Large => room - self.reserve(room) - room / 8,
+            Priority::Shadow => room / 2,
+        }
+    }
+
+    /// The same for bodies alone, which must leave room for judging them.
+    pub fn bodies_ceiling(&self, priority: Priority) -> usize {
+        let ceiling = self.ceiling(priority);
+        if priority == Priority::Reserved { ceiling } else { ceiling / 3 * 2 }
+    }
+
+    pub fn fits(&self, priority: Priority, purpose: Purpose, more: usize) -> bool {
+        self.in_flight() + more <= self.ceiling(priority)
+            && (purpose != Purpose::Bodies
+                || self.charged.of(&[purpose]) + more <= self.bodies_ceiling(priority))
+    }
+}
