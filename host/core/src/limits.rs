@@ -80,21 +80,11 @@ pub const PATH_INSTANCES: usize = 2;
 /// Paths that can use all of their [`PATH_INSTANCES`] at the same time.
 pub const RESERVED_PATHS: usize = 256;
 
-/// Growth of its memory that a call may have whatever its plugin's other calls take.
-pub const OWN_GROWTH_BYTES: usize = 4 * MIB;
+/// What `serve` stays under if neither a flag nor its cgroup says.
+pub const DEFAULT_MEMORY_LIMIT: usize = 1024 * MIB;
 
-/// Calls of one plugin that may have grown further at once; others wait to. Without this, the
-/// default limit would let one plugin that eats memory take 2 GiB.
-pub const LARGE_CALLS: usize = 4;
-
-/// Request bodies and their indexes, across all requests.
-pub const BUFFERED_BYTES: usize = 160 * MIB;
-
-/// The part of [`BUFFERED_BYTES`] that is kept for requests that are not [large](LARGE_BYTES).
-pub const RESERVED_BYTES: usize = 32 * MIB;
-
-/// The part of [`BUFFERED_BYTES`] that the requests being judged on one path may hold.
-pub const PATH_BUFFERED_BYTES: usize = 96 * MIB;
+/// The lowest `--memory-limit`. Below it, compiling the smallest plugin would not fit.
+pub const LEAST_MEMORY_LIMIT: usize = 64 * MIB;
 
 /// Requests that wait for a shadow plugin after they have been answered.
 pub const SHADOW_BUFFERED_BYTES: usize = 64 * MIB;

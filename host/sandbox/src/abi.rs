@@ -1,9 +1,17 @@
 //! The ABIs that a module may speak, behind one set of steps.
 
-use wadmit_core::{failure::Failure, json::Document, verdict::Answer};
+use wadmit_core::{
+    failure::Failure,
+    json::{self, Document},
+    verdict::Answer,
+};
+use wadmit_memory::Purpose;
 use wasmtime::{Func, Instance, Linker, Store};
 
-use crate::{error::LoadError, split::START, state::CallState, v1, wapc, wasi};
+use crate::{error::LoadError, input::Input, limiter::overload, split::START, state::CallState, v1, wapc, wasi};
+
+/// Reading an answer up to this size takes less than its instance has been charged to spare.
+const SMALL_ANSWER_BYTES: usize = 4 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Abi {
@@ -108,10 +116,36 @@ impl Abi {
         }
     }
 
-    pub fn read_answer(self, answer: Document, state: &CallState) -> Result<Answer, Failure> {
-        match self {
-            Self::V1 => v1::read_answer(answer),
-            Self::Wapc => wapc::read_answer(&answer, state),
+    /// The most that the host copies to give a guest `input`.
+    pub fn input_bytes(self, input: &Input) -> usize {
+        if self == Self::Wapc || input.changed.is_some() { input.request_bytes() } else { 0 }
+    }
+
+    /// Reads what the guest answered to `input`, whose account pays for that and for the result.
+    pub async fn read_answer(
+        self,
+        answer: Vec<u8>,
+        input: &Input,
+        deadline: tokio::time::Instant,
+    ) -> Result<Answer, Failure> {
+        let read = |answer| match (self, Answer::parse(answer)?) {
+            (Self::V1, answer) => v1::read_answer(answer),
+            (Self::Wapc, answer) => wapc::read_answer(&answer, input),
+        };
+        if answer.len() <= SMALL_ANSWER_BYTES {
+            return read(answer);
         }
+        let indexed = answer.len() + json::most_index_bytes(&answer, usize::MAX);
+        let working = match (self, input.object()) {
+            // The object that it returns and the one that it was given are copied to be compared.
+            (Self::Wapc, Some(given)) => {
+                2 * indexed + answer.len() + given.raw().len() + json::index_bytes(given.values())
+            }
+            _ => indexed,
+        };
+        let charge = input.account.take(Purpose::Guests, working, deadline).await;
+        let (charge, answer) = (charge.map_err(overload)?, read(answer)?);
+        charge.keep_results(indexed);
+        Ok(answer)
     }
 }

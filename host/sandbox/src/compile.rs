@@ -1,7 +1,6 @@
-//! Compiling modules, a few at a time and without keeping the memory that it took. The host's only
-//! unsafe code.
+//! Compiling modules, a few at a time and without keeping the memory that it took.
 
-#![expect(unsafe_code, reason = "loading compiled code and tuning glibc have no safe wrappers")]
+#![expect(unsafe_code, reason = "loading compiled code has no safe wrapper")]
 
 use std::{num::NonZero, sync::Arc};
 
@@ -57,7 +56,8 @@ impl Compiler {
             .num_threads(cores.min(MOST_THREADS))
             .thread_name(|_| "wadmit-compile".into());
         let compile = || Engine::new(&self.config)?.precompile_module(wasm);
-        let code = frugally(|| threads.build_scoped(ThreadBuilder::run, |it| it.install(compile)));
+        let code = threads.build_scoped(ThreadBuilder::run, |it| it.install(compile));
+        wadmit_memory::allocator::trim();
         let code = code.map_err(LoadError::unavailable)?.map_err(LoadError::invalid)?;
         // SAFETY: these are the very bytes that wasmtime has just compiled, and they never left memory.
         unsafe { Module::deserialize(&self.engine, code) }.map_err(LoadError::invalid)
@@ -70,25 +70,4 @@ impl Compiler {
         module.initialize_copy_on_write_image().map_err(LoadError::unavailable)?;
         Ok(module)
     }
-}
-
-/// Runs `work`, and hands what it freed back to the system, where glibc would keep it by thread.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn frugally<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: these take no pointer, lock what they walk, and touch only memory that is free.
-    let (set, trim) =
-        (|key, bytes| unsafe { libc::mallopt(key, bytes) }, || unsafe { libc::malloc_trim(0) });
-    set(libc::M_TRIM_THRESHOLD, 128 << 10);
-    let done = work();
-    trim();
-    // Setting either stops glibc from adapting both. With less, large requests would fault in
-    // fresh pages each time.
-    set(libc::M_MMAP_THRESHOLD, 16 << 20);
-    set(libc::M_TRIM_THRESHOLD, 32 << 20);
-    done
-}
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn frugally<T>(work: impl FnOnce() -> T) -> T {
-    work()
 }

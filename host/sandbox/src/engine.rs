@@ -1,6 +1,6 @@
 //! The one wasmtime engine of a process, with its pool, clock and threads.
 
-use std::{num::NonZero, sync::Arc};
+use std::sync::Arc;
 
 use tokio::{sync::Semaphore, time::Instant};
 use wadmit_core::{
@@ -13,8 +13,9 @@ use crate::{
     abi,
     compile::Compiler,
     lane::{Lane, TimeSlice},
-    limiter::TABLE_ELEMENTS,
+    limiter::{GUEST_STACK_BYTES, TABLE_ELEMENTS},
     program::Module,
+    residue::{Kept, Residue},
     share::WaitingCalls,
     state::{CallState, Setup},
     ticker::Ticker,
@@ -24,9 +25,6 @@ use crate::{
 const SLOTS: usize = SHARED_INSTANCES + RESERVED_SLOTS + SHADOW_SLOTS;
 const RESERVED_SLOTS: usize = PATH_INSTANCES * RESERVED_PATHS;
 const SHADOW_SLOTS: usize = 64;
-
-/// Enough for a guest to recurse through an object at the nesting limit.
-const GUEST_STACK_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -54,6 +52,7 @@ pub struct Engine {
     /// By digest.
     pub(crate) modules: WeakMap<String, Module>,
     pub(crate) count_fuel: bool,
+    pub(crate) residue: Residue,
     enforcing: Lane,
     shadow: Lane,
     /// The slots behind every path's [`Share`](crate::Share).
@@ -64,7 +63,8 @@ pub struct Engine {
 impl Engine {
     pub fn new(options: Options) -> Result<Arc<Self>, StartError> {
         let mut compiler = base(options);
-        let engine = pooled(compiler.clone(), options).or_else(|error| {
+        let kept = Kept::by_each_of(SLOTS);
+        let engine = pooled(compiler.clone(), options, kept).or_else(|error| {
             tracing::warn!(
                 error = format!("{error:#}"),
                 "cannot reserve address space for the pooling allocator; falling back to \
@@ -74,10 +74,11 @@ impl Engine {
         });
         let engine = engine.map_err(StartError::Wasmtime)?;
         let linker = abi::linker(&engine).map_err(StartError::Wasmtime)?;
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let cores = wadmit_memory::threads();
         Ok(Arc::new(Self {
             linker,
             compiler: Compiler::new(&engine, compiler),
+            residue: Residue::new(&engine, kept),
             ticker: Ticker::start(engine)?,
             modules: WeakMap::default(),
             count_fuel: options.count_fuel,
@@ -149,7 +150,7 @@ fn base(options: Options) -> Config {
     config
 }
 
-fn pooled(mut config: Config, options: Options) -> wasmtime::Result<wasmtime::Engine> {
+fn pooled(mut config: Config, options: Options, kept: Kept) -> wasmtime::Result<wasmtime::Engine> {
     let slots = SLOTS as u32;
     let pagemap_scan = options.pagemap_scan && PoolingAllocationConfig::is_pagemap_scan_available();
     let mut pool = PoolingAllocationConfig::new();
@@ -162,12 +163,10 @@ fn pooled(mut config: Config, options: Options) -> wasmtime::Result<wasmtime::En
         .table_elements(TABLE_ELEMENTS)
         // Only a check. It grows with a module's functions, and Go has many.
         .max_core_instance_size(8 << 20)
-        // Restoring pages by copying spares the next call its page faults.
-        .linear_memory_keep_resident(2 << 20)
-        .table_keep_resident(64 << 10)
-        // Each idle slot that stays tied to its module holds up to the two amounts above.
+        // Idle slots that stay tied to their modules, before another module takes one over.
         .max_unused_warm_slots(32)
         .pagemap_scan(if pagemap_scan { Enabled::Auto } else { Enabled::No });
+    kept.apply(&mut config, &mut pool);
     let engine = wasmtime::Engine::new(config.allocation_strategy(pool))?;
     tracing::debug!(slots, pagemap_scan, "instance pool reserved");
     Ok(engine)

@@ -14,7 +14,7 @@ use tokio::{
 };
 use wadmit_core::{
     failure::{Cause, Failure},
-    limits::{CALLS_IN_FLIGHT, CALLS_QUEUED, LARGE_BYTES, LARGE_CALLS},
+    limits::{CALLS_IN_FLIGHT, CALLS_QUEUED, LARGE_BYTES},
     verdict::{Answer, Verdict},
 };
 
@@ -53,7 +53,6 @@ impl Spec {
             program_name: self.program_name.clone(),
             settings: self.settings.clone(),
             memory_limit: self.memory_bytes,
-            large_calls: Arc::new(Semaphore::new(LARGE_CALLS)),
             unsupported: Unsupported::new(&self.name),
         })
     }
@@ -216,22 +215,26 @@ impl Guest {
         }
         let abi = self.program.code.abi;
         let mut store = self.engine.store(self.setup.clone(), deadline, slice.clone());
+        store.data_mut().limiter.charge_to(&input.account, abi.input_bytes(&input));
         let ran = async {
             let entry = self.program.instantiate(&mut store).await?;
+            self.engine.residue.update();
             store.data_mut().input = Some(input);
             abi.admit(&mut store, entry).await
         };
         let ran = slice.meter(&self.engine.ticker, pin!(ran)).await;
         let stopped = ran.err().map(|error| store.data().failure(&error));
 
-        let answer = store.data_mut().answer.take().filter(|_| store.data().input.is_some());
-        if answer.as_ref().is_some_and(|answer| answer.len() > LARGE_BYTES) {
-            slice.pause().await;
-        }
-        let answer =
-            answer.ok_or_else(|| Failure::new(Cause::Answer, "returned without answering"));
-        let answer =
-            answer.and_then(Answer::parse).and_then(|answer| abi.read_answer(answer, store.data()));
+        let state = store.data_mut();
+        let answer = match state.answer.take().zip(state.input.take()) {
+            Some((answer, input)) => {
+                if answer.len() > LARGE_BYTES {
+                    slice.pause().await;
+                }
+                abi.read_answer(answer, &input, deadline).await
+            }
+            None => Err(Failure::new(Cause::Answer, "returned without answering")),
+        };
         let result = match (answer, stopped) {
             // What a guest does after it has denied cannot take the denial back.
             (Ok(denial), _) if denial.is_denial() => Ok(denial),

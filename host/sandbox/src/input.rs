@@ -8,6 +8,7 @@ use wadmit_core::{
     json::{Document, Node, write_string},
     review::Request,
 };
+use wadmit_memory::Account;
 
 use crate::share::Share;
 
@@ -20,6 +21,8 @@ pub struct Input {
     pub lookups: Arc<dyn Lookups>,
     /// That of the path which the request came to.
     pub share: Share,
+    /// What the call's memory is charged to.
+    pub account: Account,
     /// The request's deadline. The plugin's own timeout may end the call sooner.
     pub deadline: Instant,
 }
@@ -28,6 +31,11 @@ impl Input {
     /// The object as this plugin is to see it.
     pub fn object(&self) -> Option<Node<'_>> {
         self.changed.as_deref().map(Document::root).or(self.request.object())
+    }
+
+    /// The most that [`write_request`](Self::write_request) writes.
+    pub(crate) fn request_bytes(&self) -> usize {
+        self.request.json().raw().len() + self.changed.as_ref().map_or(0, |it| it.root().raw().len())
     }
 
     /// Writes the whole AdmissionRequest, with the object as this plugin is to see it.

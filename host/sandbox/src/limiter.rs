@@ -1,12 +1,11 @@
-//! How far a guest's memory and tables may grow.
+//! How far a guest may grow, and charging the memory budget before it does.
 
-use std::sync::Arc;
-
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout_at},
+use tokio::time::Instant;
+use wadmit_core::{
+    failure::{Cause, Failure},
+    limits::LOG_BYTES,
 };
-use wadmit_core::{failure::Cause, limits::OWN_GROWTH_BYTES};
+use wadmit_memory::{Account, Charge, Exhausted, Purpose, budget};
 use wasmtime::ResourceLimiterAsync;
 
 use crate::trap::stop;
@@ -14,24 +13,80 @@ use crate::trap::stop;
 /// Go modules, the largest seen, have about 20,000.
 pub(crate) const TABLE_ELEMENTS: usize = 100_000;
 
-/// Instances share their first pages until they write to them. No runtime starts with more than
-/// this unless it has a heap in there, so the rest counts as growth.
-const SHARED_START_BYTES: usize = 16 << 20;
+/// A pointer in the table, and the record of the function that it leads to.
+const ELEMENT_BYTES: usize = 40;
+
+/// Enough for a guest to recurse through an object at the nesting limit.
+pub(crate) const GUEST_STACK_BYTES: usize = 1 << 20;
+
+/// Charged with the instance, so that most calls go to the budget only once.
+const SPARE_BYTES: usize = 64 << 10;
+
+/// A call that has grown by more than this is charged ahead. Otherwise a crowd of such calls would
+/// all grow halfway, and hold what each other need.
+const GRADUAL_GROWTH_BYTES: usize = 2 << 20;
 
 /// Traps a guest that grows too far, instead of refusing quietly, so that the cause is known.
 pub(crate) struct Limiter {
     limit: usize,
     deadline: Instant,
-    /// The size up to which this call needs no place among its plugin's large ones.
-    own: usize,
-    large_calls: Arc<Semaphore>,
-    place: Option<OwnedSemaphorePermit>,
+    /// `None` until it is known whose call this is.
+    charge: Option<Charge>,
+    first_memory: usize,
+    memory: usize,
+    /// Its stack, its table and the host's buffers.
+    beside: usize,
+    /// The largest answer to a lookup. Each replaces the one before it.
+    lookup: usize,
 }
 
 impl Limiter {
-    pub fn new(limit: usize, large_calls: Arc<Semaphore>, deadline: Instant) -> Self {
-        Self { limit, deadline, own: OWN_GROWTH_BYTES, large_calls, place: None }
+    pub fn new(limit: usize, deadline: Instant) -> Self {
+        let beside = GUEST_STACK_BYTES + LOG_BYTES;
+        Self { limit, deadline, charge: None, first_memory: 0, memory: 0, beside, lookup: 0 }
     }
+
+    /// Has a request pay for the instance, and for the `buffers` that it will be given.
+    pub fn charge_to(&mut self, account: &Account, buffers: usize) {
+        self.charge = Some(account.charge(Purpose::Guests));
+        self.beside += buffers;
+    }
+
+    /// Waits until the host may hold this much more for the guest.
+    pub async fn hold(&mut self, bytes: usize) -> wasmtime::Result<()> {
+        self.beside += bytes;
+        Ok(self.cover(0).await.map_err(overload)?)
+    }
+
+    /// Whether the host may hold a lookup's answer of this size. It exists, so it cannot wait.
+    pub fn may_hold_lookup(&mut self, bytes: usize) -> bool {
+        let needed = self.memory + self.beside + bytes;
+        let fits = self.charge().try_grow_to(needed).is_ok();
+        self.lookup = self.lookup.max(if fits { bytes } else { 0 });
+        fits
+    }
+
+    fn charge(&mut self) -> &mut Charge {
+        self.charge.get_or_insert_with(|| budget().charge(Purpose::Guests))
+    }
+
+    /// Sees that all is charged for. If it must ask for more, it asks for `ahead` bytes besides.
+    async fn cover(&mut self, ahead: usize) -> Result<(), Exhausted> {
+        let (needed, deadline) = (self.memory + self.beside + self.lookup, self.deadline);
+        let charge = self.charge();
+        if needed <= charge.bytes() {
+            return Ok(());
+        }
+        match charge.grow_to(needed + ahead, deadline).await {
+            Err(Exhausted::TooLarge { .. }) if ahead > 0 => charge.grow_to(needed, deadline).await,
+            result => result,
+        }
+    }
+}
+
+/// What a call that gets no memory fails with.
+pub fn overload(error: Exhausted) -> Failure {
+    Failure::new(Cause::Overload, format!("no memory for it: {error}"))
 }
 
 #[async_trait::async_trait]
@@ -47,28 +102,29 @@ impl ResourceLimiterAsync for Limiter {
             let detail = format!("asked for {desired} bytes of memory; limits.memory is {limit}");
             return stop(Cause::Memory, detail);
         }
+        // Instances share their first pages only until they write to them, so those count too.
         if current == 0 {
-            self.own += desired.min(SHARED_START_BYTES);
+            self.first_memory = desired;
+            self.charge().account().allow_for_instance(desired + GUEST_STACK_BYTES);
         }
-        if desired > self.own && self.place.is_none() {
-            let waiting = timeout_at(self.deadline, self.large_calls.clone().acquire_owned());
-            let Ok(Ok(place)) = waiting.await else {
-                return stop(Cause::Overload, "still waiting for memory that its other calls hold");
-            };
-            self.place = Some(place);
-        }
+        self.memory = desired;
+        let ahead = match desired.saturating_sub(self.first_memory) {
+            ..=GRADUAL_GROWTH_BYTES => SPARE_BYTES,
+            _ => (limit - desired).min(budget().limit() / 16),
+        };
+        self.cover(ahead).await.map_err(overload)?;
         Ok(true)
     }
 
     async fn table_growing(
         &mut self,
-        _: usize,
+        current: usize,
         desired: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
         if desired > TABLE_ELEMENTS {
             return stop(Cause::Memory, format!("asked for a table of {desired} elements"));
         }
-        Ok(true)
+        self.hold(desired.saturating_sub(current) * ELEMENT_BYTES).await.map(|()| true)
     }
 }

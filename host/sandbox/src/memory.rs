@@ -38,6 +38,17 @@ pub(crate) fn yielding<'a, R: Send>(
     })
 }
 
+/// The host function by which a guest answers, in either ABI.
+pub(crate) fn respond(
+    mut caller: Caller<'_, CallState>,
+    (ptr, len): (u32, u32),
+) -> Box<dyn Future<Output = wasmtime::Result<()>> + Send + '_> {
+    Box::new(async move {
+        let (memory, state) = split(&mut caller)?;
+        state.respond(memory.read(ptr, len)?).await
+    })
+}
+
 impl GuestMemory<'_> {
     fn range(&self, ptr: u32, len: usize) -> wasmtime::Result<Range<usize>> {
         let start = ptr as usize;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::time::Instant;
 use wadmit_core::{
     denial::is_denial,
     failure::{Cause, Failure},
@@ -30,7 +30,6 @@ pub(crate) struct Setup {
     /// JSON text.
     pub settings: String,
     pub memory_limit: usize,
-    pub large_calls: Arc<Semaphore>,
     pub unsupported: Unsupported,
 }
 
@@ -47,7 +46,7 @@ pub(crate) struct CallState {
     pub wapc: Buffers,
     lookups: usize,
     give_up: Option<Instant>,
-    limiter: Limiter,
+    pub limiter: Limiter,
     slice: TimeSlice,
     ticking: Ticking,
     /// The tick at which the call began.
@@ -66,7 +65,7 @@ impl CallState {
     ) -> Store<Self> {
         let began = ticking.ticks();
         let state = Self {
-            limiter: Limiter::new(setup.memory_limit, setup.large_calls.clone(), deadline),
+            limiter: Limiter::new(setup.memory_limit, deadline),
             setup,
             input: None,
             deadline,
@@ -121,7 +120,7 @@ impl CallState {
         }
     }
 
-    pub fn respond(&mut self, answer: &[u8]) -> wasmtime::Result<()> {
+    pub async fn respond(&mut self, answer: &[u8]) -> wasmtime::Result<()> {
         if self.answer.is_some() {
             return stop(Cause::Answer, "answered twice");
         }
@@ -131,6 +130,7 @@ impl CallState {
         if answer.len() > ANSWER_BYTES {
             return stop(Cause::Answer, format!("answered with more than {ANSWER_BYTES} bytes"));
         }
+        self.limiter.hold(answer.len()).await?;
         self.answer = Some(answer.to_vec());
         Ok(())
     }
@@ -153,6 +153,10 @@ impl CallState {
         // All its lookups may wait half the time it has left at the first, so that it can still
         // decide without their answers.
         let halfway = || self.deadline - (self.deadline - Instant::now()) / 2;
-        input.lookups.answer(query, *self.give_up.get_or_insert_with(halfway)).await
+        let answer = input.lookups.answer(query, *self.give_up.get_or_insert_with(halfway)).await;
+        if !self.limiter.may_hold_lookup(answer.len()) {
+            return refuse("unavailable", "the host has no memory for the answer".into());
+        }
+        answer
     }
 }

@@ -79,8 +79,12 @@ impl Command {
 
 pub fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
-    if matches!(command, Command::Serve(_)) {
+    if let Command::Serve(args) = &command {
         crate::server::reserve_files();
+        if let Err(error) = args.memory.start() {
+            eprintln!("error: cannot start a thread: {error}");
+            return ExitCode::from(2);
+        }
     }
     // The main thread's stack is too small for objects at the nesting limit.
     let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(|| run(command));
@@ -100,6 +104,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
     crate::crypto::install();
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .thread_name("wadmit")
+        .worker_threads(wadmit_memory::threads())
         .thread_stack_size(THREAD_STACK_BYTES)
         .enable_all()
         .build()?;

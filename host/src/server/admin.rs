@@ -7,7 +7,7 @@ use http::{StatusCode, header::CONTENT_TYPE};
 use prometheus_client::{encoding::text, metrics::gauge::Gauge, registry::Registry};
 use serde_json::{Value, json};
 
-use super::state::ServerState;
+use super::{memory_metrics, state::ServerState};
 
 type Shared = extract::State<Arc<ServerState>>;
 
@@ -43,6 +43,7 @@ async fn metrics(state: Shared) -> impl IntoResponse {
 fn served(state: &ServerState) -> Registry {
     let mut registry = Registry::with_prefix("wadmit");
     registry.register_collector(Box::new(state.webhooks.load_full()));
+    memory_metrics::register(&mut registry);
     let mut gauge = |name, help, value| {
         let gauge: Gauge = Gauge::default();
         gauge.set(value);

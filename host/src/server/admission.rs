@@ -11,12 +11,20 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{HeaderValue, Method, StatusCode, header, request::Parts};
-use tokio::time::timeout_at;
-use wadmit_core::{limits::LARGE_BYTES, review::Request};
-
-use super::{
-    body, budget::Reservation, connections::Connection, error::RequestError, state::ServerState,
+use tokio::time::{Instant, timeout_at};
+use wadmit_core::{
+    json,
+    limits::{BODY_VALUES, LARGE_BYTES},
+    review::Request,
 };
+use wadmit_memory::{Account, Exhausted, Idle, Purpose};
+
+use super::{body, connections::Connection, error::RequestError, state::ServerState};
+use crate::webhook::Webhook;
+
+/// While a body waits for memory over HTTP/2, it fills the window that its connection's other
+/// requests need.
+const HTTP2_WAIT: Duration = Duration::from_millis(250);
 
 /// A reply up to this size takes about as much as the bookkeeping of its stream.
 const SMALL_REPLY_BYTES: usize = 1024;
@@ -67,30 +75,26 @@ async fn judge(
         return Err(RequestError::Method);
     }
     let deadline = webhook.deadline(head.uri.query().and_then(timeout));
-    let mut reservation = Reservation::new(&state.budget);
-    let bytes = timeout_at(deadline, body::read(body, &mut reservation))
+    let account = webhook.memory.account();
+    let wait_until = || match head.version {
+        http::Version::HTTP_2 => deadline.min(Instant::now() + HTTP2_WAIT),
+        _ => deadline,
+    };
+    let bytes = timeout_at(deadline, body::read(body, &account, wait_until))
         .await
         .map_err(|_| RequestError::Incomplete)??;
     let _busy = connection.busy();
-    let request = if bytes.len() > LARGE_BYTES {
-        let parsing = tokio::task::spawn_blocking(move || (Request::parse(bytes), reservation));
-        let parsed;
-        (parsed, reservation) = parsing.await.map_err(|_| RequestError::Incomplete)?;
-        parsed?
-    } else {
-        Request::parse(bytes)?
-    };
-    reservation.judge(Arc::as_ptr(&webhook).addr(), request.index_bytes())?;
+    let request = Arc::new(parse(&webhook, bytes, &account, deadline).await?);
     connection.trust();
 
-    let request = Arc::new(request);
-    let reply = webhook.admit(request.clone(), deadline).await;
+    let reply = webhook.admit(request.clone(), &account, deadline).await;
     let review = match reply.to_review(&request) {
         Ok(review) if review.len() > SMALL_REPLY_BYTES => {
-            drop(reservation);
-            let reservation =
-                Reservation::for_reply(&state.budget, review.len(), connection.eviction());
-            Bytes::from_owner(CountedReply(review, reservation))
+            // It exists already and may be a denial, so it is never refused.
+            let unread = webhook.memory.account();
+            unread.charge(Purpose::Objects).keep_results(review.len());
+            let eviction = connection.eviction();
+            Bytes::from_owner(CountedReply(review, unread.idle(move || eviction.notify_one())))
         }
         Ok(review) => review.into(),
         Err(cause) => {
@@ -104,8 +108,29 @@ async fn judge(
     Ok(response)
 }
 
+async fn parse(
+    webhook: &Webhook,
+    bytes: Vec<u8>,
+    account: &Account,
+    deadline: Instant,
+) -> Result<Request, RequestError> {
+    let most = json::most_index_bytes(&bytes, BODY_VALUES);
+    let mut charge = account.take(Purpose::Objects, most, deadline).await?;
+    if bytes.len() <= LARGE_BYTES {
+        charge.keep();
+        return Ok(Request::parse(bytes)?);
+    }
+    let parse = move || {
+        let request = Request::parse(bytes)?;
+        charge.set(request.index_bytes());
+        charge.keep();
+        Ok(request)
+    };
+    webhook.blocking.run(true, deadline, parse).await.map_err(|_| Exhausted::Busy)?
+}
+
 /// A reply that is counted until it is sent, in case the client never reads it.
-struct CountedReply(String, #[expect(dead_code, reason = "held to be dropped")] Reservation);
+struct CountedReply(String, #[expect(dead_code, reason = "held to be dropped")] Idle);
 
 impl AsRef<[u8]> for CountedReply {
     fn as_ref(&self) -> &[u8] {

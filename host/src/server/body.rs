@@ -1,49 +1,62 @@
-//! Reading request bodies within the memory that all requests share.
+//! Reading request bodies within the memory budget.
 
 use std::{sync::Arc, time::Duration};
 
 use axum::body::{Body, HttpBody};
 use http_body_util::BodyExt;
-use tokio::sync::Notify;
-use wadmit_core::limits::BODY_BYTES;
+use tokio::{sync::Notify, time::Instant};
+use wadmit_core::limits::{BODY_BYTES, LARGE_BYTES};
+use wadmit_memory::{Account, Idle, Purpose};
 
-use super::{budget::Reservation, error::RequestError};
+use super::error::RequestError;
 
-/// Reads `body`, charging for it as it arrives: a client that only announces bytes holds none.
+/// Reads `body`, charging `account` for it as it arrives: a client that only announces bytes holds
+/// none. It waits for memory until `wait_until`.
 pub(super) async fn read(
     body: &mut Body,
-    reservation: &mut Reservation,
+    account: &Account,
+    wait_until: impl Fn() -> Instant,
 ) -> Result<Vec<u8>, RequestError> {
-    let longest = match body.size_hint().exact() {
+    // With long steps, bodies that must wait do so before they hold much.
+    let (longest, step) = match body.size_hint().exact() {
         Some(announced) if announced > BODY_BYTES as u64 => return Err(RequestError::TooLarge),
-        Some(announced) => announced as usize,
-        None => BODY_BYTES,
+        Some(announced) if announced > LARGE_BYTES as u64 => {
+            account.mark_large();
+            (announced as usize, 8)
+        }
+        Some(announced) => (announced as usize, 2),
+        None => (BODY_BYTES, 2),
     };
-    let mut bytes = Vec::new();
-    let mut displaced: Option<Arc<Notify>> = None;
+    let (mut charge, mut bytes) = (account.charge(Purpose::Bodies), Vec::new());
+    let mut idle: Option<(Arc<Notify>, Idle)> = None;
     loop {
-        let frame = match &displaced {
+        let frame = match &idle {
             None => body.frame().await,
-            Some(displaced) => tokio::select! {
+            Some((evicted, _)) => tokio::select! {
                 frame = body.frame() => frame,
-                () = displaced.notified() => return Err(RequestError::Overloaded),
+                () = evicted.notified() => return Err(RequestError::Stalled),
             },
         };
-        let Some(frame) = frame else { return Ok(bytes) };
+        let Some(frame) = frame else {
+            charge.keep();
+            return Ok(bytes);
+        };
         let Ok(data) = frame.map_err(|_| RequestError::Incomplete)?.into_data() else { continue };
         let needed = bytes.len() + data.len();
         if needed > BODY_BYTES {
             return Err(RequestError::TooLarge);
         }
         if needed > bytes.capacity() {
-            let capacity = (needed * 2).min(longest).max(needed);
-            reservation.grow(capacity - bytes.capacity())?;
+            idle = None;
+            let capacity = (needed * step).min(longest).max(needed);
+            charge.grow_to(capacity, wait_until()).await?;
             bytes.reserve_exact(capacity - bytes.len());
         }
         bytes.extend_from_slice(&data);
         // Most bodies come in one piece, and never wait.
-        if displaced.is_none() && !body.is_end_stream() {
-            reservation.wait(displaced.insert(Arc::default()).clone());
+        if idle.is_none() && !body.is_end_stream() {
+            let evicted = Arc::new(Notify::new());
+            idle = Some((evicted.clone(), account.idle(move || evicted.notify_one())));
         }
     }
 }

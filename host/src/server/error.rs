@@ -8,6 +8,7 @@ use prometheus_client::{
     registry::Registry,
 };
 use wadmit_core::{json, limits::BODY_BYTES, review::Malformed};
+use wadmit_memory::Exhausted;
 
 use super::connections::Eviction;
 use crate::throttle::Throttle;
@@ -24,8 +25,10 @@ pub(super) enum RequestError {
     TooLarge,
     #[error("the body did not arrive whole before the deadline")]
     Incomplete,
-    #[error("overloaded: requests in flight hold all the memory that they may")]
-    Overloaded,
+    #[error("overloaded: {0}")]
+    Overloaded(#[from] Exhausted),
+    #[error("overloaded: the body was slow to arrive, and other requests need its memory")]
+    Stalled,
 }
 
 const REASONS: [(&str, StatusCode); 6] = [
@@ -62,12 +65,12 @@ impl ErrorResponses {
             RequestError::Malformed(_) => 2,
             RequestError::TooLarge => 3,
             RequestError::Incomplete => 4,
-            RequestError::Overloaded => 5,
+            RequestError::Overloaded(_) | RequestError::Stalled => 5,
         };
         let (reason, status) = REASONS[index];
         self.0[index].inc();
         let line =
-            if matches!(error, RequestError::Overloaded) { self.1.pass() } else { Some(None) };
+            if reason == "overloaded" { self.1.pass() } else { Some(None) };
         if let Some(skipped) = line {
             tracing::warn!(reason, detail = error.to_string(), skipped, "request refused");
         }

@@ -3,10 +3,10 @@
 mod admin;
 mod admission;
 mod body;
-mod budget;
 mod connections;
 mod error;
 mod listener;
+mod memory_metrics;
 mod state;
 
 pub use listener::{Listener, Serving, most_waiting_calls, reserve_files};

@@ -11,10 +11,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    budget::Budget,
-    error::{ErrorResponses, ShedConnections},
-};
+use super::error::{ErrorResponses, ShedConnections};
 use crate::webhook::{Webhook, Webhooks};
 
 /// Ready for handshakes.
@@ -35,7 +32,6 @@ pub struct ServerState {
     pub draining: CancellationToken,
     holds: Mutex<BTreeMap<&'static str, String>>,
     sections: Mutex<BTreeMap<&'static str, Value>>,
-    pub(super) budget: Arc<Budget>,
     pub(super) errors: ErrorResponses,
     pub(super) shed: ShedConnections,
 }
@@ -54,7 +50,6 @@ impl ServerState {
             holds: Mutex::new([("plugins", "plugins are loading".to_owned())].into()),
             draining: CancellationToken::new(),
             sections: Mutex::default(),
-            budget: Arc::default(),
         })
     }
 

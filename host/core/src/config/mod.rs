@@ -18,4 +18,4 @@ pub use plugin::{Limits, Mode, OnFailure, OnRemove, Plugin};
 pub use source::{SCHEMA, Source};
 pub use webhook::{Config, FailurePolicy, Webhook, WebhookType};
 
-pub use crate::validate::{Problems, duration};
+pub use crate::validate::{Problems, bytes, duration};

@@ -24,6 +24,20 @@ pub(super) struct Span {
     pub next: u32,
 }
 
+/// The size of the index of this many keys and values.
+pub fn index_bytes(values: usize) -> usize {
+    values * size_of::<Span>()
+}
+
+/// The largest index that `text` can have if it may hold `most_values`, told without building it.
+pub fn most_index_bytes(text: &[u8], most_values: usize) -> usize {
+    // Each key or value but the first follows one of these, and takes a byte of its own.
+    let count = || b",:[{".iter().map(|byte| memchr::memchr_iter(*byte, text).count()).sum();
+    let dense = text.len() / 2;
+    let values = if text.len() <= 16 << 10 { dense } else { dense.min(count()) };
+    index_bytes(values.min(most_values) + 1)
+}
+
 pub(super) fn build(text: &[u8], most: usize) -> Result<Vec<Span>, Error> {
     if u32::try_from(text.len()).is_err() {
         return Err(Error::TooLong);
@@ -238,6 +252,18 @@ fn a_plain_run_ends_at_the_first_special_byte_wherever_it_lies() {
             text[at] = byte;
             let special = byte < 0x20 || byte == b'"' || byte == b'\\';
             assert_eq!(plain_run(&text), if special { at } else { 19 }, "{byte} at {at}");
+        }
+    }
+}
+
+#[test]
+fn an_index_is_never_larger_than_was_told_beforehand() {
+    for item in ["0", "[]", "{}", "[[[0]]]", r#"{"":0}"#, r#""a,b:[{""#, r#""plain text""#] {
+        for count in [1, 20_000] {
+            let text = format!("[{}]", vec![item; count].join(","));
+            let built = index_bytes(build(text.as_bytes(), usize::MAX).unwrap().len());
+            let told = most_index_bytes(text.as_bytes(), usize::MAX);
+            assert!(built <= told && (count == 1 || told <= 5 * built), "{item} {count}");
         }
     }
 }

@@ -12,7 +12,7 @@ mod string;
 #[cfg(test)]
 mod tests;
 
-pub use index::Error;
+pub use index::{Error, index_bytes, most_index_bytes};
 #[cfg(test)]
 pub(crate) use node::LOOKS;
 pub use node::{Document, Kind, Node, NodeId};

@@ -22,7 +22,7 @@ use problems::Report;
 pub use schema::schema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-pub use units::{InvalidAmount, duration};
+pub use units::{InvalidAmount, bytes, duration};
 
 use crate::yaml::{self, Document, Position};
 

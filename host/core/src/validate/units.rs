@@ -46,7 +46,7 @@ pub(super) fn timeout(text: &str) -> Result<Duration, InvalidAmount> {
 }
 
 /// A quantity, whose unit may also follow a space, have any case and end in `B`.
-pub(super) fn memory(text: &str) -> Result<usize, InvalidAmount> {
+pub fn bytes(text: &str) -> Result<usize, InvalidAmount> {
     let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let (number, unit) = (number.trim_end(), &text[number.len()..]);
     if unit == "m" {
@@ -58,7 +58,11 @@ pub(super) fn memory(text: &str) -> Result<usize, InvalidAmount> {
     let quantity = (number.parse::<f64>().ok().zip(suffix))
         .and_then(|(number, suffix)| format!("{number}{suffix}").parse::<Quantity>().ok())
         .ok_or_else(|| InvalidAmount::Memory(text.into()))?;
-    match quantity.as_f64().ceil() as usize {
+    Ok(quantity.as_f64().ceil() as usize)
+}
+
+pub(super) fn memory(text: &str) -> Result<usize, InvalidAmount> {
+    match bytes(text)? {
         bytes @ PAGE_BYTES..=PLUGIN_MEMORY_BYTES => Ok(bytes),
         bytes => Err(InvalidAmount::MemoryRange(text.into(), bytes)),
     }

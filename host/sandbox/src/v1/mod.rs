@@ -14,7 +14,7 @@ use crate::{
     error::LoadError,
     input::Input,
     logs::{Level, reported},
-    memory::{split, yielding},
+    memory::{respond, split, yielding},
     state::CallState,
     trap::stop,
     wasi::unix_time,
@@ -92,14 +92,7 @@ pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
         })
     })?;
     linker.func_wrap(MODULE, "now", || unix_time().as_millis() as i64)?;
-    linker.func_wrap(
-        MODULE,
-        "respond",
-        |mut caller: Caller<'_, CallState>, ptr: u32, len: u32| {
-            let (memory, state) = split(&mut caller)?;
-            state.respond(memory.read(ptr, len)?)
-        },
-    )?;
+    linker.func_wrap_async(MODULE, "respond", respond)?;
     linker.func_wrap(
         MODULE,
         "log",

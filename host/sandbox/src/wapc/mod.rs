@@ -17,8 +17,9 @@ use wasmtime::{Caller, Func, Linker, Store};
 
 use crate::{
     error::LoadError,
+    input::Input,
     logs::{Level, reported, shorten},
-    memory::{split, yielding},
+    memory::{respond, split, yielding},
     state::CallState,
 };
 
@@ -37,10 +38,7 @@ pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
             })
         },
     )?;
-    linker.func_wrap(MODULE, "__guest_response", |mut guest: Guest<'_>, ptr: u32, len: u32| {
-        let (memory, state) = split(&mut guest)?;
-        state.respond(memory.read(ptr, len)?)
-    })?;
+    linker.func_wrap_async(MODULE, "__guest_response", respond)?;
     linker.func_wrap(MODULE, "__guest_error", |mut guest: Guest<'_>, ptr: u32, len: u32| {
         let (memory, state) = split(&mut guest)?;
         state.wapc.guest_error = Some(state.wapc.error_text(memory.read(ptr, len)?));
@@ -134,12 +132,11 @@ pub(crate) async fn admit(store: &mut Store<CallState>, entry: Func) -> wasmtime
     call(store, entry, "validate", payload).await
 }
 
-pub(crate) fn read_answer(document: &Document, state: &CallState) -> Result<Answer, Failure> {
+pub(crate) fn read_answer(document: &Document, input: &Input) -> Result<Answer, Failure> {
     let mut answer = Answer::read(document.root(), "accepted", "audit_annotations")?;
     let mutated = document.root().get("mutated_object").and_then(Node::non_null);
     if let Some(mutated) = mutated.filter(|_| !answer.is_denial()) {
-        let given = state.input.as_ref().and_then(|input| input.object());
-        answer.verdict = Verdict::Allow(mutation::patch(given, mutated)?);
+        answer.verdict = Verdict::Allow(mutation::patch(input.object(), mutated)?);
     }
     Ok(answer)
 }

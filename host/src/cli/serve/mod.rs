@@ -2,6 +2,7 @@
 
 mod cluster;
 mod membership;
+mod memory;
 mod shutdown;
 
 use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
@@ -59,6 +60,8 @@ pub struct Args {
     #[arg(long)]
     pagemap_scan: bool,
     #[command(flatten)]
+    pub(super) memory: memory::Args,
+    #[command(flatten)]
     cluster: cluster::Args,
     #[command(flatten)]
     logging: logging::Args,
@@ -73,6 +76,7 @@ fn address(text: &str) -> anyhow::Result<SocketAddr> {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let _flush = args.logging.start();
+    args.memory.log();
     let signals = shutdown::Signals::listen()?;
     let (config_trigger, tls_trigger) = (Trigger::listen()?, Trigger::listen()?);
     let membership = args.cluster.options(args.tls_cert.is_some())?;

@@ -1,0 +1,125 @@
+//! What the guard is charged beforehand, against what it allocates.
+
+use serde_json::json;
+use wadmit_core::{
+    guard::{self, Context, PointerSet, Proposal},
+    json::Document,
+    review::Request,
+};
+
+use crate::support::Review;
+
+const ITEMS: usize = 4200;
+
+/// What glibc adds to each block.
+const BLOCK_BYTES: u64 = 16;
+
+type Item = fn(usize) -> String;
+
+fn joined(item: Item) -> String {
+    Vec::from_iter((0..ITEMS).map(item)).join(",")
+}
+
+/// Members that the operation has no use for are ignored.
+fn op(name: &str, path: &str, value: &str) -> String {
+    let from = if matches!(name, "copy" | "move") { r#""from":"/spec/data","# } else { "" };
+    format!(r#"{{"op":"{name}","path":"{path}",{from}"value":{value}}}"#)
+}
+
+/// The charge for patching `object` and joining that with no earlier change, and the peak of each.
+fn charged_and_spent(object: &str, ops: &str) -> (usize, usize) {
+    let kind = Document::parse(object).unwrap().root().text("kind").unwrap().into_owned();
+    let api_version = if kind == "Pod" { "v1" } else { "example.com/v1" };
+    let mut review = Review::create(json!({"apiVersion": api_version, "kind": kind})).0;
+    review["request"]["object"] = "@".into();
+    let request = Request::parse(review.to_string().replace("\"@\"", object).into()).unwrap();
+    let (object, patch) = (request.object().unwrap(), Document::parse(format!("[{ops}]")).unwrap());
+    let peak = |work: &mut dyn FnMut()| {
+        let counted = allocation_counter::measure(work);
+        (counted.bytes_max + counted.count_max * BLOCK_BYTES) as usize
+    };
+    let spent = [&[][..], &["/spec/data".to_owned()]].map(|removable| {
+        let proposal = Proposal {
+            context: Context { request: &request, schema: None, minor: None },
+            object,
+            patch: patch.root(),
+            validating: false,
+            allow_remove: &PointerSet::new(removable),
+            allow_invalid: &PointerSet::new(&[]),
+            may_be_repaired: true,
+            write_object: true,
+        };
+        let mut change = None;
+        let guarding = peak(&mut || change = guard::guard(proposal).unwrap().change);
+        let after = change.map(|change| Document::parse(change.object).unwrap());
+        let diff = |after: &Document| peak(&mut || drop(guard::diff(object, after.root(), None)));
+        guarding.max(after.as_ref().map_or(0, diff))
+    });
+    (guard::footprint(object, patch.root()).work, spent[0].max(spent[1]))
+}
+
+fn widget(data: &str) -> String {
+    format!(r#"{{"kind":"Widget","metadata":{{"name":"w"}},"spec":{{"data":{data}}}}}"#)
+}
+
+#[test]
+fn the_guard_never_allocates_more_than_it_was_charged() {
+    let items: [(Item, Item); 9] = [
+        (|_| "0".into(), |_| "1".into()),
+        (|_| "{}".into(), |_| r#"{"a":1}"#.into()),
+        (|_| "[]".into(), |_| "[0]".into()),
+        (|at| format!("[[[[[{at},0]]]]]"), |at| format!("[[[[[{at},1]]]]]")),
+        (|at| format!(r#"{{"name":{at}}}"#), |at| format!(r#"{{"name":{},"a":1}}"#, ITEMS - 1 - at)),
+        (|at| format!(r#"{{"odd":{at},"a":1}}"#), |at| format!(r#"{{"odd":{at},"b":1}}"#)),
+        (
+            |at| format!(r#"{{"name":{at},"a":{{"a":{{"a":{{"a":{{"a":{{"a":0}}}}}}}}}}}}"#),
+            |at| format!(r#"{{"name":{at},"a":{{"a":{{"a":{{"a":{{"a":{{"a":1}}}}}}}}}}}}"#),
+        ),
+        (|at| format!(r#""{at:0400}""#), |at| format!(r#""{:0400}""#, at + 1)),
+        (|at| format!(r#"{{"name":{at},"a":"{at:0400}"}}"#), |at| format!(r#"{{"name":{}}}"#, ITEMS - at)),
+    ];
+    let mut cases = Vec::new();
+    for (given, wanted) in items {
+        let object = widget(&format!("[{}]", joined(given)));
+        for ops in [
+            op("add", "/spec/data/-", &wanted(0)),
+            op("add", "/spec/data/0", &wanted(0)),
+            op("replace", "/spec/data/7", &wanted(9)),
+            op("remove", "/spec/data/0", "0"),
+            op("replace", "/spec/data", "[]"),
+            op("replace", "/spec/data", &format!("[{}]", joined(wanted))),
+            op("move", "/spec/moved", "0"),
+            op("copy", "/spec/data/-", "0"),
+            op("add", "/metadata/labels", r#"{"a":"b"}"#),
+        ] {
+            cases.push((object.clone(), ops));
+        }
+    }
+    let (zeros, ones): (Item, Item) = (|at| format!(r#""{at}":0"#), |at| format!(r#""{at}":1"#));
+    let under_long_key = |entries: &str| format!(r#"{{"{}":{{{entries}}}}}"#, "~".repeat(500));
+    for wanted in [joined(ones), String::new()] {
+        let map = widget(&format!("{{{}}}", joined(zeros)));
+        cases.push((map.clone(), op("add", "/spec/data/new", "1")));
+        cases.push((map, op("replace", "/spec/data", &format!("{{{wanted}}}"))));
+        let ops = op("replace", "/spec/data", &under_long_key(&wanted));
+        cases.push((widget(&under_long_key(&joined(zeros))), ops));
+    }
+    let named: Item = |at| format!(r#"{{"name":"v{at}"}}"#);
+    for (env, volumes) in [(joined(named), joined(named)), (joined(|_| "{}".into()), "".into())] {
+        let containers = format!(r#"[{{"name":"a","image":"a","env":[{env}]}}]"#);
+        let spec = format!(r#"{{"containers":{containers},"volumes":[{volumes}]}}"#);
+        let pod = format!(r#"{{"kind":"Pod","metadata":{{"name":"p"}},"spec":{spec}}}"#);
+        cases.push((pod.clone(), op("add", "/metadata/labels", r#"{"a":"b"}"#)));
+        cases.push((pod.clone(), op("add", "/metadata/labels", r#"{"a":"not valid"}"#)));
+        cases.push((pod, op("replace", "/spec/containers/0/image", r#""b""#)));
+    }
+
+    let measured = cases.iter().map(|(object, ops)| {
+        let (charged, spent) = charged_and_spent(object, ops);
+        (100 * spent / charged, format!("{spent} of {charged}: {ops:.70} on {object:.110}"))
+    });
+    let mut measured: Vec<_> = measured.collect();
+    measured.sort();
+    let (percent, _) = measured.last().unwrap();
+    assert!((50..100).contains(percent), "{:#?}", measured);
+}

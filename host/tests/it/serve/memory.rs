@@ -1,0 +1,100 @@
+//! The process stays under `--memory-limit`, and small requests go on. `make soak` has longer loads.
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::{
+    SERVE, following, host_within, named, setting,
+    sizes::{carrying, of_size},
+};
+use crate::support::*;
+
+const LIMIT: usize = 256 << 20;
+
+/// A host with `/healthy`, and with `script` on each of `/0`, `/1` and so on.
+async fn limited(paths: usize, script: Value) -> Host {
+    let plugin = |script| named("s", script, json!({"limits": {"timeout": "8s"}}));
+    let loaded = (0..paths).map(|index| webhook(&format!("/{index}"), [plugin(script.clone())]));
+    let webhooks = loaded.chain([webhook("/healthy", [plugin(setting("size"))])]);
+    Host::with(config(webhooks)).args(["--memory-limit", "256Mi"]).start().await
+}
+
+/// Runs `load` while small requests to `/healthy` must all succeed, and checks the memory after.
+async fn survives<T>(host: &Host, load: impl Future<Output = T>) -> T {
+    let healthy = async {
+        loop {
+            let reply = host.admit("/healthy", &Review::create(pod("web"))).await;
+            assert_eq!(reply.patch().as_ref(), Some(&setting("size")["patch"]), "{reply:?}");
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+    };
+    let outcome = tokio::select! { outcome = load => outcome, () = healthy => unreachable!() };
+    let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let peak = peak.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10;
+    assert!(peak < LIMIT, "the peak was {} MiB", peak >> 20);
+    eventually("every request's memory to be given back", async || {
+        let metrics = host.metrics().await;
+        let held = ["bodies", "objects", "guests", "guard"]
+            .map(|purpose| metrics.sum("wadmit_memory_charged_bytes", &[("purpose", purpose)]));
+        if held == [0.0; 4] { Ok(()) } else { Err(held) }
+    })
+    .await;
+    let metrics = host.metrics().await;
+    assert!(metrics.sum("wadmit_memory_waits_total", &[]) > 0.0, "the load never filled the budget");
+    outcome
+}
+
+#[tokio::test]
+async fn plugins_that_fill_their_memory_on_many_paths_take_turns() {
+    let host = limited(3, json!({"allocate": 40 << 20})).await;
+    let review = Review::create(pod("web"));
+    let call = async |index: usize| host.admit(&format!("/{}", index % 3), &review).await;
+    let replies = survives(&host, join_all((0..24).map(call))).await;
+    assert!(replies.iter().all(Reply::allowed));
+    let metrics = host.metrics().await;
+    let failed = metrics.sum("wadmit_failures_total", &[]);
+    assert_eq!(metrics.sum("wadmit_failures_total", &[("cause", "overload")]), failed);
+    assert!(failed < 12.0, "{failed} of 24 failed");
+}
+
+#[tokio::test]
+async fn long_lists_wait_for_the_guard() {
+    let append = json!([{"op": "add", "path": "/spec/data/-", "value": 1}]);
+    let host = limited(1, json!({"patch": append})).await;
+    let body = carrying(&format!("[{}0]", "0,".repeat(150_000)));
+    let call = async |_| host.post("/0?timeout=30s", body.clone()).await;
+    for reply in survives(&host, join_all((0..6).map(call))).await {
+        assert!(reply.patch().is_some(), "{reply:?}");
+    }
+}
+
+#[tokio::test]
+async fn large_bodies_wait_or_are_refused() {
+    let host = limited(1, json!({"spin": 50})).await;
+    let body = bytes::Bytes::from(of_size(7_800_000));
+    let call = async |_| host.post("/0?timeout=30s", body.clone()).await;
+    let replies = survives(&host, join_all((0..32).map(call))).await;
+    let count = |status| replies.iter().filter(|reply| reply.status == status).count();
+    assert!(count(200) >= 16 && count(200) + count(503) == 32, "{replies:?}");
+}
+
+#[tokio::test]
+async fn a_call_that_could_never_fit_fails_at_once_and_the_log_says_why() {
+    let plugin = named("s", json!({}), json!({"limits": {"memory": "1Gi", "timeout": "8s"}}));
+    let host = Host::with(config([webhook("/p", [plugin])]));
+    let host = host.args(["--memory-limit", "256Mi"]).start().await;
+    assert!(host.admit("/p", &following(json!({"allocate": 300 << 20}))).await.allowed());
+    let line = host.wait_for_log_where(|line| line["message"] == "plugin failed").await;
+    assert_eq!(line["cause"], "overload");
+    assert!(line["detail"].as_str().unwrap().contains("raise the limit"), "{line}");
+}
+
+#[tokio::test]
+async fn the_limit_is_reported_and_one_that_makes_no_sense_is_refused() {
+    let host = host_within("300M").await;
+    assert_eq!(host.metrics().await.sum("wadmit_memory_limit_bytes", &[]), 300e6);
+    for (limit, cause) in [("256", "at least 64Mi"), ("256m", "write 256Mi"), ("lots", "64Mi")] {
+        wadmit(SERVE).args(["--memory-limit", limit]).run().exits(2).refused(cause);
+    }
+}
