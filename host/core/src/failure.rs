@@ -52,7 +52,9 @@ impl Cause {
             Self::LogFlood => ("log_flood", "logged too much"),
             Self::BadPatch => ("bad_patch", "wrote a patch that Kubernetes would refuse"),
             Self::Removal => ("removal", "tried to remove what allowRemove does not cover"),
-            Self::Overload => ("overload", "had too many calls waiting, or no memory was left for it"),
+            Self::Overload => {
+                ("overload", "had too many calls waiting, or no memory was left for it")
+            }
             Self::NotLoaded => ("not_loaded", "did not load"),
         }
     }

@@ -90,7 +90,14 @@ impl Queue {
         self.tickets += 1;
         let (ticket, account, (granted, signal)) =
             (self.tickets, account.clone(), oneshot::channel());
-        self.waiters.push(Waiter { ticket, account, purpose, more, since: Instant::now(), granted });
+        self.waiters.push(Waiter {
+            ticket,
+            account,
+            purpose,
+            more,
+            since: Instant::now(),
+            granted,
+        });
         self.grant(ledger);
         self.waits += u64::from(signal.is_empty());
         Ok(Some((ticket, signal)))

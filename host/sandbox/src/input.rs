@@ -35,7 +35,8 @@ impl Input {
 
     /// The most that [`write_request`](Self::write_request) writes.
     pub(crate) fn request_bytes(&self) -> usize {
-        self.request.json().raw().len() + self.changed.as_ref().map_or(0, |it| it.root().raw().len())
+        self.request.json().raw().len()
+            + self.changed.as_ref().map_or(0, |it| it.root().raw().len())
     }
 
     /// Writes the whole AdmissionRequest, with the object as this plugin is to see it.

@@ -13,7 +13,7 @@ use wadmit_core::failure::{Cause, Failure};
 
 /// Runs one path's large jobs, two at a time, on threads that serve neither I/O nor guests.
 #[derive(Clone)]
-pub(super) struct BlockingPool(Arc<Semaphore>);
+pub(crate) struct BlockingPool(Arc<Semaphore>);
 
 impl BlockingPool {
     pub fn new() -> Self {

@@ -10,6 +10,7 @@ use wadmit_core::{
     limits::LARGE_BYTES,
     review::{Decision, Notes, Operation, Reply, Request},
 };
+use wadmit_memory::{Account, PathShare};
 use wadmit_sandbox::Share;
 
 use super::{
@@ -25,6 +26,9 @@ use super::{
 };
 use crate::kube::Schemas;
 
+/// For each key or value of two objects whose maps are compared in any order.
+const COMPARED_BYTES: usize = 64;
+
 pub struct Webhook {
     pub config: config::Webhook,
     pub plugins: Vec<Arc<Plugin>>,
@@ -33,7 +37,8 @@ pub struct Webhook {
     pub(super) schemas: Option<Schemas>,
     pub(super) share: Share,
     pub(super) metrics: PathMetrics,
-    pub(super) blocking: BlockingPool,
+    pub(crate) blocking: BlockingPool,
+    pub memory: PathShare,
     /// Bytes of answered requests that shadow plugins may still hold, shared by all paths.
     pub(super) shadow_bytes: Arc<Semaphore>,
 }
@@ -53,17 +58,28 @@ impl Webhook {
         Instant::now() + deadline::budget(timeout.unwrap_or(self.config.timeout))
     }
 
-    /// Judges `request`. Dropping the future stops the plugin that is running.
-    pub async fn admit(&self, request: Arc<Request>, deadline: Instant) -> Reply {
-        self.judge(request, deadline, false).await.reply
+    /// Judges `request` at the expense of `account`. Dropping the future stops the running plugin.
+    pub async fn admit(
+        &self,
+        request: Arc<Request>,
+        account: &Account,
+        deadline: Instant,
+    ) -> Reply {
+        self.judge(request, account.clone(), deadline, false).await.reply
     }
 
     /// As [`admit`](Self::admit), but waits for shadow plugins too and tells what each plugin did.
     pub async fn explain(&self, request: Arc<Request>, deadline: Instant) -> Outcome {
-        self.judge(request, deadline, true).await
+        self.judge(request, self.memory.account(), deadline, true).await
     }
 
-    async fn judge(&self, request: Arc<Request>, deadline: Instant, explain: bool) -> Outcome {
+    async fn judge(
+        &self,
+        request: Arc<Request>,
+        account: Account,
+        deadline: Instant,
+        explain: bool,
+    ) -> Outcome {
         let started = Instant::now();
         let schema = self.schemas.as_ref().and_then(|schemas| {
             let [group, version, kind] = request.kind();
@@ -78,6 +94,8 @@ impl Webhook {
             minor: self.schemas.as_ref().and_then(Schemas::minor),
             blocking: self.blocking.clone(),
             share: self.share.clone(),
+            account,
+            guard_bytes: 0,
             schema,
             deadline,
         };
@@ -109,6 +127,7 @@ impl Webhook {
             }
             if let Some(progress) = progress {
                 (patch, state.changed) = (progress.patch, progress.object);
+                state.guard_bytes += progress.guard_bytes;
                 state.tainted |= plugin.reads_secrets();
             }
             while (ends || index + 1 == plugins.len())
@@ -166,12 +185,15 @@ impl Webhook {
         if self.config.check_finalizer_removal || state.request.operation() != Operation::Update {
             return false;
         }
+        let old = state.request.old_object();
+        if old.and_then(|old| old.pointer("/metadata/deletionTimestamp")).is_none() {
+            return false;
+        }
         let request = state.request.clone();
         let large = request.json().raw().len() > LARGE_BYTES;
-        self.blocking
-            .run(large, state.deadline, move || guard::only_removes_finalizers(&request))
-            .await
-            .unwrap_or(false)
+        let bytes = request.json().values() * COMPARED_BYTES;
+        let compare = move || (guard::only_removes_finalizers(&request), 0);
+        state.run_guard(bytes, large, compare).await.unwrap_or(false)
     }
 
     /// A shadow plugin's call, which shares no thread, instance or buffer with enforcing ones.
@@ -182,7 +204,8 @@ impl Webhook {
     ) -> impl Future<Output = Option<Step>> + use<> {
         let bytes = state.request.json().raw().len() + state.request.index_bytes();
         let room = self.shadow_bytes.clone().try_acquire_many_owned(bytes as u32);
-        let (plugin, state) = (plugin.clone(), state.clone());
+        let state = ChainState { account: state.account.shadow(), ..state.clone() };
+        let plugin = plugin.clone();
         async move {
             let Ok(_room) = room else {
                 let failure = Failure::new(

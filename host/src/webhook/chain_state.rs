@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 use wadmit_core::{
+    failure::Failure,
     guard,
     guard::{Change, Context, Unrepaired},
     json::{Document, Node},
     review::Request,
     schema::Schema,
 };
-use wadmit_sandbox::Share;
+use wadmit_memory::{Account, Purpose, allocator, budget};
+use wadmit_sandbox::{Share, overload};
 
 use super::blocking::BlockingPool;
 
@@ -31,6 +33,9 @@ pub(super) struct ChainState {
     pub deadline: Instant,
     pub blocking: BlockingPool,
     pub share: Share,
+    pub account: Account,
+    /// What guarding the changes so far could take, and so what joining or checking them can.
+    pub guard_bytes: usize,
 }
 
 /// Where a chain stands after a plugin's change.
@@ -40,6 +45,16 @@ pub(super) struct Progress {
     /// Indexed only if something will read it.
     pub object: Option<Arc<Document>>,
     pub unrepaired: Option<Unrepaired>,
+    /// This change's part of [`ChainState::guard_bytes`].
+    pub guard_bytes: usize,
+}
+
+impl Progress {
+    /// The memory that it holds, and that its patch takes as base64 in the reply.
+    pub fn bytes(&self) -> usize {
+        let object = self.object.as_ref().map(|it| it.root().raw().len() + it.index_bytes());
+        object.unwrap_or(0) + self.patch.as_ref().map_or(0, |patch| patch.len() / 3 * 7)
+    }
 }
 
 impl ChainState {
@@ -56,7 +71,7 @@ impl ChainState {
         self.is_read_later || self.changed.is_some()
     }
 
-    pub fn after(&self, change: &mut Change) -> Progress {
+    pub fn after(&self, change: &mut Change, guard_bytes: usize) -> Progress {
         let index = || {
             Document::parse(&change.object).expect("the guard writes JSON within the nesting limit")
         };
@@ -67,6 +82,28 @@ impl ChainState {
             }
             _ => Some(change.patch.clone()),
         };
-        Progress { patch, object, unrepaired: change.unrepaired.take() }
+        Progress { patch, object, unrepaired: change.unrepaired.take(), guard_bytes }
+    }
+
+    /// Runs `work` once the budget has `bytes` for it. It gives its result, and how many bytes that
+    /// holds until the request ends.
+    pub async fn run_guard<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        large: bool,
+        work: impl FnOnce() -> (T, usize) + Send + 'static,
+    ) -> Result<T, Failure> {
+        let charge = self.account.take(Purpose::Guard, bytes, self.deadline).await;
+        let charge = charge.map_err(overload)?;
+        let work = move || {
+            let (result, held) = work();
+            // The next in line will spend this memory again, perhaps in another thread's arena.
+            if bytes > budget().limit() / 8 {
+                allocator::trim();
+            }
+            charge.keep_results(held);
+            result
+        };
+        self.blocking.run(large, self.deadline, work).await
     }
 }

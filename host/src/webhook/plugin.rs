@@ -173,7 +173,8 @@ impl Plugin {
         };
         let (request, changed) = (state.request.clone(), state.changed.clone());
         let (lookups, share, deadline) = (lookups.clone(), state.share.clone(), state.deadline);
-        let called = guest.call(Input { request, changed, lookups, share, deadline }).await;
+        let account = state.account.clone();
+        let called = guest.call(Input { request, changed, lookups, share, account, deadline }).await;
         (step.logs, step.fuel) = (called.logs, called.fuel);
         let answer = called.result?;
         let mut progress = None;
@@ -213,10 +214,19 @@ impl Plugin {
         let (plugin, owned) = (self.clone(), state.clone());
         // A shadow plugin is on its own thread already.
         let large = (size > LARGE_BYTES || copies()) && !self.is_shadow();
-        state
-            .blocking
-            .run(large, state.deadline, move || plugin.apply_guard(&owned, &patch))
-            .await?
+        let no_object = || {
+            Failure::new(Cause::BadPatch, "a patch for a request that has no object, as on DELETE")
+        };
+        let footprint = guard::footprint(state.object().ok_or_else(no_object)?, patch.ops());
+        let joining = if state.needs_object() { footprint.object + state.guard_bytes } else { 0 };
+        let work = move || {
+            let result = plugin.apply_guard(&owned, &patch, footprint.work);
+            let held = result.as_ref().map_or(0, |(guarded, progress)| {
+                guarded.bytes() + progress.as_ref().map_or(0, Progress::bytes)
+            });
+            (result, held)
+        };
+        state.run_guard(footprint.work + joining, large, work).await?
     }
 
     /// The failure for a patch that the guard would not send.
@@ -241,13 +251,11 @@ impl Plugin {
         &self,
         state: &ChainState,
         patch: &Patch,
+        guard_bytes: usize,
     ) -> Result<(Guarded, Option<Progress>), Failure> {
-        let no_object = || {
-            Failure::new(Cause::BadPatch, "a patch for a request that has no object, as on DELETE")
-        };
         let guarded = guard::guard(Proposal {
             context: state.context(),
-            object: state.object().ok_or_else(no_object)?,
+            object: state.object().expect("its footprint was measured"),
             patch: patch.ops(),
             validating: self.validating,
             allow_remove: &self.allow_remove,
@@ -257,7 +265,7 @@ impl Plugin {
         });
         let mut guarded = guarded.map_err(|error| self.refusal(&error))?;
         let counts = guarded.change.as_mut().filter(|_| !self.is_shadow());
-        let progress = counts.map(|change| state.after(change));
+        let progress = counts.map(|change| state.after(change, guard_bytes));
         Ok((guarded, progress))
     }
 }

@@ -34,8 +34,9 @@ pub(super) async fn roll_back<'h>(
         let Some(unrepaired) = held[at].unrepaired.clone() else { continue };
         let (plugin, state) = (&plugins[held[at].index], end.clone());
         let large = end.object()?.raw().len() > LARGE_BYTES;
-        let remaining = move || unrepaired.remaining(state.context(), state.object()?);
-        let failure = match end.blocking.run(large, end.deadline, remaining).await {
+        let remaining =
+            move || (state.object().and_then(|it| unrepaired.remaining(state.context(), it)), 0);
+        let failure = match end.run_guard(end.guard_bytes, large, remaining).await {
             Ok(None) => continue,
             Ok(Some(error)) => plugin.refusal(&error),
             Err(failure) => failure,

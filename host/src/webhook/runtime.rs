@@ -11,6 +11,7 @@ use wadmit_core::{
     limits::SHADOW_BUFFERED_BYTES,
     matching::Target,
 };
+use wadmit_memory::budget;
 use wadmit_sandbox::{Engine, Options};
 
 use super::{
@@ -34,7 +35,8 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn new(lookups: Lookups, options: Options) -> Result<Self, wadmit_sandbox::StartError> {
-        let shadow_bytes = Arc::new(Semaphore::new(SHADOW_BUFFERED_BYTES));
+        let shadow_bytes =
+            Arc::new(Semaphore::new(SHADOW_BUFFERED_BYTES.min(budget().limit() / 16)));
         Ok(Self { engine: Engine::new(options)?, lookups, schemas: None, shadow_bytes })
     }
 
@@ -120,6 +122,7 @@ impl Runtime {
             share: previous.map(|previous| previous.share.clone()).unwrap_or_default(),
             metrics: previous.map(|previous| previous.metrics.clone()).unwrap_or_default(),
             blocking: previous.map_or_else(BlockingPool::new, |previous| previous.blocking.clone()),
+            memory: previous.map_or_else(|| budget().path(), |previous| previous.memory.clone()),
             shadow_bytes: self.shadow_bytes.clone(),
         })
     }

@@ -55,7 +55,9 @@ impl<T> Chunks<T> {
     }
 
     pub fn into_vec(self) -> Vec<T> {
-        self.0.into_iter().flatten().collect()
+        let mut items = Vec::with_capacity(self.len());
+        items.extend(self.0.into_iter().flatten());
+        items
     }
 }
 

@@ -71,9 +71,8 @@ pub fn footprint(object: Node<'_>, patch: Node<'_>) -> Footprint {
     // Each copy can double what there is to copy.
     let may_copy = whole.bytes + PATCH_COPY_BYTES;
     let may_copy = Size { values: PATCH_VALUES.min(may_copy), bytes: may_copy };
-    let copied = (0..copies.min(32)).fold(Size::default(), |copied, _| {
-        copied.plus(copied).plus(reached).at_most(may_copy)
-    });
+    let copied = (0..copies.min(32))
+        .fold(Size::default(), |copied, _| copied.plus(copied).plus(reached).at_most(may_copy));
     let reached = reached.plus(copied);
     // Each value may get an operation or be a dropped removal, and either repeats its path.
     let paths = reached.values.saturating_mul(path_bytes + OPERATION_BYTES);
@@ -82,7 +81,10 @@ pub fn footprint(object: Node<'_>, patch: Node<'_>) -> Footprint {
     let patched = whole.plus(Size::of(patch)).plus(copied);
     Footprint {
         // A string that grows is held three times over for a moment.
-        work: FIXED_BYTES + reached.values.min(PATCH_VALUES) * REACHED_BYTES + checked + 3 * written,
+        work: FIXED_BYTES
+            + reached.values.min(PATCH_VALUES) * REACHED_BYTES
+            + checked
+            + 3 * written,
         object: 2 * patched.bytes + json::index_bytes(patched.values),
     }
 }

@@ -13,6 +13,7 @@ mod chunks;
 mod emit;
 mod error;
 mod finalizers;
+mod footprint;
 mod merge;
 mod op;
 #[cfg(any(test, feature = "testing"))]
@@ -31,6 +32,7 @@ pub use check::Context;
 use check::Invalid;
 pub use error::BadPatch;
 pub use finalizers::only_removes_finalizers;
+pub use footprint::{Footprint, footprint};
 pub use owned::{CONTROLLED_RESOURCES, LeftOut};
 use tree::Tree;
 
@@ -66,6 +68,15 @@ pub struct Guarded {
     /// The removals that were not carried out: pointers into the object, fit for `allowRemove`.
     pub dropped: Vec<String>,
     pub left_out: Option<LeftOut>,
+}
+
+impl Guarded {
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let dropped = self.dropped.iter().map(|path| size_of::<String>() + path.capacity());
+        let change = self.change.iter().map(|change| change.patch.len() + change.object.len());
+        dropped.chain(change).sum()
+    }
 }
 
 pub struct Change {

@@ -151,6 +151,11 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// How many items a list has, or how many keys and values a map has.
+    pub fn child_count(self) -> usize {
+        self.children(self.kind()).count()
+    }
+
     /// A list's items; none for any other value.
     pub fn items(self) -> impl Iterator<Item = Self> + Clone {
         self.children(Kind::List)

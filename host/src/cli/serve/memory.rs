@@ -27,7 +27,10 @@ impl Args {
     pub fn log(&self) {
         let (bytes, from) = choose(self.memory_limit, cgroup_limit());
         if self.memory_limit.is_some_and(|asked| asked > bytes) {
-            tracing::warn!(bytes, "--memory-limit is above the cgroup's limit, which is used instead");
+            tracing::warn!(
+                bytes,
+                "--memory-limit is above the cgroup's limit, which is used instead"
+            );
         }
         tracing::info!(bytes, from, threads = wadmit_memory::threads(), "memory limit");
     }

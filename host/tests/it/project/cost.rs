@@ -75,7 +75,8 @@ fn costs<const N: usize>(
         let mut counts = [(); 15].map(|()| {
             let serve = || {
                 let request = parse();
-                let reply = tokio.block_on(webhook.admit(request.clone(), webhook.deadline(None)));
+                let (account, deadline) = (webhook.memory.account(), webhook.deadline(None));
+                let reply = tokio.block_on(webhook.admit(request.clone(), &account, deadline));
                 reply.to_review(&request).unwrap();
             };
             allocation_counter::measure(serve).count_total

@@ -69,14 +69,20 @@ fn the_guard_never_allocates_more_than_it_was_charged() {
         (|_| "{}".into(), |_| r#"{"a":1}"#.into()),
         (|_| "[]".into(), |_| "[0]".into()),
         (|at| format!("[[[[[{at},0]]]]]"), |at| format!("[[[[[{at},1]]]]]")),
-        (|at| format!(r#"{{"name":{at}}}"#), |at| format!(r#"{{"name":{},"a":1}}"#, ITEMS - 1 - at)),
+        (
+            |at| format!(r#"{{"name":{at}}}"#),
+            |at| format!(r#"{{"name":{},"a":1}}"#, ITEMS - 1 - at),
+        ),
         (|at| format!(r#"{{"odd":{at},"a":1}}"#), |at| format!(r#"{{"odd":{at},"b":1}}"#)),
         (
             |at| format!(r#"{{"name":{at},"a":{{"a":{{"a":{{"a":{{"a":{{"a":0}}}}}}}}}}}}"#),
             |at| format!(r#"{{"name":{at},"a":{{"a":{{"a":{{"a":{{"a":{{"a":1}}}}}}}}}}}}"#),
         ),
         (|at| format!(r#""{at:0400}""#), |at| format!(r#""{:0400}""#, at + 1)),
-        (|at| format!(r#"{{"name":{at},"a":"{at:0400}"}}"#), |at| format!(r#"{{"name":{}}}"#, ITEMS - at)),
+        (
+            |at| format!(r#"{{"name":{at},"a":"{at:0400}"}}"#),
+            |at| format!(r#"{{"name":{}}}"#, ITEMS - at),
+        ),
     ];
     let mut cases = Vec::new();
     for (given, wanted) in items {

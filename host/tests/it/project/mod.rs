@@ -2,4 +2,5 @@
 
 mod cost;
 mod docs;
+mod footprint;
 mod frozen;

@@ -84,21 +84,6 @@ async fn calls_run_and_queue_up_to_their_limits() {
 }
 
 #[tokio::test]
-async fn calls_that_grow_far_take_turns() {
-    let own = OWN_GROWTH_BYTES / PAGE;
-    for (pages, at_once) in [(own, LARGE_CALLS + 1), (own + 1, LARGE_CALLS)] {
-        let guest =
-            load("", &format!("(drop (memory.grow (i32.const {pages}))) {LOOK_UP} (call $allow)"))
-                .await;
-        let gate = Gate::closed();
-        let running = gate.send(std::iter::repeat_n(&guest, LARGE_CALLS + 1));
-        gate.holds(at_once).await;
-        gate.open();
-        assert_eq!(running.join_all().await, [Ok(true); LARGE_CALLS + 1]);
-    }
-}
-
-#[tokio::test]
 async fn a_run_of_host_calls_with_no_loop_still_times_out() {
     let import = r#"(import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))"#;
     let calls = "(drop (call $random (i32.const 4096) (i32.const 1048576)))".repeat(1000);

@@ -98,7 +98,8 @@ fn input() -> Input {
     let request = Request::parse(Review::create(pod("web")).0.to_string().into()).unwrap();
     let deadline = Instant::now() + PATIENCE;
     let (lookups, share) = (Arc::new(Measuring), Default::default());
-    Input { request: Arc::new(request), changed: None, lookups, share, deadline }
+    let account = wadmit_memory::budget().account();
+    Input { request: Arc::new(request), changed: None, lookups, share, account, deadline }
 }
 
 /// Whether it allowed, or why it failed.

@@ -11,9 +11,9 @@ use tokio::{
     net::TcpStream,
 };
 use tokio_rustls::{TlsConnector, client::TlsStream};
-use wadmit_core::limits::{BUFFERED_BYTES, CONNECTIONS, LARGE_BYTES};
+use wadmit_core::limits::{CONNECTIONS, LARGE_BYTES};
 
-use super::plain_host;
+use super::{host_within, plain_host};
 use crate::support::*;
 
 async fn connect(host: &Host) -> TlsStream<TcpStream> {
@@ -57,10 +57,10 @@ async fn a_stalled_or_oversized_request_is_refused_without_waiting_for_the_rest(
 
 #[tokio::test]
 async fn bodies_that_stall_make_way_for_those_that_arrive() {
-    let host = plain_host().await;
+    let host = host_within("256Mi").await;
     let almost = post("?timeout=30s", LARGE_BYTES, &" ".repeat(LARGE_BYTES - 1));
     let mut stalled = Vec::new();
-    for _ in 0..BUFFERED_BYTES / LARGE_BYTES + 8 {
+    for _ in 0..(160 << 20) / LARGE_BYTES {
         let mut stream = connect(&host).await;
         stream.write_all(almost.as_bytes()).await.unwrap();
         stream.flush().await.unwrap();

@@ -41,7 +41,10 @@ async fn survives<T>(host: &Host, load: impl Future<Output = T>) -> T {
     })
     .await;
     let metrics = host.metrics().await;
-    assert!(metrics.sum("wadmit_memory_waits_total", &[]) > 0.0, "the load never filled the budget");
+    assert!(
+        metrics.sum("wadmit_memory_waits_total", &[]) > 0.0,
+        "the load never filled the budget"
+    );
     outcome
 }
 

@@ -8,6 +8,7 @@ mod failures;
 mod isolation;
 mod lifecycle;
 mod logs;
+mod memory;
 mod protocol;
 mod sizes;
 mod startup;
@@ -46,6 +47,12 @@ fn following(script: Value) -> Review {
 /// A host with the scripted guest on `/p`.
 async fn plain_host() -> Host {
     Host::with(config([webhook("/p", [scripted(json!({}))])])).start().await
+}
+
+/// The same under `--memory-limit`.
+async fn host_within(limit: &str) -> Host {
+    let config = config([webhook("/p", [scripted(json!({}))])]);
+    Host::with(config).args(["--memory-limit", limit]).start().await
 }
 
 /// Calls `/p` of a host that serves a self-signed certificate.

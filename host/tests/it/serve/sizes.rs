@@ -4,16 +4,16 @@ use futures_util::{future::join_all, stream};
 use serde_json::json;
 use wadmit_core::limits::{BODY_BYTES, BODY_VALUES, DENIAL_BYTES, NESTING, SHADOW_BUFFERED_BYTES};
 
-use super::{following, plain_host, setting};
+use super::{following, host_within, plain_host, setting};
 use crate::support::*;
 
 /// A review of a custom resource whose `spec.data` is this JSON text.
-fn carrying(data: &str) -> String {
+pub(super) fn carrying(data: &str) -> String {
     let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": {"data": "@"}});
     Review::create(widget).0.to_string().replace("\"@\"", data)
 }
 
-fn of_size(bytes: usize) -> String {
+pub(super) fn of_size(bytes: usize) -> String {
     carrying(&format!("\"{}\"", "x".repeat(bytes - carrying("\"\"").len())))
 }
 
@@ -99,7 +99,7 @@ async fn a_denial_that_is_too_long_is_cut_and_stands() {
 
 #[tokio::test]
 async fn a_flood_of_large_bodies_is_refused_while_small_ones_are_served() {
-    let host = plain_host().await;
+    let host = host_within("256Mi").await;
     // Each sends all but its last byte, and waits.
     let (finish, waiting) = tokio::sync::watch::channel(false);
     let body = bytes::Bytes::from(of_size(30 << 20));
