@@ -68,7 +68,9 @@ bench: bench-programs
 	target/$(MEASURED)/wadmit-bench isolation
 	target/$(MEASURED)/wadmit-bench loading
 
+# Needs Docker, for a memory cap that the kernel enforces.
 soak: bench-programs
+	target/$(MEASURED)/wadmit-bench stress
 	target/$(MEASURED)/wadmit-bench soak
 
 .PHONY: bench-programs

@@ -13,6 +13,12 @@ use tokio::{
 
 use crate::server::Server;
 
+/// The outcome of a call that got what it should.
+pub const RIGHT: &str = "right";
+
+/// The API server's default, which every call names in its query.
+const PATIENCE: Duration = Duration::from_secs(10);
+
 /// A request, and what its reply must say.
 pub struct Call {
     bytes: Vec<u8>,
@@ -40,9 +46,14 @@ impl Call {
     }
 
     /// The same, but the first container's image must become this.
-    pub fn giving_image(mut self, image: &str) -> Self {
+    pub fn giving_image(self, image: &str) -> Self {
+        self.giving(|object| object["spec"]["containers"][0]["image"] = image.into())
+    }
+
+    /// The same, but the patch must do what `edit` does.
+    pub fn giving(mut self, edit: impl FnOnce(&mut Value)) -> Self {
         if let Expected::Review { object, .. } = &mut self.expected {
-            object["spec"]["containers"][0]["image"] = image.into();
+            edit(object);
         }
         self
     }
@@ -108,7 +119,16 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
 
 pub struct Connection {
     stream: Box<dyn Stream>,
+    /// The last reply, and what its head said.
     buffer: Vec<u8>,
+    head: Head,
+}
+
+#[derive(Default)]
+struct Head {
+    length: usize,
+    status: u16,
+    closes: bool,
 }
 
 async fn connect(port: u16) -> std::io::Result<TcpStream> {
@@ -117,45 +137,85 @@ async fn connect(port: u16) -> std::io::Result<TcpStream> {
 }
 
 impl Connection {
+    fn over(stream: impl Stream + 'static) -> Self {
+        Self { stream: Box::new(stream), buffer: Vec::with_capacity(4096), head: Head::default() }
+    }
+
     pub async fn open(server: &Server) -> anyhow::Result<Self> {
-        let stream =
-            server.tls.connect("localhost".try_into()?, connect(server.port).await?).await?;
-        Ok(Self { stream: Box::new(stream), buffer: Vec::with_capacity(4096) })
+        let stream = connect(server.port).await?;
+        Ok(Self::over(server.tls.connect("localhost".try_into()?, stream).await?))
     }
 
     pub async fn admin(server: &Server) -> anyhow::Result<Self> {
-        Ok(Self {
-            stream: Box::new(connect(server.admin_port).await?),
-            buffer: Vec::with_capacity(4096),
-        })
+        Ok(Self::over(connect(server.admin_port).await?))
     }
 
     pub async fn call(&mut self, call: &Call) -> anyhow::Result<()> {
-        let body = timeout(Duration::from_secs(10), self.exchange(&call.bytes))
-            .await
-            .context("no reply in 10 s")??;
-        call.check(&self.buffer[body..])
+        timeout(PATIENCE, self.exchange(&call.bytes)).await.context("no reply in time")??;
+        self.recheck(call)
     }
 
-    /// Leaves the reply in the buffer, and returns where its body starts.
-    async fn exchange(&mut self, request: &[u8]) -> anyhow::Result<usize> {
+    /// Whether the last reply is the right one for `call`.
+    pub fn recheck(&self, call: &Call) -> anyhow::Result<()> {
+        ensure!(self.head.status == 200, "{}", String::from_utf8_lossy(&self.buffer));
+        call.check(&self.buffer[self.head.length..])
+    }
+
+    pub async fn get(&mut self, path: &str) -> anyhow::Result<&str> {
+        self.exchange(&Call::probe(path).bytes).await?;
+        Ok(str::from_utf8(&self.buffer[self.head.length..])?)
+    }
+
+    /// Sends `call` on the `kept` connection or a new one, and names how it ended: [`RIGHT`], or one
+    /// of the ways in which an overloaded host may shed it. Any other reply is an error.
+    pub async fn send(
+        kept: &mut Option<Self>,
+        server: &Server,
+        call: &Call,
+    ) -> anyhow::Result<&'static str> {
+        let exchange = async {
+            let mut connection = match kept.take() {
+                Some(connection) => connection,
+                None => Self::open(server).await?,
+            };
+            connection.exchange(&call.bytes).await.map(|()| connection)
+        };
+        let connection = match timeout(PATIENCE, exchange).await {
+            Ok(Ok(connection)) => connection,
+            Ok(Err(_)) => return Ok("closed"),
+            Err(_) => return Ok("unanswered"),
+        };
+        let reply = String::from_utf8_lossy(&connection.buffer);
+        let failed = |cause: &&str| reply.contains(&format!("failed ({cause})"));
+        let outcome = match ["overload", "timeout"].into_iter().find(failed) {
+            _ if connection.head.status == 503 => return Ok("503"),
+            Some(cause) => cause,
+            None => connection.recheck(call).map(|()| RIGHT)?,
+        };
+        *kept = Some(connection).filter(|connection| !connection.head.closes);
+        Ok(outcome)
+    }
+
+    /// Leaves the reply in the buffer.
+    async fn exchange(&mut self, request: &[u8]) -> anyhow::Result<()> {
+        self.buffer.clear();
+        self.head = Head::default();
         self.stream.write_all(request).await?;
         self.stream.flush().await?;
-        self.buffer.clear();
         loop {
             ensure!(self.stream.read_buf(&mut self.buffer).await? > 0, "the connection was closed");
             let mut headers = [httparse::EMPTY_HEADER; 16];
             let mut head = httparse::Response::new(&mut headers);
-            let httparse::Status::Complete(body) = head.parse(&self.buffer)? else { continue };
-            ensure!(head.code == Some(200), "{}", String::from_utf8_lossy(&self.buffer));
-            let length = head
-                .headers
-                .iter()
-                .find(|header| header.name.eq_ignore_ascii_case("content-length"));
-            if self.buffer.len() - body
-                >= str::from_utf8(length.context("no length")?.value)?.parse()?
-            {
-                return Ok(body);
+            let httparse::Status::Complete(length) = head.parse(&self.buffer)? else { continue };
+            let header = |name: &str| {
+                let mut headers = head.headers.iter();
+                headers.find(|it| it.name.eq_ignore_ascii_case(name)).map(|it| it.value)
+            };
+            let body = str::from_utf8(header("content-length").context("no length")?)?.parse()?;
+            if self.buffer.len() - length >= body {
+                let closes = header("connection") == Some(b"close");
+                self.head = Head { length, status: head.code.unwrap_or_default(), closes };
+                return Ok(());
             }
         }
     }

@@ -3,6 +3,7 @@
 mod chart;
 mod client;
 mod compare;
+mod container;
 mod floor;
 mod isolation;
 mod load;
@@ -11,6 +12,7 @@ mod report;
 mod server;
 mod site;
 mod soak;
+mod stress;
 mod work;
 
 use clap::Parser;
@@ -25,6 +27,9 @@ enum Command {
     Loading,
     /// A million good, trapping and looping calls; fails if one goes wrong or memory or files grow
     Soak(soak::Args),
+    /// Every kind of overload at once under a memory cap; fails if a healthy call goes wrong or the
+    /// cap is reached. Needs Docker
+    Stress(stress::Args),
     /// The floor server, which `compare` starts
     #[command(hide = true)]
     Floor { port: u16 },
@@ -38,6 +43,7 @@ fn main() -> anyhow::Result<()> {
         Command::Isolation => driver()?.block_on(isolation::run()),
         Command::Loading => driver()?.block_on(loading::run()),
         Command::Soak(args) => driver()?.block_on(soak::run(args)),
+        Command::Stress(args) => driver()?.block_on(stress::run(args)),
         Command::Floor { port } => tokio::runtime::Runtime::new()?.block_on(floor::serve(port)),
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     fs,
     net::TcpListener,
-    path::Path,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
 };
@@ -14,11 +14,16 @@ use tokio_rustls::TlsConnector;
 
 use crate::{
     client::{Call, Connection},
-    site::Site,
+    container::Container,
+    site::{Site, repo},
 };
 
 pub struct Server {
     child: Child,
+    pid: u32,
+    container: Option<Container>,
+    /// The name of its config file in the site, if it has one.
+    pub config: String,
     pub port: u16,
     pub admin_port: u16,
     pub tls: TlsConnector,
@@ -31,17 +36,46 @@ fn free_ports() -> std::io::Result<[u16; 2]> {
     Ok([a.local_addr()?.port(), b.local_addr()?.port()])
 }
 
+/// The one that was built beside this program.
+fn wadmit() -> std::io::Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name("wadmit"))
+}
+
 impl Server {
     pub async fn floor(site: &Site, probe: &Call) -> anyhow::Result<Self> {
         let ports = free_ports()?;
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = site.command(std::env::current_exe()?);
         command.args(["floor", &ports[0].to_string()]);
         Self::start(site, "floor", command, ports, probe).await
     }
 
-    /// The `wadmit` that was built beside this program, with its default settings and `flags`.
+    /// `wadmit` with its default settings and `flags`.
     pub async fn wadmit(
         site: &Site,
+        config: &Value,
+        flags: &[&str],
+        probe: &Call,
+    ) -> anyhow::Result<Self> {
+        Self::serve(site, site.command(wadmit()?), config, flags, probe).await
+    }
+
+    /// The same in a container that the kernel holds to `cap_bytes`. No flag tells it of the cap.
+    pub async fn capped(
+        site: &Site,
+        config: &Value,
+        cap_bytes: u64,
+        probe: &Call,
+    ) -> anyhow::Result<Self> {
+        let container = Container::import(&wadmit()?, cap_bytes)?;
+        let command = container.command(&wadmit()?, &site.folder, &repo("target"))?;
+        let mut server = Self::serve(site, command, config, &[], probe).await?;
+        (server.pid, server.container) = (container.pid()?, Some(container));
+        Ok(server)
+    }
+
+    async fn serve(
+        site: &Site,
+        mut command: Command,
         config: &Value,
         flags: &[&str],
         probe: &Call,
@@ -50,7 +84,6 @@ impl Server {
         // A running host would reload a file that the next one's config was written over.
         let file = format!("config-{}.json", ports[0]);
         site.write(&file, config)?;
-        let mut command = Command::new(std::env::current_exe()?.with_file_name("wadmit"));
         command
             .args(["serve", "--config", &file, "--tls-cert", "tls.crt", "--tls-key", "tls.key"])
             .args(flags);
@@ -59,6 +92,7 @@ impl Server {
             .arg(format!("--admin-listen=127.0.0.1:{}", ports[1]));
         let started = Instant::now();
         let mut server = Self::start(site, "wadmit", command, ports, probe).await?;
+        server.config = file;
         // One path is answered while others still load.
         while let Err(error) = Connection::admin(&server).await?.call(&Call::probe("/readyz")).await
         {
@@ -78,7 +112,7 @@ impl Server {
     ) -> anyhow::Result<Self> {
         let ports = free_ports()?;
         site.write("policies.yml", policies)?;
-        let mut command = Command::new(binary.canonicalize().context("no such policy-server")?);
+        let mut command = site.command(binary.canonicalize().context("no such policy-server")?);
         command.args([
             "--addr=127.0.0.1",
             "--cert-file=tls.crt",
@@ -101,13 +135,20 @@ impl Server {
         probe: &Call,
     ) -> anyhow::Result<Self> {
         let log = site.folder.join(format!("{name}.log"));
-        // With no environment, no server finds the developer's cluster.
-        command.current_dir(&site.folder).env_clear().env("HOME", &site.folder);
         command.stdout(Stdio::null()).stderr(fs::File::create(&log)?);
         let started = Instant::now();
         let child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
-        let mut server =
-            Self { child, port, admin_port, tls: site.tls.clone(), start_time: Duration::ZERO };
+        let (pid, container, config) = (child.id(), None, String::new());
+        let mut server = Self {
+            child,
+            pid,
+            container,
+            config,
+            port,
+            admin_port,
+            tls: site.tls.clone(),
+            start_time: Duration::ZERO,
+        };
         loop {
             match async { Connection::open(&server).await?.call(probe).await }.await {
                 Ok(()) => break,
@@ -124,7 +165,7 @@ impl Server {
     }
 
     fn proc(&self, file: &str) -> String {
-        format!("/proc/{}/{file}", self.child.id())
+        format!("/proc/{}/{file}", self.pid)
     }
 
     /// User and system time of all its threads, which Linux gives in hundredths of a second.
@@ -135,11 +176,20 @@ impl Server {
         Ok(Duration::from_millis(10 * ticks))
     }
 
-    pub fn resident_mb(&self) -> anyhow::Result<f64> {
+    /// An amount of memory in `/proc/PID/status`.
+    pub fn mib(&self, field: &str) -> anyhow::Result<f64> {
         let status = fs::read_to_string(self.proc("status"))?;
-        let line =
-            status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
-        Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? * 1024.0 / 1e6)
+        let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        let kib = line.with_context(|| format!("no {field}"))?.trim().trim_end_matches(" kB");
+        Ok(kib.parse::<f64>()? / 1024.0)
+    }
+
+    pub fn resident_mb(&self) -> anyhow::Result<f64> {
+        Ok(self.mib("VmRSS")? * f64::from(1 << 20) / 1e6)
+    }
+
+    pub fn container(&self) -> anyhow::Result<&Container> {
+        self.container.as_ref().context("it runs in no container")
     }
 
     pub fn open_files(&self) -> anyhow::Result<usize> {

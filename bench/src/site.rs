@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    process::Command,
     sync::Arc,
 };
 
@@ -36,6 +37,13 @@ impl Site {
         let config = rustls::ClientConfig::builder_with_provider(Arc::new(provider));
         let config = config.with_safe_default_protocol_versions()?.with_root_certificates(roots);
         Ok(Self { folder, tls: Arc::new(config.with_no_client_auth()).into() })
+    }
+
+    /// With no environment, no server finds the developer's cluster.
+    pub fn command(&self, program: PathBuf) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).env_clear().env("HOME", &self.folder);
+        command
     }
 
     pub fn write(&self, name: &str, value: &Value) -> anyhow::Result<()> {

@@ -127,9 +127,12 @@ pub fn scripted(timeout: &str) -> Value {
 
 /// The review, with the scripted guest told to commit this fault.
 pub fn with_fault(review: &Value, fault: &str) -> Value {
+    with_script(review, json!({"fault": fault}))
+}
+
+pub fn with_script(review: &Value, script: Value) -> Value {
     let mut review = review.clone();
-    let script = json!({"fault": fault}).to_string();
     review["request"]["object"]["metadata"]["annotations"]["test.wadmit.dev/script"] =
-        script.into();
+        script.to_string().into();
     review
 }

@@ -20,3 +20,5 @@ pub mod source;
 mod throttle;
 mod tls;
 pub mod webhook;
+
+pub use server::reserve_files;

@@ -69,8 +69,7 @@ impl ErrorResponses {
         };
         let (reason, status) = REASONS[index];
         self.0[index].inc();
-        let line =
-            if reason == "overloaded" { self.1.pass() } else { Some(None) };
+        let line = if reason == "overloaded" { self.1.pass() } else { Some(None) };
         if let Some(skipped) = line {
             tracing::warn!(reason, detail = error.to_string(), skipped, "request refused");
         }

@@ -174,7 +174,8 @@ impl Plugin {
         let (request, changed) = (state.request.clone(), state.changed.clone());
         let (lookups, share, deadline) = (lookups.clone(), state.share.clone(), state.deadline);
         let account = state.account.clone();
-        let called = guest.call(Input { request, changed, lookups, share, account, deadline }).await;
+        let called =
+            guest.call(Input { request, changed, lookups, share, account, deadline }).await;
         (step.logs, step.fuel) = (called.logs, called.fuel);
         let answer = called.result?;
         let mut progress = None;
