@@ -65,7 +65,8 @@ extraEnv: []
 
 resources:
   requests: {cpu: 100m, memory: 128Mi}
-  # No CPU limit: throttling would delay every write to the cluster.
+  # No CPU limit: throttling would delay every write to the cluster. The host reads its memory
+  # limit from the cgroup and stays under it; with none, it stays under 1Gi. See docs/limits.md.
   limits: {memory: 1Gi}
 
 # system-cluster-critical is a good choice under `failurePolicy: Fail`.

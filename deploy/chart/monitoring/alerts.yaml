@@ -43,6 +43,13 @@ groups:
         annotations:
           summary: "wadmit's {{ $labels.task }} work died and was restarted."
           runbook: docs/runbook.md#wadmittaskrestarting
+      - alert: WadmitMemoryShort
+        expr: sum by (namespace) (rate(wadmit_memory_refusals_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "wadmit keeps refusing work to stay under its memory limit."
+          runbook: docs/runbook.md#wadmitmemoryshort
       - alert: WadmitSlow
         expr: histogram_quantile(0.99, sum by (namespace, path, le) (rate(wadmit_request_duration_seconds_bucket[5m]))) > 0.5
         for: 10m

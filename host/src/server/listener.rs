@@ -24,6 +24,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use wadmit_core::limits::CONNECTIONS;
+use wadmit_memory::{Purpose, budget};
 
 use super::{
     admin, admission,
@@ -37,13 +38,16 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// What a connection gets for its handshake and first review, or between two, in a crowd.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Its task and the buffers of TLS and HTTP.
+const CONNECTION_BYTES: usize = 48 << 10;
+
 /// Probes and scrapes need only a few.
 const ADMIN_CONNECTIONS: usize = 64;
 
 /// Longer than any request may take.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The rest of the process needs files too.
+/// The rest of the process needs files and memory too.
 fn most_connections() -> usize {
     let limit = getrlimit(Resource::Nofile);
     let wanted = (4 * CONNECTIONS as u64).min(limit.maximum.unwrap_or(u64::MAX));
@@ -53,7 +57,7 @@ fn most_connections() -> usize {
     {
         files = wanted;
     }
-    CONNECTIONS.min(files as usize / 2)
+    CONNECTIONS.min(files as usize / 2).min(budget().limit() / 4 / CONNECTION_BYTES)
 }
 
 /// Calls that wait must leave connections over for the calls that do not.
@@ -105,6 +109,8 @@ impl Listener {
             let (state, router) = (state.clone(), router.clone());
             async move {
                 let Some(tls) = state.tls.load_full() else { return };
+                let mut memory = budget().charge(Purpose::Connections);
+                memory.set(CONNECTION_BYTES);
                 let handshake = timeout(
                     HANDSHAKE_TIMEOUT,
                     TlsAcceptor::from(tls.config.clone()).accept(stream),
