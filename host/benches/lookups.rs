@@ -199,7 +199,8 @@ async fn measure_ingresses(lookups: Lookups) -> Result<()> {
     let (started, cpu) = (Instant::now(), cpu_time()?);
     for (call, review) in reviews.into_iter().enumerate() {
         let request = Arc::new(Request::parse(review.into())?);
-        let reply = webhook.admit(request.clone(), webhook.deadline(None)).await;
+        let reply =
+            webhook.admit(request.clone(), &webhook.memory.account(), webhook.deadline(None)).await;
         let text = reply.to_review(&request).ok().context("no reply")?;
         let is_right = match call % 2 {
             0 => text.contains("has one of these hosts"),

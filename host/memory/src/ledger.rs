@@ -131,6 +131,10 @@ impl Ledger {
     }
 
     pub fn fits(&self, priority: Priority, purpose: Purpose, more: usize) -> bool {
+        // Requests come and go too quickly to decide what a cache keeps.
+        if purpose == Purpose::Caches {
+            return self.charged.of(&[purpose]) + more <= self.limit / 8 * 3;
+        }
         self.in_flight() + more <= self.ceiling(priority)
             && (purpose != Purpose::Bodies
                 || self.charged.of(&[purpose]) + more <= self.bodies_ceiling(priority))

@@ -82,6 +82,13 @@ async fn what_could_never_fit_fails_at_once_and_says_by_how_much() {
     assert!(error.to_string().contains("needs 121 MiB"));
 }
 
+#[tokio::test]
+async fn caches_have_their_part_however_busy_requests_are() {
+    let budget = limited();
+    let (_large, mut cache) = (now(&budget.account(), Guard, 180).unwrap(), budget.charge(Caches));
+    assert!(cache.try_grow_to(96 * MIB).is_ok() && cache.try_grow_to(97 * MIB).is_err());
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_wait_ends_with_room_or_at_its_deadline_and_leaves_nothing_charged() {
     let budget = limited();

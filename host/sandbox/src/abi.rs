@@ -8,7 +8,10 @@ use wadmit_core::{
 use wadmit_memory::Purpose;
 use wasmtime::{Func, Instance, Linker, Store};
 
-use crate::{error::LoadError, input::Input, limiter::overload, split::START, state::CallState, v1, wapc, wasi};
+use crate::{
+    error::LoadError, input::Input, limiter::overload, split::START, state::CallState, v1, wapc,
+    wasi,
+};
 
 /// Reading an answer up to this size takes less than its instance has been charged to spare.
 const SMALL_ANSWER_BYTES: usize = 4 << 10;

@@ -10,6 +10,7 @@ use std::{
 };
 
 use wadmit_core::schema::Schema;
+use wadmit_memory::{Charge, Purpose, budget};
 
 /// Requests choose the names, so there is a limit to how many wait and how long each is.
 const WANTED: usize = 2048;
@@ -66,7 +67,7 @@ enum Slot {
 struct Held {
     url: String,
     kinds: Kinds,
-    bytes: usize,
+    memory: Charge,
     used: AtomicU64,
 }
 
@@ -157,13 +158,16 @@ impl SchemaCache {
         let bytes: usize = kinds.values().map(|schema| schema.bytes()).sum();
         let fits = bytes <= self.capacity;
         let (kinds, bytes) = if fits { (kinds, bytes) } else { Default::default() };
-        while self.held().map(|(_, held)| held.bytes).sum::<usize>() + bytes > self.capacity
+        while self.held().map(|(_, held)| held.memory.bytes()).sum::<usize>() + bytes
+            > self.capacity
             && let Some((idlest, _)) = self.held().min_by_key(|(_, held)| held.used.load(Relaxed))
         {
             self.slots.insert(idlest.clone(), Slot::Evicted);
         }
         let used = AtomicU64::new(self.round);
-        self.slots.insert(name.clone(), Slot::Held(Held { url, kinds, bytes, used }));
+        let mut memory = budget().charge(Purpose::Caches);
+        memory.set(bytes);
+        self.slots.insert(name.clone(), Slot::Held(Held { url, kinds, memory, used }));
         fits
     }
 

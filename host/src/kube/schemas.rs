@@ -19,6 +19,7 @@ use wadmit_core::{
     limits,
     schema::{self, OpenApi, Schema},
 };
+use wadmit_memory::{Purpose, budget};
 
 use super::{
     reader::Reader,
@@ -53,7 +54,7 @@ struct Shared {
 
 impl Shared {
     fn new() -> Arc<Self> {
-        let cache = RwLock::new(SchemaCache::new(limits::SCHEMA_BYTES));
+        let cache = RwLock::new(SchemaCache::new(within_budget(limits::SCHEMA_BYTES)));
         Arc::new(Self {
             cache,
             version: ServerVersion::default(),
@@ -222,7 +223,11 @@ async fn published(reader: &Reader) -> anyhow::Result<HashMap<GroupVersion, Stri
 
 async fn kinds(reader: &Reader, name: &GroupVersion, url: &str) -> anyhow::Result<Kinds> {
     let (bytes, name) = (fetch(reader, url).await?, name.clone());
+    let most = within_budget(limits::SCHEMA_BYTES);
+    let needed = bytes.len() + wadmit_core::json::most_index_bytes(&bytes, usize::MAX) + most;
+    let memory = budget().account().take(Purpose::Loading, needed, Instant::now() + POLL).await?;
     let compile = move || {
+        let _memory = memory;
         let document = Document::from_bytes(bytes)?;
         let api = OpenApi::new(document.root());
         let (mut kinds, mut bytes) = (Kinds::new(), 0);
@@ -230,7 +235,7 @@ async fn kinds(reader: &Reader, name: &GroupVersion, url: &str) -> anyhow::Resul
             bytes += schema.bytes();
             kinds.insert(kind, Arc::new(schema));
             // The cache will not take them, and rules compile to far more than their text.
-            if bytes > limits::SCHEMA_BYTES {
+            if bytes > most {
                 break;
             }
         }
@@ -239,7 +244,12 @@ async fn kinds(reader: &Reader, name: &GroupVersion, url: &str) -> anyhow::Resul
     tokio::task::spawn_blocking(compile).await?
 }
 
+/// Under a low memory limit, schemas get less than their own bounds allow.
+fn within_budget(bytes: usize) -> usize {
+    bytes.min(budget().limit() / 16)
+}
+
 async fn fetch(reader: &Reader, url: &str) -> anyhow::Result<Vec<u8>> {
-    let body = reader.get_within(url, limits::SCHEMA_DOCUMENT_BYTES).await;
+    let body = reader.get_within(url, within_budget(limits::SCHEMA_DOCUMENT_BYTES)).await;
     Ok(body.with_context(|| format!("GET {url}"))?.into())
 }

@@ -13,6 +13,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use wadmit_core::lookup::{LookupError, Miss};
+use wadmit_memory::{Purpose, budget};
 
 /// What an entry costs beside its value: its key, channel and sleeping task.
 const ENTRY_BYTES: usize = 2048;
@@ -139,7 +140,8 @@ where
         tokio::spawn(async move {
             let Fetched { value, keep, grace, bytes } = call.await;
             let bytes = bytes + ENTRY_BYTES;
-            let remembered = table.lock().finish(bytes);
+            let mut memory = budget().charge(Purpose::Caches);
+            let remembered = table.lock().finish(memory.try_grow_to(bytes).ok().map(|()| bytes));
             sender.send_replace(Some(value));
             table.lock().expired.remove(&key);
             let take_ours = |from: &mut HashMap<K, watch::Receiver<Option<V>>>| {
@@ -189,12 +191,12 @@ impl<K, V> Table<K, V> {
         Ok(())
     }
 
-    /// Whether there is room to remember the result.
-    fn finish(&mut self, bytes: usize) -> bool {
+    /// Whether there is room to remember the result, if the memory budget has granted its `bytes`.
+    fn finish(&mut self, bytes: Option<usize>) -> bool {
         self.running -= 1;
-        let fits = self.bytes + bytes <= self.bounds.remembered_bytes;
-        self.bytes += if fits { bytes } else { 0 };
-        fits
+        let bytes = bytes.filter(|bytes| self.bytes + bytes <= self.bounds.remembered_bytes);
+        self.bytes += bytes.unwrap_or(0);
+        bytes.is_some()
     }
 }
 

@@ -57,7 +57,8 @@ impl Lookups {
 
     /// Answers from watches, which run on the current Tokio runtime.
     pub fn from_cluster(client: kube::Client) -> Self {
-        Self::from_cluster_within(client, limits::LOOKUP_CACHE_BYTES)
+        let bytes = limits::LOOKUP_CACHE_BYTES.min(wadmit_memory::budget().limit() / 4);
+        Self::from_cluster_within(client, bytes)
     }
 
     /// The same, with `bytes` for all caches together and half of that for any one.

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Extension, Router,
-    body::Body,
+    body::{Body, HttpBody},
     extract,
     response::{IntoResponse, Response},
     routing::any,
@@ -45,16 +45,19 @@ async fn handle(
     request: extract::Request,
 ) -> Response {
     let (head, mut body) = request.into_parts();
+    let mut is_unread = false;
     let mut response = match judge(&state, &connection, &head, &mut body).await {
         Ok(response) => response,
         Err(error) => {
+            // The rest of the body may never be read, and the connection then ends.
+            is_unread = !body.is_end_stream();
             body::discard(body);
             state.errors.answer(&error)
         }
     };
     // A connection that the host closed later could be one that the API server is just reusing,
     // and that call would not be retried.
-    let closing = state.draining.is_cancelled() || connection.is_wanted();
+    let closing = is_unread || state.draining.is_cancelled() || connection.is_wanted();
     if closing && head.version == http::Version::HTTP_11 {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }

@@ -218,7 +218,8 @@ impl Plugin {
         let no_object = || {
             Failure::new(Cause::BadPatch, "a patch for a request that has no object, as on DELETE")
         };
-        let footprint = guard::footprint(state.object().ok_or_else(no_object)?, patch.ops());
+        let footprint =
+            guard::footprint(state.context(), state.object().ok_or_else(no_object)?, patch.ops());
         let joining = if state.needs_object() { footprint.object + state.guard_bytes } else { 0 };
         let work = move || {
             let result = plugin.apply_guard(&owned, &patch, footprint.work);
@@ -227,7 +228,7 @@ impl Plugin {
             });
             (result, held)
         };
-        state.run_guard(footprint.work + joining, large, work).await?
+        state.run_guard(footprint.work + footprint.violations + joining, large, work).await?
     }
 
     /// The failure for a patch that the guard would not send.

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 /// A step is about as long as copying one value or evaluating one node of an expression.
-const STEPS: usize = 400_000;
+pub const STEPS: usize = 400_000;
 
 /// This much text counts as one step.
 pub const BYTES_PER_STEP: usize = 32;

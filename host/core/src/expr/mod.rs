@@ -15,7 +15,7 @@ mod rule;
 mod scalar;
 pub mod syntax;
 
-pub use budget::Budget;
+pub use budget::{Budget, STEPS};
 pub use collections::{Object, Unordered, all};
 pub use pattern::Pattern;
 pub use rule::{Rule, Value};

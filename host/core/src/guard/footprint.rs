@@ -3,7 +3,9 @@
 //! The guard opens only what a patch reaches, so a label added to a huge object costs little. A
 //! test holds these bounds to what the guard allocates for the worst shapes that are known.
 
+use super::check::Context;
 use crate::{
+    expr::STEPS,
     json::{self, Kind, Node, pointer},
     limits::{PATCH_COPY_BYTES, PATCH_VALUES, SENT_PATCH_BYTES},
 };
@@ -11,8 +13,18 @@ use crate::{
 /// For each key or value that is reached: its tree, and what pairs and checks it.
 const REACHED_BYTES: usize = 256;
 
-/// For each key or value of the object, which the checks may read whether it changed or not.
-const CHECKED_BYTES: usize = 24;
+/// The same in a list of plain values, which are not paired.
+const PLAIN_BYTES: usize = 160;
+
+/// For each other key or value of the object, which the checks may read though it did not change.
+const CHECKED_BYTES: usize = 32;
+
+/// For each key or value that a CRD's rules can read, in the object and in the stored one.
+const CONVERTED_BYTES: usize = 256;
+
+/// For each of the first so many keys and values, any of which may break a rule before and after.
+const VIOLATION_BYTES: usize = 512;
+const VIOLATING_VALUES: usize = 8_000;
 
 /// For any patch at all.
 const FIXED_BYTES: usize = 16 << 10;
@@ -23,6 +35,8 @@ const OPERATION_BYTES: usize = 40;
 pub struct Footprint {
     /// For [`guard`](super::guard), or for this change's part in a [`diff`](super::diff).
     pub work: usize,
+    /// For the rules that the object breaks, if it is wrong throughout.
+    pub violations: usize,
     /// For the text of the patched object, and for a copy of that with an index.
     pub object: usize,
 }
@@ -47,61 +61,83 @@ impl Size {
     }
 }
 
-/// It takes time in line with the patch and with the maps that the patch passes through.
-pub fn footprint(object: Node<'_>, patch: Node<'_>) -> Footprint {
-    let (whole, mut reached) = (Size::of(object), Size::default());
-    let (mut path_bytes, mut copies, mut moves) = (0, 0, false);
+/// It takes time in line with the patch and with the maps and lists that the patch passes through.
+pub fn footprint(context: Context<'_>, object: Node<'_>, patch: Node<'_>) -> Footprint {
+    let (whole, mut reached, mut plain) = (Size::of(object), Size::default(), 0);
+    let (mut path_bytes, mut copies, mut moves, mut spreads) = (0, 0, false, false);
     for op in patch.items() {
-        let (path, from) = (op.text("path").unwrap_or_default(), op.text("from"));
-        path_bytes = path_bytes.max(path.len() + op.get("value").map_or(0, longest_path));
+        let (name, from, value) = (op.text("op"), op.text("from"), op.get("value"));
+        let path = op.text("path").unwrap_or_default();
+        path_bytes = path_bytes.max(path.len() + value.map_or(0, longest_path));
         moves |= from.is_some();
-        copies += usize::from(from.is_some() && op.text("op").as_deref() == Some("copy"));
+        copies += usize::from(name.as_deref() == Some("copy"));
+        // Writing a plain value gives one operation. Anything else can give one for each value.
+        spreads |= !matches!(name.as_deref(), Some("add" | "replace" | "test"))
+            || value.is_none_or(|value| is_container(value) || value.is_null());
         for pointer in [Some(path), from].into_iter().flatten() {
-            reached = if reached.values < whole.values {
-                reached.plus(reach(object, &pointer))
-            } else {
-                whole
-            };
+            if reached.values >= whole.values {
+                (reached, plain) = (whole, 0);
+                break;
+            }
+            let (passed, end) = reach(object, &pointer);
+            reached = reached.plus(end.map(Size::of).unwrap_or_default());
+            reached.values += passed;
+            let is_plain =
+                |end: &Node<'_>| end.kind() == Kind::List && !end.items().any(is_container);
+            plain += end.filter(is_plain).map_or(0, Node::values);
         }
     }
     if moves {
         path_bytes += longest_path(object) + patch.raw().len();
     }
+    // Past the whole object, some values were counted twice.
+    let plain = plain.saturating_sub(reached.values.saturating_sub(whole.values));
+    let unreached = whole.values.saturating_sub(reached.values);
     let reached = reached.at_most(whole).plus(Size::of(patch));
-    // Each copy can double what there is to copy.
-    let may_copy = whole.bytes + PATCH_COPY_BYTES;
-    let may_copy = Size { values: PATCH_VALUES.min(may_copy), bytes: may_copy };
-    let copied = (0..copies.min(32))
-        .fold(Size::default(), |copied, _| copied.plus(copied).plus(reached).at_most(may_copy));
-    let reached = reached.plus(copied);
-    // Each value may get an operation or be a dropped removal, and either repeats its path.
-    let paths = reached.values.saturating_mul(path_bytes + OPERATION_BYTES);
-    let written = paths.min(SENT_PATCH_BYTES) + reached.bytes;
-    let checked = whole.values * CHECKED_BYTES + whole.bytes;
-    let patched = whole.plus(Size::of(patch)).plus(copied);
+    let copied = copied(whole, reached, copies);
+    let (reached, patched) = (reached.plus(copied), whole.plus(Size::of(patch)).plus(copied));
+
+    let opened = reached.values * REACHED_BYTES - plain * (REACHED_BYTES - PLAIN_BYTES);
+    let operations = if spreads { reached.values } else { patch.values() };
+    let paths = operations.saturating_mul(path_bytes + OPERATION_BYTES).min(SENT_PATCH_BYTES);
+    let mut checked = unreached * CHECKED_BYTES + whole.bytes;
+    if context.schema.is_some_and(|schema| schema.root().is_custom()) {
+        let both = patched.plus(context.request.old_object().map(Size::of).unwrap_or_default());
+        checked += both.values.min(STEPS) * CONVERTED_BYTES + both.bytes;
+    }
     Footprint {
         // A string that grows is held three times over for a moment.
-        work: FIXED_BYTES
-            + reached.values.min(PATCH_VALUES) * REACHED_BYTES
-            + checked
-            + 3 * written,
+        work: FIXED_BYTES + opened + checked + 3 * (paths + reached.bytes),
+        violations: patched.values.min(VIOLATING_VALUES) * VIOLATION_BYTES,
         object: 2 * patched.bytes + json::index_bytes(patched.values),
     }
 }
 
-/// What an operation at `pointer` can make the guard open: the entries of each map on the way, and
-/// all of the value where it ends. It ends at the first list, whose items may have shifted.
-fn reach(object: Node<'_>, pointer: &str) -> Size {
-    let (mut node, mut size) = (object, Size::default());
+/// What this many `copy` operations can add. Each can double what there is to copy.
+fn copied(whole: Size, reached: Size, copies: usize) -> Size {
+    let bytes = whole.bytes + PATCH_COPY_BYTES;
+    let most = Size { values: PATCH_VALUES.min(bytes), bytes };
+    let double = |copied: Size, _| copied.plus(copied).plus(reached).at_most(most);
+    (0..copies.min(32)).fold(Size::default(), double)
+}
+
+/// What an operation at `pointer` can make the guard open: so many keys and values of the maps on
+/// the way, and all of the value where it ends. It ends at a list, whose items may have shifted.
+fn reach<'a>(object: Node<'a>, pointer: &str) -> (usize, Option<Node<'a>>) {
+    let (mut node, mut passed) = (object, 0);
     for segment in pointer::segments(pointer).into_iter().flatten() {
         if node.kind() != Kind::Map {
             break;
         }
-        size.values += 1 + node.child_count();
-        let Some(child) = node.get(&segment) else { return size };
+        passed += node.child_count();
+        let Some(child) = node.get(&segment) else { return (passed + 1, None) };
         node = child;
     }
-    size.plus(Size::of(node))
+    (passed, Some(node))
+}
+
+fn is_container(value: Node<'_>) -> bool {
+    matches!(value.kind(), Kind::Map | Kind::List)
 }
 
 /// The length of the longest pointer into `value`, if every byte of every key had to be escaped.

@@ -1,12 +1,13 @@
-//! The memory that all caches share.
+//! The part of the memory budget that watch caches share.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use wadmit_memory::{Charge, Purpose, budget};
 
 pub(super) struct Budget {
     bytes: usize,
-    used: Mutex<usize>,
+    used: Mutex<Charge>,
 }
 
 /// One cache's part of the budget, given back when it is dropped.
@@ -25,7 +26,7 @@ pub(super) enum BudgetError {
 
 impl Budget {
     pub fn new(bytes: usize) -> Self {
-        Self { bytes, used: Mutex::new(0) }
+        Self { bytes, used: Mutex::new(budget().charge(Purpose::Caches)) }
     }
 
     pub fn share(self: &Arc<Self>) -> Share {
@@ -41,10 +42,11 @@ impl Share {
             return Err(BudgetError::One(all / 2));
         }
         // A small cache is not the cause of a full budget, so it is not the one to give way.
-        if bytes > all / 16 && *used - self.held + bytes > all {
+        let total = used.bytes() - self.held + bytes;
+        if bytes > all / 16 && total > all {
             return Err(BudgetError::All(all));
         }
-        *used = *used - self.held + bytes;
+        used.set(total);
         self.held = bytes;
         Ok(())
     }
@@ -56,7 +58,7 @@ impl Share {
     }
 
     pub fn release(&mut self) {
-        *self.budget.used.lock() -= std::mem::take(&mut self.held);
+        self.resize(0).expect("there is always room for nothing");
     }
 
     pub fn held(&self) -> usize {

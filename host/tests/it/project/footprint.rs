@@ -5,11 +5,13 @@ use wadmit_core::{
     guard::{self, Context, PointerSet, Proposal},
     json::Document,
     review::Request,
+    schema::{self, Schema},
 };
 
 use crate::support::Review;
 
-const ITEMS: usize = 4200;
+/// Just past a power of two, where vectors and maps waste most.
+const ITEMS: usize = 1100;
 
 /// What glibc adds to each block.
 const BLOCK_BYTES: u64 = 16;
@@ -26,8 +28,8 @@ fn op(name: &str, path: &str, value: &str) -> String {
     format!(r#"{{"op":"{name}","path":"{path}",{from}"value":{value}}}"#)
 }
 
-/// The charge for patching `object` and joining that with no earlier change, and the peak of each.
-fn charged_and_spent(object: &str, ops: &str) -> (usize, usize) {
+/// The charge for patching `object`, and the higher peak of guarding the patch and of joining it.
+fn charged_and_spent(object: &str, ops: &str, schema: Option<&Schema>) -> (usize, usize) {
     let kind = Document::parse(object).unwrap().root().text("kind").unwrap().into_owned();
     let api_version = if kind == "Pod" { "v1" } else { "example.com/v1" };
     let mut review = Review::create(json!({"apiVersion": api_version, "kind": kind})).0;
@@ -38,9 +40,10 @@ fn charged_and_spent(object: &str, ops: &str) -> (usize, usize) {
         let counted = allocation_counter::measure(work);
         (counted.bytes_max + counted.count_max * BLOCK_BYTES) as usize
     };
+    let context = Context { request: &request, schema, minor: None };
     let spent = [&[][..], &["/spec/data".to_owned()]].map(|removable| {
         let proposal = Proposal {
-            context: Context { request: &request, schema: None, minor: None },
+            context,
             object,
             patch: patch.root(),
             validating: false,
@@ -55,11 +58,30 @@ fn charged_and_spent(object: &str, ops: &str) -> (usize, usize) {
         let diff = |after: &Document| peak(&mut || drop(guard::diff(object, after.root(), None)));
         guarding.max(after.as_ref().map_or(0, diff))
     });
-    (guard::footprint(object, patch.root()).work, spent[0].max(spent[1]))
+    let footprint = guard::footprint(context, object, patch.root());
+    // Only the pods break rules, and that allowance would hide the rest.
+    let violations = if kind == "Pod" { footprint.violations } else { 0 };
+    (footprint.work + violations, spent[0].max(spent[1]))
 }
 
 fn widget(data: &str) -> String {
     format!(r#"{{"kind":"Widget","metadata":{{"name":"w"}},"spec":{{"data":{data}}}}}"#)
+}
+
+/// A rule at the root makes the guard convert the whole object.
+fn with_a_rule() -> Schema {
+    let data = json!({"type": "array", "items": {"x-kubernetes-preserve-unknown-fields": true}});
+    let root = json!({
+        "type": "object", "x-kubernetes-validations": [{"rule": "size(self.spec.data) >= 0"}],
+        "properties": {"spec": {"type": "object", "properties": {"data": data, "a": {"type": "integer"}}}},
+    });
+    let versions = [json!({"name": "v1", "schema": {"openAPIV3Schema": root}})];
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "spec": {"group": "example.com", "names": {"kind": "Widget"}, "versions": versions},
+    });
+    let definition = Document::parse(definition.to_string()).unwrap();
+    schema::defined_by(definition.root()).next().unwrap().1
 }
 
 #[test]
@@ -84,7 +106,14 @@ fn the_guard_never_allocates_more_than_it_was_charged() {
             |at| format!(r#"{{"name":{}}}"#, ITEMS - at),
         ),
     ];
-    let mut cases = Vec::new();
+    let (schema, mut measured) = (with_a_rule(), Vec::new());
+    let mut measure = |object: &str, ops: String, schema| {
+        let (charged, spent) = charged_and_spent(object, &ops, schema);
+        measured.push((
+            100 * spent / charged,
+            format!("{spent} of {charged}: {ops:.70} on {object:.110}"),
+        ));
+    };
     for (given, wanted) in items {
         let object = widget(&format!("[{}]", joined(given)));
         for ops in [
@@ -98,34 +127,29 @@ fn the_guard_never_allocates_more_than_it_was_charged() {
             op("copy", "/spec/data/-", "0"),
             op("add", "/metadata/labels", r#"{"a":"b"}"#),
         ] {
-            cases.push((object.clone(), ops));
+            measure(&object, ops, None);
         }
+        measure(&object, op("add", "/spec/a", "1"), Some(&schema));
     }
     let (zeros, ones): (Item, Item) = (|at| format!(r#""{at}":0"#), |at| format!(r#""{at}":1"#));
     let under_long_key = |entries: &str| format!(r#"{{"{}":{{{entries}}}}}"#, "~".repeat(500));
     for wanted in [joined(ones), String::new()] {
         let map = widget(&format!("{{{}}}", joined(zeros)));
-        cases.push((map.clone(), op("add", "/spec/data/new", "1")));
-        cases.push((map, op("replace", "/spec/data", &format!("{{{wanted}}}"))));
+        measure(&map, op("add", "/spec/data/new", "1"), None);
+        measure(&map, op("replace", "/spec/data", &format!("{{{wanted}}}")), None);
         let ops = op("replace", "/spec/data", &under_long_key(&wanted));
-        cases.push((widget(&under_long_key(&joined(zeros))), ops));
+        measure(&widget(&under_long_key(&joined(zeros))), ops, None);
     }
     let named: Item = |at| format!(r#"{{"name":"v{at}"}}"#);
     for (env, volumes) in [(joined(named), joined(named)), (joined(|_| "{}".into()), "".into())] {
         let containers = format!(r#"[{{"name":"a","image":"a","env":[{env}]}}]"#);
         let spec = format!(r#"{{"containers":{containers},"volumes":[{volumes}]}}"#);
         let pod = format!(r#"{{"kind":"Pod","metadata":{{"name":"p"}},"spec":{spec}}}"#);
-        cases.push((pod.clone(), op("add", "/metadata/labels", r#"{"a":"b"}"#)));
-        cases.push((pod.clone(), op("add", "/metadata/labels", r#"{"a":"not valid"}"#)));
-        cases.push((pod, op("replace", "/spec/containers/0/image", r#""b""#)));
+        measure(&pod, op("add", "/metadata/labels", r#"{"a":"b"}"#), None);
+        measure(&pod, op("add", "/metadata/labels", r#"{"a":"not valid"}"#), None);
+        measure(&pod, op("replace", "/spec/containers/0/image", r#""b""#), None);
     }
 
-    let measured = cases.iter().map(|(object, ops)| {
-        let (charged, spent) = charged_and_spent(object, ops);
-        (100 * spent / charged, format!("{spent} of {charged}: {ops:.70} on {object:.110}"))
-    });
-    let mut measured: Vec<_> = measured.collect();
-    measured.sort();
-    let (percent, _) = measured.last().unwrap();
-    assert!((50..100).contains(percent), "{:#?}", measured);
+    measured.sort_by(|a, b| b.cmp(a));
+    assert!((50..100).contains(&measured[0].0), "{:#?}", &measured[..12]);
 }

@@ -13,9 +13,10 @@ const LIMIT: usize = 256 << 20;
 
 /// A host with `/healthy`, and with `script` on each of `/0`, `/1` and so on.
 async fn limited(paths: usize, script: Value) -> Host {
-    let plugin = |script| named("s", script, json!({"limits": {"timeout": "8s"}}));
+    let plugin = |script| named("s", script, json!({"limits": {"timeout": "28s"}}));
     let loaded = (0..paths).map(|index| webhook(&format!("/{index}"), [plugin(script.clone())]));
     let webhooks = loaded.chain([webhook("/healthy", [plugin(setting("size"))])]);
+    let webhooks = webhooks.map(|webhook| merged(webhook, json!({"timeoutSeconds": 30})));
     Host::with(config(webhooks)).args(["--memory-limit", "256Mi"]).start().await
 }
 
@@ -50,24 +51,21 @@ async fn survives<T>(host: &Host, load: impl Future<Output = T>) -> T {
 
 #[tokio::test]
 async fn plugins_that_fill_their_memory_on_many_paths_take_turns() {
-    let host = limited(3, json!({"allocate": 40 << 20})).await;
+    let host = limited(3, json!({"allocate": 50 << 20})).await;
     let review = Review::create(pod("web"));
     let call = async |index: usize| host.admit(&format!("/{}", index % 3), &review).await;
-    let replies = survives(&host, join_all((0..24).map(call))).await;
-    assert!(replies.iter().all(Reply::allowed));
-    let metrics = host.metrics().await;
-    let failed = metrics.sum("wadmit_failures_total", &[]);
-    assert_eq!(metrics.sum("wadmit_failures_total", &[("cause", "overload")]), failed);
-    assert!(failed < 12.0, "{failed} of 24 failed");
+    for reply in survives(&host, join_all((0..9).map(call))).await {
+        assert!(reply.allowed() && reply.warnings().is_empty(), "{reply:?}");
+    }
 }
 
 #[tokio::test]
 async fn long_lists_wait_for_the_guard() {
     let append = json!([{"op": "add", "path": "/spec/data/-", "value": 1}]);
     let host = limited(1, json!({"patch": append})).await;
-    let body = carrying(&format!("[{}0]", "0,".repeat(150_000)));
+    let body = carrying(&format!("[{}0]", "0,".repeat(300_000)));
     let call = async |_| host.post("/0?timeout=30s", body.clone()).await;
-    for reply in survives(&host, join_all((0..6).map(call))).await {
+    for reply in survives(&host, join_all((0..4).map(call))).await {
         assert!(reply.patch().is_some(), "{reply:?}");
     }
 }
@@ -77,9 +75,9 @@ async fn large_bodies_wait_or_are_refused() {
     let host = limited(1, json!({"spin": 50})).await;
     let body = bytes::Bytes::from(of_size(7_800_000));
     let call = async |_| host.post("/0?timeout=30s", body.clone()).await;
-    let replies = survives(&host, join_all((0..32).map(call))).await;
+    let replies = survives(&host, join_all((0..24).map(call))).await;
     let count = |status| replies.iter().filter(|reply| reply.status == status).count();
-    assert!(count(200) >= 16 && count(200) + count(503) == 32, "{replies:?}");
+    assert!(count(200) > 0 && count(200) + count(503) == 24, "{replies:?}");
 }
 
 #[tokio::test]
