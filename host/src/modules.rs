@@ -5,13 +5,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use wadmit_core::config::Plugin;
+use wadmit_core::{config::Plugin, limits::MODULE_BYTES};
 use wadmit_sandbox::{LoadError, ModuleFile};
 
 /// The files that loading `plugin` reads, and that must be watched for it.
 pub fn files(plugin: &Plugin) -> impl Iterator<Item = &PathBuf> {
     let cas = plugin.registries.iter().filter_map(|grant| grant.ca_file.as_ref());
     cas.chain([&plugin.module])
+}
+
+/// About the memory that [`read`] takes: the file, and the module in it. gzip packs one to a fifth.
+pub fn reading_bytes(path: &Path) -> usize {
+    let stored = path.metadata().map_or(0, |file| file.len().min(MODULE_BYTES as u64) as usize);
+    let is_packed = path.extension().is_some_and(|extension| extension == "gz");
+    stored + if is_packed { MODULE_BYTES.min(5 * stored) } else { stored }
 }
 
 /// Reads the module at `path`, which must have the digest `wanted` if that is given.

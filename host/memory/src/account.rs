@@ -48,7 +48,7 @@ impl Budget {
         PathShare(Arc::new(Path { budget: self, held: AtomicUsize::new(0) }))
     }
 
-    /// An account for work that is no request's. It ranks with large requests.
+    /// An account for work that is no request's, such as loading a module.
     pub fn account(&'static self) -> Account {
         self.open(None, None)
     }
@@ -57,7 +57,7 @@ impl Budget {
         Account(Arc::new(Holder {
             budget: self,
             number: self.accounts_opened.fetch_add(1, Relaxed),
-            large: AtomicBool::new(path.is_none()),
+            large: AtomicBool::new(false),
             path,
             shadow_of,
             instance_bytes: AtomicUsize::new(0),
@@ -132,8 +132,8 @@ impl Holder {
         if self.shadow_of.is_some() {
             Priority::Shadow
         } else if self.large.load(Relaxed) || self.is_past_small(own + more) {
-            Priority::Large
-        } else if path == own || path + more <= ledger.path_share() {
+            if self.path.is_some() { Priority::Large } else { Priority::Loading }
+        } else if path <= own || path + more <= ledger.path_share() {
             Priority::Reserved
         } else {
             Priority::Small

@@ -46,6 +46,8 @@ pub(crate) struct Ledger {
 pub(crate) enum Priority {
     /// A small request on a path that is within its share of the reserve.
     Reserved,
+    /// A large load. No flood of requests may keep out the config that would end it.
+    Loading,
     Small,
     Large,
     Shadow,
@@ -118,6 +120,7 @@ impl Ledger {
         let room = self.room();
         match priority {
             Priority::Reserved => room,
+            Priority::Loading => room - room / 8,
             Priority::Small => room - self.reserve(room),
             Priority::Large => room - self.reserve(room) - room / 8,
             Priority::Shadow => room / 2,

@@ -54,6 +54,10 @@ impl Waiter {
         (self.priority(ledger), self.account.0.path_total(), self.account.0.number)
     }
 
+    fn is_large(&self, ledger: &Ledger) -> bool {
+        !matches!(self.priority(ledger), Priority::Reserved | Priority::Small)
+    }
+
     fn is_body(&self) -> bool {
         self.purpose == Purpose::Bodies
     }
@@ -73,7 +77,7 @@ impl Queue {
         more: usize,
     ) -> Result<Option<(u64, oneshot::Receiver<()>)>, Exhausted> {
         let priority = account.0.priority(ledger, more);
-        let may_pass = priority < Priority::Large || self.waiters.is_empty();
+        let may_pass = priority == Priority::Reserved || self.waiters.is_empty();
         if may_pass && ledger.fits(priority, purpose, more) {
             account.0.add(ledger, purpose, more);
             return Ok(None);
@@ -127,8 +131,8 @@ impl Queue {
         }
     }
 
-    /// Small requests go whenever they fit. The first large one is passed only by older ones, so it
-    /// cannot starve. A body holds up only bodies, because it may be waiting for others to be judged.
+    /// The first large waiter holds up all that are younger and no more urgent, so that it cannot
+    /// starve. A body holds up only bodies, because it may be waiting for others to be judged.
     fn next(&self, ledger: &Ledger) -> Option<usize> {
         let [first_body, first_work] = [true, false].map(|body| self.first(ledger, true, body));
         let may_go = |waiter: &Waiter| {
@@ -145,9 +149,10 @@ impl Queue {
 
     /// The first in one of the four lines: large or small, and for a body or for anything else.
     fn first(&self, ledger: &Ledger, large: bool, body: bool) -> Option<&Waiter> {
-        let line = self.waiters.iter().filter(|waiter| {
-            waiter.is_body() == body && (waiter.priority(ledger) >= Priority::Large) == large
-        });
+        let line = self
+            .waiters
+            .iter()
+            .filter(|waiter| waiter.is_body() == body && waiter.is_large(ledger) == large);
         line.min_by_key(|waiter| waiter.rank(ledger))
     }
 
@@ -204,7 +209,7 @@ impl Queue {
     pub fn stalled(&mut self, ledger: &Ledger) -> Vec<Evict> {
         let patience = match self.waiters.iter().map(|waiter| waiter.priority(ledger)).min() {
             Some(Priority::Reserved | Priority::Small) => STALLED_FOR_SMALL,
-            Some(Priority::Large) => STALLED_FOR_LARGE,
+            Some(Priority::Loading | Priority::Large) => STALLED_FOR_LARGE,
             Some(Priority::Shadow) | None => return Vec::new(),
         };
         let stalled = self.idle.extract_if(.., |_, (since, _)| since.elapsed() >= patience);

@@ -85,7 +85,8 @@ async fn what_could_never_fit_fails_at_once_and_says_by_how_much() {
 #[tokio::test]
 async fn caches_have_their_part_however_busy_requests_are() {
     let budget = limited();
-    let (_large, mut cache) = (now(&budget.account(), Guard, 180).unwrap(), budget.charge(Caches));
+    let (_large, mut cache) =
+        (now(&budget.path().account(), Guard, 180).unwrap(), budget.charge(Caches));
     assert!(cache.try_grow_to(96 * MIB).is_ok() && cache.try_grow_to(97 * MIB).is_err());
 }
 
@@ -118,6 +119,21 @@ async fn the_path_that_holds_least_goes_first_and_newcomers_do_not_pass_it() {
     assert!(now(&greedy.account(), Guard, 1).is_some());
     drop(ending);
     assert!(poll!(&mut older).is_pending() && poll!(&mut lighter).is_ready());
+}
+
+#[tokio::test]
+async fn a_flood_of_small_requests_makes_way_for_a_load_and_other_paths_go_on() {
+    let budget = limited();
+    let [flooded, healthy] = [(); 2].map(|()| budget.path());
+    let mut flood = fill(&flooded);
+    assert!(now(&budget.account(), Guests, 2).is_some());
+    let account = budget.account();
+    let mut compiling = Box::pin(account.take(Purpose::Loading, 50 * MIB, later()));
+    assert!(poll!(&mut compiling).is_pending());
+    flood.truncate(flood.len() - 49);
+    assert!(fill(&flooded).is_empty() && now(&healthy.account(), Guests, 1).is_some());
+    flood.pop();
+    assert!(poll!(&mut compiling).is_ready());
 }
 
 #[tokio::test(start_paused = true)]
@@ -216,8 +232,8 @@ async fn memory_that_nothing_charged_for_is_measured_and_unspent_charges_do_not_
         budget.usage().overhead / MIB
     };
     assert_eq!(overhead(70), 80);
-    assert!(now(&budget.account(), Guard, 121).is_none());
-    let work = now(&budget.account(), Guard, 120).unwrap();
+    assert!(now(&budget.path().account(), Guard, 121).is_none());
+    let work = now(&budget.path().account(), Guard, 120).unwrap();
     assert_eq!([overhead(70), overhead(200)], [80, 90]);
     drop(work);
     assert_eq!(overhead(20), 30);

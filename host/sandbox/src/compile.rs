@@ -2,10 +2,15 @@
 
 #![expect(unsafe_code, reason = "loading compiled code has no safe wrapper")]
 
-use std::{num::NonZero, sync::Arc};
+use std::{sync::Arc, time::Duration};
 
 use rayon::{ThreadBuilder, ThreadPoolBuilder};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::Instant,
+};
+use wadmit_memory::{Charge, Purpose, budget};
+use wasmparser::{Parser, Payload};
 use wasmtime::{Config, Engine, Module};
 
 use crate::error::LoadError;
@@ -18,6 +23,44 @@ const READS_AT_ONCE: usize = 2;
 
 /// For one module. Each thread holds buffers as large as its largest function needs.
 const MOST_THREADS: usize = 4;
+
+/// What compiling takes for each byte of code, and for each byte of a function that a thread is
+/// at work on. Measured with Rust and Go modules.
+const BYTES_PER_CODE_BYTE: usize = 22;
+const BYTES_PER_FUNCTION_BYTE: usize = 250;
+
+/// Longer than any request can hold memory.
+const MEMORY_WAIT: Duration = Duration::from_secs(60);
+
+fn threads() -> usize {
+    wadmit_memory::threads().min(MOST_THREADS)
+}
+
+/// The memory that splitting and compiling `wasm` takes.
+pub(crate) fn footprint(wasm: &[u8]) -> usize {
+    let payloads = Parser::new(0).parse_all(wasm).map_while(Result::ok);
+    let mut functions = Vec::from_iter(payloads.filter_map(|payload| match payload {
+        Payload::CodeSectionEntry(body) => Some(body.as_bytes().len()),
+        _ => None,
+    }));
+    functions.sort_unstable();
+    3 * wasm.len()
+        + functions.iter().sum::<usize>() * BYTES_PER_CODE_BYTE
+        + functions.iter().rev().take(threads()).sum::<usize>() * BYTES_PER_FUNCTION_BYTE
+}
+
+/// Waits until a step of loading a module may take this much memory.
+pub async fn room_to_load(bytes: usize) -> Result<Charge, LoadError> {
+    let deadline = Instant::now() + MEMORY_WAIT;
+    budget().account().take(Purpose::Loading, bytes, deadline).await.map_err(LoadError::unavailable)
+}
+
+/// A charge for as long as `module` is kept, which holds its image this many times.
+pub(crate) fn resident(module: &Module, copies: usize) -> Charge {
+    let (image, mut charge) = (module.image_range(), budget().charge(Purpose::Modules));
+    charge.set((image.end.addr() - image.start.addr()) * copies);
+    charge
+}
 
 pub(crate) struct Compiler {
     engine: Engine,
@@ -51,9 +94,8 @@ impl Compiler {
     /// An engine keeps its threads' buffers, so one that is thrown away does the work. The threads
     /// are its own too: in a shared pool, a small module would wait until a large one was done.
     pub fn code(&self, wasm: &[u8]) -> Result<Module, LoadError> {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = ThreadPoolBuilder::new()
-            .num_threads(cores.min(MOST_THREADS))
+            .num_threads(threads())
             .thread_name(|_| "wadmit-compile".into());
         let compile = || Engine::new(&self.config)?.precompile_module(wasm);
         let code = threads.build_scoped(ThreadBuilder::run, |it| it.install(compile));

@@ -7,6 +7,7 @@ use wadmit_core::{failure::Failure, json::Document};
 use wasmtime::{Extern, Instance, ModuleExport, PoolConcurrencyLimitError, Store, Trap};
 
 use crate::{
+    compile::room_to_load,
     engine::Engine,
     error::LoadError,
     guest::Spec,
@@ -71,8 +72,12 @@ impl Program {
         let Configured { state, memory_bytes, needs, logs } =
             engine.spawn_on_lane(false, running).await.ok_or(LoadError::Panicked)??;
         if let Some((data, globals)) = state {
-            let engine = engine.clone();
-            let taken = blocking(move || Snapshot::new(&engine, &data, globals, true)).await?;
+            let (engine, memory) = (engine.clone(), room_to_load(4 * data.len()).await?);
+            let take = move || {
+                let _held = memory;
+                Snapshot::new(&engine, &data, globals, true)
+            };
+            let taken = blocking(take).await?;
             snapshot = if code.abi.initializes_with_settings() {
                 Arc::new(taken)
             } else {
@@ -106,6 +111,9 @@ async fn configure(
         let initialized = code.abi.initialize(&mut store, instance).await;
         initialized.map_err(|error| LoadError::Initialize(store.data().failure(&error)))?;
         if code.can_snapshot {
+            let size = memory.data_size(&store);
+            let held = store.data_mut().limiter.hold(2 * size).await;
+            held.map_err(LoadError::unavailable)?;
             let data = data_module(code.memory, memory.data(&store));
             state = Some((data, globals(&code, instance, &mut store)));
         }

@@ -7,6 +7,7 @@ use tokio::sync::Semaphore;
 use wadmit_core::weak_map::WeakMap;
 
 use crate::{
+    compile::{footprint, resident, room_to_load},
     engine::Engine,
     error::LoadError,
     job::{Job, blocking},
@@ -30,16 +31,19 @@ impl Module {
     ) -> Result<Arc<Self>, LoadError> {
         let read = Arc::new(read);
         let (first, turn) = (read.clone(), engine.compiler.turn_to_read().await);
-        let identify = move || first().map(|file| (file.sha256, file.wasm.len()));
-        let (sha256, bytes) = blocking(identify).await?;
+        let identify =
+            move || first().map(|file| (file.sha256, file.wasm.len(), footprint(&file.wasm)));
+        let (sha256, bytes, footprint) = blocking(identify).await?;
         drop(turn);
 
         let compile = || {
             let (engine, read, sha256) = (engine.clone(), read.clone(), sha256.clone());
             Job::spawn(async move {
                 let turn = engine.compiler.turn_to_compile(bytes).await;
+                let memory = room_to_load(footprint).await?;
                 blocking(move || {
-                    let (_turn, file) = (turn, read().ok().filter(|file| file.sha256 == sha256));
+                    let _held = (turn, memory);
+                    let file = read().ok().filter(|file| file.sha256 == sha256);
                     let changed = || LoadError::unavailable("it changed while it was being read");
                     Code::build(&engine, file.ok_or_else(changed)?).map(Arc::new)
                 })
@@ -98,6 +102,7 @@ impl Code {
             programs: WeakMap::default(),
             shared_snapshots: WeakMap::default(),
             configuring: Semaphore::new(CONFIGURING),
+            _resident: resident(&compiled, 1),
             compiled,
         })
     }
@@ -113,6 +118,7 @@ impl Snapshot {
     ) -> Result<Self, LoadError> {
         let data = engine.compiler.data(data)?;
         let memory = data.get_export_index(split::MEMORY).expect("a data module exports it");
-        Ok(Self { data, memory, globals, initialized })
+        // Once in the module, and once in the file that instances map.
+        Ok(Self { _resident: resident(&data, 2), data, memory, globals, initialized })
     }
 }

@@ -9,6 +9,7 @@ use wadmit_core::{
     json::{Document, Node},
     weak_map::WeakMap,
 };
+use wadmit_memory::Charge;
 use wasm_encoder::MemoryType;
 use wasmtime::{Extern, Func, Instance, Linker, ModuleExport, Store, Val};
 
@@ -24,6 +25,7 @@ pub struct Module {
 pub(crate) struct Code {
     pub abi: Abi,
     pub compiled: wasmtime::Module,
+    pub _resident: Charge,
     pub linker: Linker<CallState>,
     /// The module and name of each import but the last, which is the memory.
     pub imports: Vec<(String, String)>,
@@ -47,6 +49,7 @@ pub(crate) type Globals = Vec<(ModuleExport, Val)>;
 /// What an instance starts from.
 pub(crate) struct Snapshot {
     pub data: wasmtime::Module,
+    pub _resident: Charge,
     pub memory: ModuleExport,
     pub globals: Globals,
     /// False if the instance still has to run its initializers.

@@ -13,7 +13,7 @@ use wadmit_core::{
     config::{LookupGrant, Mode, Plugin, RegistryGrant},
     validate::module_stem,
 };
-use wadmit_sandbox::{Engine, Job, LoadError, Module, Program, Spec};
+use wadmit_sandbox::{Engine, Job, LoadError, Module, Program, Spec, room_to_load};
 
 use crate::lookup::{Access, Lookups};
 
@@ -133,6 +133,9 @@ fn read(
     let (engine, Origin { path, sha256 }) = (engine.clone(), origin.clone());
     Job::spawn(async move {
         let _earlier = earlier;
+        let file = path.clone();
+        let bytes = tokio::task::spawn_blocking(move || crate::modules::reading_bytes(&file)).await;
+        let _memory = room_to_load(bytes.unwrap_or_default()).await?;
         Module::load(&engine, move || crate::modules::read(&path, sha256.as_deref())).await
     })
 }

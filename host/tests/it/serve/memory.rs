@@ -92,6 +92,17 @@ async fn a_call_that_could_never_fit_fails_at_once_and_the_log_says_why() {
 }
 
 #[tokio::test]
+async fn a_module_that_is_too_large_to_compile_does_not_load_and_the_rest_do() {
+    let entry = format!(r#"(func (export "wadmit_v1_admit") {})"#, "nop ".repeat(1 << 20));
+    let module = wat(&format!(r#"(module (memory (export "memory") 1) {entry})"#));
+    let plugins = [json!({"module": "huge.wasm"}), scripted(setting("size"))];
+    let host = Host::with(config([webhook("/p", plugins)])).file("huge.wasm", module);
+    let host = host.args(["--memory-limit", "256Mi"]).start().await;
+    assert!(host.admin("/status").await.text.contains("raise the limit"));
+    assert!(host.admit("/p", &Review::create(pod("web"))).await.patch().is_some());
+}
+
+#[tokio::test]
 async fn the_limit_is_reported_and_one_that_makes_no_sense_is_refused() {
     let host = host_within("300M").await;
     assert_eq!(host.metrics().await.sum("wadmit_memory_limit_bytes", &[]), 300e6);
