@@ -102,12 +102,15 @@ impl Webhook {
         let plugins = if self.lets_deletion_finish(&state).await { &[] } else { &self.plugins[..] };
         let mut tally = Tally { steps: explain.then(Vec::new), ..Tally::default() };
         let (mut patch, mut held, mut index) = (None, Vec::new(), 0);
+        let mut timed_out = Vec::new();
         let last_enforcing = plugins.iter().rposition(|plugin| !plugin.is_shadow());
         while let Some(plugin) = plugins.get(index) {
             state.is_read_later = explain || index + 1 < plugins.len();
             state.may_be_repaired = Some(index) < last_enforcing;
             let (mut step, mut progress) = (None, None);
-            if !plugin.is_shadow() {
+            if let Some(at) = timed_out.iter().position(|held: &Held| held.index == index) {
+                step = timed_out.swap_remove(at).step;
+            } else if !plugin.is_shadow() {
                 let judged = plugin.judge(&state).await;
                 (step, progress) = (Some(judged.0), judged.1);
             }
@@ -131,7 +134,8 @@ impl Webhook {
                 state.tainted |= plugin.reads_secrets();
             }
             while (ends || index + 1 == plugins.len())
-                && let Some(culprit) = repair::roll_back(&mut held, plugins, &state).await
+                && let Some(culprit) =
+                    repair::roll_back(&mut held, &mut timed_out, plugins, &state).await
             {
                 (index, state, patch) =
                     (culprit.index, culprit.state.clone(), culprit.patch.clone());

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use wadmit_core::{guard::Unrepaired, limits::LARGE_BYTES};
+use wadmit_core::{config::OnFailure, failure::Cause, guard::Unrepaired, limits::LARGE_BYTES};
 
 use super::{
     chain_state::ChainState,
@@ -23,16 +23,29 @@ pub(super) struct Held {
     pub unrepaired: Option<Arc<Unrepaired>>,
 }
 
+impl Held {
+    fn result(&self) -> Option<&StepResult> {
+        self.step.as_ref().map(|step| &step.result)
+    }
+}
+
 /// Fails the first of the `held` changes that is still invalid at `end`, forgets the steps after
-/// it, and gives it. `None` if all were repaired.
+/// it, and gives it. `None` if all were repaired. Later steps that timed out go to `timed_out`, as
+/// running those plugins again could use up the time of the rest.
 pub(super) async fn roll_back<'h>(
     held: &'h mut Vec<Held>,
+    timed_out: &mut Vec<Held>,
     plugins: &[Arc<Plugin>],
     end: &ChainState,
 ) -> Option<&'h Held> {
+    let is_denied = matches!(held.last()?.result(), Some(StepResult::Denied { .. }));
     for at in 0..held.len() {
         let Some(unrepaired) = held[at].unrepaired.clone() else { continue };
         let (plugin, state) = (&plugins[held[at].index], end.clone());
+        // The plugin that would repair it has not run, and this failure would replace a denial.
+        if is_denied && end.may_be_repaired && plugin.config.on_failure != OnFailure::Allow {
+            continue;
+        }
         let large = end.object()?.raw().len() > LARGE_BYTES;
         let remaining =
             move || (state.object().and_then(|it| unrepaired.remaining(state.context(), it)), 0);
@@ -41,7 +54,9 @@ pub(super) async fn roll_back<'h>(
             Ok(Some(error)) => plugin.refusal(&error),
             Err(failure) => failure,
         };
-        held.truncate(at + 1);
+        timed_out.extend(held.drain(at + 1..).filter(|later| {
+            matches!(later.result(), Some(StepResult::Failed(it)) if it.cause == Cause::Timeout)
+        }));
         let culprit = &mut held[at];
         culprit.unrepaired = None;
         let failed = plugin.step(StepResult::Failed(failure));

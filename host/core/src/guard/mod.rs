@@ -127,8 +127,14 @@ pub fn guard(proposal: Proposal<'_>) -> Result<Guarded, BadPatch> {
         let mut error = invalid.error();
         if !dropped.is_empty() {
             let works = |more: &[String]| is_valid_allowing(proposal, &allow_remove.with(more));
-            error.needs_removal = remedy::allow_remove(object, &dropped, &error.to_string(), works)
-                .unwrap_or_default();
+            error.needs_removal = remedy::allow_remove(
+                object,
+                patch.raw().len(),
+                &dropped,
+                &error.to_string(),
+                works,
+            )
+            .unwrap_or_default();
         }
         if !proposal.may_be_repaired {
             return Err(error);

@@ -64,7 +64,9 @@ pub struct LeftOut {
 impl LeftOut {
     pub fn reason(&self) -> String {
         let owner = self.owner;
-        format!("the {owner} controller goes by what is there, and would redo its work without end")
+        format!(
+            "that could set the {owner} controller looping; if it is safe, name it in allowInvalid"
+        )
     }
 }
 
@@ -142,7 +144,15 @@ impl<'a> Owned<'a> {
     fn is_compared(&self, path: &[Segment<'_>], old: Value<'_>, new: Value<'_>) -> bool {
         let keys = [0, 1, 2].map(|at| path.get(at).and_then(Segment::key).unwrap_or_default());
         let is_replaced = old.is_some() && new.and_then(View::origin).is_none();
+        let is_zero =
+            |it: View<'_>| it.is_null() || matches!(it.node().map(Node::raw), Some("0" | "\"\""));
         match (self.owner, self.kind, keys) {
+            // What a round trip through a typed struct adds.
+            (_, _, ["spec", "nodeName" | "minReadySeconds", _])
+                if old.is_none() && new.is_some_and(is_zero) =>
+            {
+                false
+            }
             (_, _, ["metadata", "labels", ""]) => is_replaced && !self.labels().is_empty(),
             (_, _, ["metadata", "labels", key]) => self.labels().contains(key),
             (_, _, ["metadata", "ownerReferences", _]) => owner_uid(old) != owner_uid(new),
@@ -203,13 +213,14 @@ fn owner_uid(owners: Value<'_>) -> Option<Cow<'_, str>> {
 
 /// The node that a DaemonSet's pod was made for.
 fn target_node(affinity: Value<'_>) -> Option<Cow<'_, str>> {
+    fn named(term: View<'_>) -> Option<Cow<'_, str>> {
+        let mut fields = term.get("matchFields")?.items();
+        let field = fields.find(|field| field.text("operator").as_deref() == Some("In"))?;
+        field.get("values")?.items().next()?.as_str()
+    }
     let required = affinity?.find("nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution")?;
-    let terms = required.get("nodeSelectorTerms")?.items();
-    let mut fields = terms.filter_map(|term| term.get("matchFields")).flat_map(View::items);
-    fields
-        .find(|field| field.text("operator").as_deref() == Some("In"))?
-        .get("values")?
-        .items()
-        .next()?
-        .as_str()
+    let mut nodes = required.get("nodeSelectorTerms")?.items().map(named);
+    let first = nodes.next()??;
+    // Terms are alternatives, so each must name the node.
+    nodes.all(|node| node.as_ref() == Some(&first)).then_some(first)
 }

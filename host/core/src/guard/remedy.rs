@@ -16,6 +16,7 @@ const POINTERS: usize = 32;
 /// Offering all of them would have the plugin strip every field that its types do not know.
 pub(super) fn allow_remove(
     object: Node<'_>,
+    patch_bytes: usize,
     dropped: &[String],
     violation: &str,
     works: impl Fn(&[String]) -> bool,
@@ -35,7 +36,7 @@ pub(super) fn allow_remove(
     if !works(&pointers) {
         return None;
     }
-    let tries = TRIES.min(TRIED_BYTES / object.raw().len());
+    let tries = TRIES.min(TRIED_BYTES / (object.raw().len() + patch_bytes));
     if pointers.len() > tries && tries > 0 && works(&pointers[..tries]) {
         pointers.truncate(tries);
     }

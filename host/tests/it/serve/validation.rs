@@ -75,6 +75,27 @@ async fn a_denial_of_an_invalid_change_does_not_count_against_the_request() {
 }
 
 #[tokio::test]
+async fn a_denial_is_not_lost_to_the_failure_of_a_change_that_awaits_its_repair() {
+    let policy = named("policy", json!({"deny": "no"}), json!({}));
+    let chain = [injector(json!({"onFailure": "error"})), policy, repairer(json!({}))];
+    let host = Host::with(config([webhook("/p", chain)])).start().await;
+    assert_eq!(host.admit("/p", &Review::create(pod("web"))).await.denial(), "no");
+}
+
+#[tokio::test]
+async fn a_plugin_that_timed_out_is_not_run_again_after_a_rollback() {
+    let hangs = named("hangs", json!({"fault": "loop"}), json!({"limits": {"timeout": "100ms"}}));
+    let chain = [injector(json!({})), hangs, plain("after", "subdomain")];
+    let host = Host::with(config([webhook("/p", chain)])).start().await;
+    let reply = host.admit("/p", &Review::create(pod("web"))).await;
+    let failures = json!({"wadmit.failure.inject": "bad_patch", "wadmit.failure.hangs": "timeout"});
+    assert_eq!(reply.response()["auditAnnotations"], failures);
+    let metrics = host.metrics().await;
+    let calls = |name| metrics.sum("wadmit_plugin_duration_seconds_count", &[("plugin", name)]);
+    assert_eq!([calls("hangs"), calls("after")], [1.0, 2.0]);
+}
+
+#[tokio::test]
 async fn allow_invalid_leaves_a_value_to_a_later_webhook() {
     let plugin = injector(json!({"allowInvalid": ["/spec/containers/*/image"]}));
     let host = Host::with(config([webhook("/p", [plugin])])).start().await;

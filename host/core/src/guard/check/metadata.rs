@@ -287,14 +287,11 @@ fn one_policy(list: Place<'_>) {
 fn one_controller(owners: Place<'_>) {
     let mut controllers =
         owners.items().filter(|owner| owner.get("controller").bool() == Some(true));
-    let Some(first) = controllers.next().and_then(|first| first.value) else { return };
+    const KEYS: [&str; 5] = ["uid", "name", "kind", "apiVersion", "blockOwnerDeletion"];
+    let Some(first) = controllers.next() else { return };
+    let first = KEYS.map(|key| (first.get(key).text(), first.get(key).bool()));
     for other in controllers {
-        let is_same = |key| match [other.value, Some(first)].map(|it| it?.get(key)?.node()) {
-            [Some(one), Some(other)] => one.same_as(other),
-            [one, other] => one.is_none() && other.is_none(),
-        };
-        let is_repeat =
-            ["uid", "name", "kind", "apiVersion", "blockOwnerDeletion"].into_iter().all(is_same);
+        let is_repeat = KEYS.map(|key| (other.get(key).text(), other.get(key).bool())) == first;
         other.require(is_repeat, "only one owner can be the controller");
     }
 }

@@ -90,6 +90,7 @@ fn violations(
         schema::check(root, schema, group, &kind);
     }
     rule::apply(root, kinds::rules(group, &kind, &context.request.subresource()));
+    rule::apply(root, kinds::kubelet::rules(context.request, &kind));
     run.violations.take()
 }
 

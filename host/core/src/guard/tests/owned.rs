@@ -91,6 +91,12 @@ fn a_pod_keeps_the_name_or_the_node_that_it_was_made_for() {
     daemon.object["spec"]["affinity"] = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}});
     leaves_out(&daemon, add("/spec/nodeName", json!("other")), "/spec/nodeName");
     daemon.has_own_effect(&[add("/spec/nodeName", json!("n"))]);
+    daemon.has_own_effect(&[add("/spec/nodeName", json!(""))]);
+    let terms = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
+    let any_linux = json!([{"key": "os", "operator": "In", "values": ["linux"]}]);
+    let alternative = add(&format!("{terms}/-"), json!({"matchExpressions": any_linux}));
+    leaves_out(&daemon, alternative, "/spec/affinity");
+    daemon.has_own_effect(&[add(&format!("{terms}/0/matchExpressions"), any_linux)]);
     daemon.has_own_effect(&[add("/spec/affinity/podAntiAffinity", json!({}))]);
 }
 

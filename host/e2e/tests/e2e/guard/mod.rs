@@ -4,6 +4,7 @@ mod agreement;
 mod differential;
 mod mischief;
 mod published;
+mod restrictions;
 mod schemas;
 mod subjects;
 

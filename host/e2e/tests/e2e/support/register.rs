@@ -41,7 +41,13 @@ impl Cluster {
         self.register(host, json!({"objectSelector": {"matchLabels": {key: value}}}), &[]).await
     }
 
-    async fn register(&self, host: &Host, scope: Value, conditions: &[Value]) -> Registration<'_> {
+    /// The same, for whatever `scope` and `conditions` select.
+    pub async fn register(
+        &self,
+        host: &Host,
+        scope: Value,
+        conditions: &[Value],
+    ) -> Registration<'_> {
         let name = &host.service;
         let registration = Registration { cluster: self, name: name.clone() };
         let text = fs::read_to_string(host.site.path("config.yaml")).unwrap();

@@ -1,4 +1,4 @@
-//! Namespaces and ServiceAccounts.
+//! Namespaces, ServiceAccounts, and the kinds of which only the metadata has rules here.
 
 use crate::guard::check::{
     formats::{Format, QUALIFIED_NAME},
@@ -13,6 +13,19 @@ pub const SERVICE_ACCOUNT: Rules = &[Fields(&[
     ("imagePullSecrets", REFERENCES),
     ("automountServiceAccountToken", &[Bool]),
 ])];
+
+pub const FINALIZED: Rules = &[Fields(&[("metadata", &[FINALIZERS_HAVE_DOMAINS])])];
+
+/// Authorization stops working if these are refused.
+pub const ACCESS_REVIEW: Rules = &[Fields(&[("metadata", &[Check(no_metadata)])])];
+
+fn no_metadata(metadata: Place<'_>) {
+    for key in ["name", "generateName", "labels", "annotations", "finalizers", "ownerReferences"] {
+        let field = metadata.get(key);
+        let is_empty = field.value.is_none_or(|value| value.is_empty());
+        field.require(is_empty, "an access review can have no metadata");
+    }
+}
 
 const REFERENCES: Rules = &[Each(&[Fields(&[("name", &[Text])])])];
 

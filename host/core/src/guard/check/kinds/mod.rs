@@ -8,6 +8,7 @@ mod cluster;
 mod config;
 mod count;
 mod disruption_budget;
+pub mod kubelet;
 mod network;
 mod node;
 mod pod;
@@ -46,6 +47,13 @@ pub(super) fn rules(group: &str, kind: &str, subresource: &str) -> Rules {
         ("policy", "PodDisruptionBudget", "") => disruption_budget::BUDGET,
         ("autoscaling", "HorizontalPodAutoscaler", "") => autoscaler::AUTOSCALER,
         ("autoscaling", "Scale", "scale") => autoscaler::SCALE,
+        ("authorization.k8s.io", kind, "") if kind.ends_with("AccessReview") => {
+            cluster::ACCESS_REVIEW
+        }
+        ("", "Service" | "PersistentVolumeClaim", "status")
+        | ("", "Endpoints" | "LimitRange" | "PersistentVolume" | "ResourceQuota", "")
+        | ("rbac.authorization.k8s.io", _, "")
+        | ("storage.k8s.io", "StorageClass", "") => cluster::FINALIZED,
         // On `status` the API server discards any change to the spec.
         _ => &[],
     }

@@ -115,7 +115,7 @@ fn a_resize_keeps_the_qos_class() {
 }
 
 #[test]
-fn a_status_update_is_judged_by_its_metadata_alone() {
+fn a_status_update_is_not_judged_by_its_spec() {
     written_to("status", plain(json!({}))).judges([
         ("/spec/containers/0/name", json!("Not a name"), ""),
         ("/metadata/labels", json!({"a": "b c"}), "/metadata/labels/a"),

@@ -22,6 +22,8 @@ pub const POD: Rules = &[OnCreate(&[
 const HIGHEST_USER_PRIORITY: i64 = 1_000_000_000;
 const PREEMPTS: &str = "PreemptLowerPriority";
 const FROM_CLASS: &str = "it must be that of the pod's priority class, or be left out";
+const FROM_NEW_CLASS: &str = "it must be that of the pod's new priority class, or be left out; if both \
+                              classes have this value, name it in allowInvalid";
 
 fn is_as_requested(field: Place<'_>) -> bool {
     unchanged::holds(field, field.requested())
@@ -40,7 +42,7 @@ fn priority(pod: Place<'_>) {
             class.require(!name.starts_with("system-"), "there is no such system class");
             // Another class is all but certain to have another value.
             let may_fit = |value| Some(value) != requested && value <= HIGHEST_USER_PRIORITY;
-            return priority.require(priority.int().is_none_or(may_fit), FROM_CLASS);
+            return priority.require(priority.int().is_none_or(may_fit), FROM_NEW_CLASS);
         }
     };
     priority.require(priority.int().zip(right_priority).is_none_or(|(a, b)| a == b), FROM_CLASS);

@@ -96,7 +96,9 @@ fn match_profiles(pod: Place<'_>) {
     }
     let (is_pod, of_pod) = (in_pod(pod), spelled(spec.find("securityContext/appArmorProfile")));
     let is_windows = spec.find("os/name").text() == "windows";
-    for container in containers(spec) {
+    // One long annotation must not be read again for each of many containers of one name.
+    let mut seen = Set::default();
+    for container in containers(spec).filter(|it| seen.insert(it.get("name").text())) {
         let name = container.get("name").text();
         let annotation = |prefix| annotations.get(&*format!("{prefix}{name}")).copied();
         if let Some(annotation) = annotation(SECCOMP) {

@@ -23,6 +23,7 @@ mod volume;
 
 pub use mounts::FIT_VOLUMES;
 pub use resources::NAME as RESOURCE_NAME;
+pub use visit::lasting_containers;
 
 use crate::guard::check::{
     metadata::{ANNOTATIONS, FINALIZERS_HAVE_DOMAINS, LABELS, NAMED_BY_SUBDOMAIN},

@@ -6,6 +6,7 @@ use super::{annotations, ephemeral};
 use crate::{
     guard::{
         check::{
+            formats::{DNS_SUBDOMAIN, IP, QUALIFIED_NAME},
             metadata::FINALIZERS_HAVE_DOMAINS,
             place::Place,
             rule::{Rule, Rule::*, Rules},
@@ -27,14 +28,20 @@ pub const EPHEMERAL_CONTAINERS: Rules = &[Fields(&[(
 )])];
 
 /// The API server discards changes to the spec, but not to the metadata.
-pub const STATUS: Rules = &[Fields(&[(
-    "metadata",
-    &[
-        FINALIZERS_HAVE_DOMAINS,
-        FROZEN_ANNOTATIONS,
-        Fields(&[("annotations", &[Check(fit_stored_spec)])]),
-    ],
-)])];
+pub const STATUS: Rules =
+    &[Fields(&[("metadata", STATUS_METADATA), ("status", &[Fields(STATUS_FIELDS)])])];
+
+const STATUS_METADATA: Rules = &[
+    FINALIZERS_HAVE_DOMAINS,
+    FROZEN_ANNOTATIONS,
+    Fields(&[("annotations", &[Check(fit_stored_spec)])]),
+];
+
+const STATUS_FIELDS: &[(&str, Rules)] = &[
+    ("conditions", &[Each(&[Fields(&[("type", &[Required, Is(&QUALIFIED_NAME)])])])]),
+    ("nominatedNodeName", &[Is(&DNS_SUBDOMAIN)]),
+    ("podIP", &[Is(&IP)]),
+];
 
 const FROZEN_ANNOTATIONS: Rule = Fields(&[("annotations", &[Check(frozen_annotations)])]);
 
