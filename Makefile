@@ -8,7 +8,7 @@ MEASURED := $(or $(PROFILE),dist)
 # So that a run can be repeated. Plain `cargo test` draws new cases each time.
 export PROPTEST_RNG_SEED ?= 1
 
-.PHONY: build dist install-test plugins check test test-core lint lint-code demo bench bench-lookups soak fuzz
+.PHONY: build dist install-test plugins check test test-core differential lint lint-code demo bench bench-lookups soak fuzz
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm. PROFILE=dist optimises the whole program.
@@ -54,6 +54,17 @@ test:
 	$(MAKE) lint
 	$(LOCAL)/modules.sh plugins guests
 	cargo test $(ALL) --no-fail-fast
+
+# The guard beside the API server of the oldest and the newest Kubernetes that it knows. SEED draws
+# other cases. A lazier garbage collector saves the API server much of its time.
+differential: export DIFFERENTIAL_CASES = $(or $(CASES),100000)
+differential: export DIFFERENTIAL_SEED = $(or $(SEED),1)
+differential: export GOGC = 400
+differential:
+	for set in $(or $(KUBE),kube_oldest kube); do \
+	  assets=$$($(LOCAL)/tools.sh $$set) && \
+	  KUBEBUILDER_ASSETS=$${assets%%:*} cargo test $(ALL) --test e2e guard::differential -- --nocapture || failed=1; \
+	done; [ -z "$$failed" ]
 
 demo:
 	$(LOCAL)/tools.sh kube >/dev/null

@@ -142,8 +142,10 @@ launch() {
   # Watch cache off: with etcd older than 3.4.31 it breaks WatchList and watches with no version.
   # Service IPs are loopback addresses, so a local process can listen on one.
   # The ServiceAccount admission plugin needs the `default` accounts that the controllers create.
+  # Whoever turns it on without them creates those accounts.
   read -ra flags <<<"${APISERVER_FLAGS:-}"
-  [[ ${CONTROLLERS:-1} == 1 ]] || flags+=(--disable-admission-plugins ServiceAccount)
+  [[ ${CONTROLLERS:-1} == 1 || ${APISERVER_FLAGS:-} == *ServiceAccount* ]] ||
+    flags+=(--disable-admission-plugins ServiceAccount)
   printf '%s\n' >"$dir/api.flags" --etcd-servers "$etcd" \
     --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-port "$port" \
     --endpoint-reconciler-type none --watch-cache=false --service-cluster-ip-range 127.96.0.0/16 \

@@ -3,7 +3,7 @@
 # from conda-forge or Debian into .tools/. Safe to run several times at once.
 #
 #   tools.sh NAME   prints the folders that hold that set of tools, to put in front of PATH
-#   tools.sh all    makes sure of every set
+#   tools.sh all    makes sure of every set that `make test` needs
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -12,12 +12,21 @@ tools=$(cd "$root/.tools" && pwd -P)
 
 # One function a set: where to install it, its conda-forge packages, and the programs it gives.
 sets=(wasm kube helm prometheus go registry licences)
+extra_sets=(kube_oldest)
 
 set_kube() {
   local programs=(etcd kube-apiserver kube-controller-manager kubectl)
   in_folder "${KUBEBUILDER_ASSETS:-}" "${programs[@]}" ||
     PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH \
       provide kube "kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd" "${programs[@]}"
+}
+
+# For `make differential`, as KUBEBUILDER_ASSETS. Programs on PATH could be of any version.
+set_kube_oldest() {
+  local programs=(etcd kube-apiserver kube-controller-manager kubectl)
+  local packages="kubernetes-server=1.30.3 kubernetes-client=1.30.3 etcd"
+  installed kube-1.30 "${programs[@]}" || from_conda kube-1.30 "$packages" "${programs[@]}" ||
+    fail "cannot install $packages from conda-forge. Install micromamba and run this again."
 }
 
 set_licences() { provide cargo-deny cargo-deny cargo-deny; }
@@ -120,9 +129,9 @@ from_debian() (
 
 if [[ $# == 1 && $1 == all ]]; then
   for name in "${sets[@]}"; do "set_$name" >/dev/null; done
-elif [[ $# == 1 && " ${sets[*]} " == *" $1 "* ]]; then
+elif [[ $# == 1 && " ${sets[*]} ${extra_sets[*]} " == *" $1 "* ]]; then
   "set_$1"
 else
-  echo "usage: $0 all|NAME, where NAME is one of: ${sets[*]}" >&2
+  echo "usage: $0 all|NAME, where NAME is one of: ${sets[*]} ${extra_sets[*]}" >&2
   exit 2
 fi

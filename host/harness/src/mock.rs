@@ -1,16 +1,13 @@
 //! An HTTPS server on loopback that answers as a test says, and records what it was asked.
 
-use std::{
-    convert::Infallible,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::SeqCst},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
 use bytes::Bytes;
 use http::{Request, Response, request::Parts};
-use http_body_util::Full;
+use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
@@ -60,12 +57,15 @@ impl Mock {
         let (seen, connections, answer) =
             (mock.seen.clone(), mock.connections.clone(), Arc::new(answer));
         let service = service_fn(move |request: Request<Incoming>| {
-            let (parts, mut gate) = (request.into_parts().0, gate.clone());
-            let reply = answer(&parts);
-            seen.lock().push(parts);
+            let (mut parts, body) = request.into_parts();
+            let (answer, seen, mut gate) = (answer.clone(), seen.clone(), gate.clone());
             async move {
+                parts.extensions.insert(body.collect().await?.to_bytes());
+                let reply = answer(&parts);
+                parts.extensions.clear();
+                seen.lock().push(parts);
                 _ = gate.wait_for(|held| !held).await;
-                Ok::<_, Infallible>(reply)
+                Ok::<_, hyper::Error>(reply)
             }
         });
         tokio::spawn(async move {
@@ -85,6 +85,11 @@ impl Mock {
         self.connections.load(SeqCst)
     }
 
+    /// Drops its record of the requests so far.
+    pub fn forget(&self) {
+        self.seen.lock().clear();
+    }
+
     pub fn methods(&self) -> Vec<String> {
         self.seen.lock().iter().map(|request| request.method.to_string()).collect()
     }
@@ -97,6 +102,11 @@ impl Mock {
 
 pub fn authorization(request: &Parts) -> &str {
     request.headers.get("authorization").map_or("", |value| value.to_str().unwrap())
+}
+
+/// The request's body.
+pub fn text(request: &Parts) -> &str {
+    str::from_utf8(request.extensions.get::<Bytes>().unwrap()).unwrap()
 }
 
 pub fn body(status: u16, text: impl ToString) -> Reply {

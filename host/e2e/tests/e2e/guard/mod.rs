@@ -2,11 +2,13 @@
 
 mod agreement;
 mod differential;
-mod mischief;
 mod published;
+mod refusals;
 mod restrictions;
 mod schemas;
+mod server;
 mod subjects;
+mod webhooks;
 
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
@@ -31,6 +33,18 @@ struct Response {
 }
 
 impl Response {
+    async fn read(response: http::Response<kube::client::Body>) -> Self {
+        let (head, body) = response.into_parts();
+        let warnings = head.headers.get_all("warning").iter();
+        let body = body.collect().await.unwrap().to_bytes();
+        let as_text = |_| json!({"message": String::from_utf8_lossy(&body)});
+        Self {
+            status: head.status.as_u16(),
+            warnings: warnings.map(|warning| String::from_utf8_lossy(warning.as_bytes())).collect(),
+            body: serde_json::from_slice(&body).unwrap_or_else(as_text),
+        }
+    }
+
     fn is_admitted(&self) -> bool {
         self.status < 300
     }
@@ -101,12 +115,6 @@ impl Stage {
             .uri(format!("/{root}/{api_version}/namespaces/{namespace}/{resource}s{suffix}"))
             .header("content-type", "application/json")
             .body(serde_json::to_vec(object).unwrap().into());
-        let (head, body) = self.client.send(request.unwrap()).await.unwrap().into_parts();
-        let warnings = head.headers.get_all("warning").iter();
-        Response {
-            status: head.status.as_u16(),
-            warnings: warnings.map(|warning| String::from_utf8_lossy(warning.as_bytes())).collect(),
-            body: serde_json::from_slice(&body.collect().await.unwrap().to_bytes()).unwrap(),
-        }
+        Response::read(self.client.send(request.unwrap()).await.unwrap()).await
     }
 }

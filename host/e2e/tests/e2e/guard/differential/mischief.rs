@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::oracle::*;
+use crate::guard::oracle::*;
 
 pub fn patch_for(random: &mut Rng, object: &Value) -> Vec<Value> {
     let (mut ops, mut wanted) = patch(random, object, edit);
@@ -87,10 +87,16 @@ fn useful(random: &mut Rng, object: &Value) -> Value {
         ["/metadata/labels/team", "a"], ["/metadata/labels", {"only": "this"}], ["/metadata/annotations", {"a.io/b": "c d"}],
         ["/metadata/finalizers", ["example.com/hold"]],
     ]);
-    let own = if object["kind"] == "Pod" { pod } else { custom };
-    let choices = if random.u8(..4) == 0 { any } else { own };
+    let has_pod = |at: &&str| object.pointer(&format!("{at}/spec/containers")).is_some();
+    let pod_at =
+        ["", "/spec/template", "/spec/jobTemplate/spec/template"].into_iter().find(has_pod);
+    let (at, choices) = match pod_at {
+        Some(at) if random.u8(..4) > 0 => (at, pod),
+        None if object["kind"] == "Widget" && random.u8(..4) > 0 => ("", custom),
+        _ => ("", any),
+    };
     let choice = pick(random, choices);
-    add(choice[0].as_str().unwrap(), choice[1].clone())
+    add(&format!("{at}{}", choice[0].as_str().unwrap()), choice[1].clone())
 }
 
 fn forbidden(random: &mut Rng) -> Value {
