@@ -36,7 +36,7 @@ const IDENTITY: &[(&str, Rules)] = &[
     ("deletionTimestamp", &[Check(fixed)]),
     ("deletionGracePeriodSeconds", &[OnUpdate(&[Check(fixed)])]),
     ("generation", &[OnCreate(&[Check(generation)])]),
-    ("managedFields", &[Each(&[Fields(MANAGER)])]),
+    ("managedFields", &[Check(managers)]),
 ];
 
 const LABELED: Rule = Fields(&[("labels", &[Entries(&LABEL_KEY, &[Text, Check(own_label)])])]);
@@ -47,7 +47,6 @@ const FINALIZED: Rule = Fields(&[(
     &[Check(no_new_finalizers), Each(&[Is(&FINALIZER), Check(finalizer)]), Check(one_policy)],
 )]);
 
-/// After any other fault in an entry, the API server takes the list as it was before the patch.
 const MANAGER: &[(&str, Rules)] = &[
     ("manager", &[Is(&MANAGER_NAME)]),
     ("subresource", &[Is(&Format { is_valid: |it| it.len() <= 256, rule: "it is too long" })]),
@@ -68,6 +67,8 @@ const NAMES: &[&str] = &["name", "generateName"];
 pub(super) const NAMED_BY_SUBDOMAIN: Rule = Across(NAMES, |it| named(it, &DNS_SUBDOMAIN));
 pub(super) const NAMED_BY_LABEL: Rule = Across(NAMES, |it| named(it, &DNS_LABEL));
 pub(super) const NAMED_BY_1035_LABEL: Rule = Across(NAMES, |it| named(it, &DNS_1035_LABEL));
+/// For a kind whose updates take any `generateName`.
+pub(super) const NAMED_WHEN_NEW: Rule = OnCreate(&[NAMED_BY_SUBDOMAIN]);
 pub(super) const FINALIZERS_HAVE_DOMAINS: Rule =
     Fields(&[("finalizers", &[Each(&[Is(&OWNED_FINALIZER)])])]);
 
@@ -220,7 +221,23 @@ fn is_in_namespace_object(place: Place<'_>) -> bool {
     group.is_empty() && kind == "Namespace"
 }
 
+/// If it cannot read an entry, the API server takes the list as it was before the patch.
+fn managers(list: Place<'_>) {
+    let is_readable = |entry: Place<'_>| {
+        matches!(&*entry.get("operation").text(), "Apply" | "Update")
+            && !entry.get("apiVersion").is_blank()
+            && entry.get("fieldsType").text() == "FieldsV1"
+    };
+    if list.items().all(is_readable) {
+        rule::apply(list, &[Each(&[Fields(MANAGER)])]);
+    }
+}
+
+/// The API server names a LimitRange that has none.
 fn has_name(metadata: Place<'_>) {
+    if metadata.request().kind() == ["", "v1", "LimitRange"] {
+        return;
+    }
     let is_named = NAMES.iter().any(|key| !metadata.get(key).is_blank());
     metadata.get("name").require(is_named, "a name or a generateName is required");
 }

@@ -7,7 +7,7 @@ use super::{
 use crate::guard::{
     check::{
         formats::{DNS_LABEL, PATH_SEGMENT},
-        metadata::{FINALIZERS_HAVE_DOMAINS, NAMED_BY_SUBDOMAIN},
+        metadata::{FINALIZERS_HAVE_DOMAINS, NAMED_WHEN_NEW},
         place::Place,
         quantity::Quantity,
         rule::{self, Rule::*, Rules},
@@ -21,7 +21,7 @@ pub const SCALE: Rules = &[Fields(&[
 ])];
 
 pub const AUTOSCALER: Rules = &[Fields(&[
-    ("metadata", &[NAMED_BY_SUBDOMAIN, FINALIZERS_HAVE_DOMAINS]),
+    ("metadata", &[NAMED_WHEN_NEW, FINALIZERS_HAVE_DOMAINS]),
     ("spec", &[Required, Fields(SPEC), Check(replica_range), Check(by_version)]),
 ])];
 

@@ -116,6 +116,12 @@ const GATED: &[(&str, u32)] = &[
 ];
 const NOT_YET: u32 = u32::MAX;
 
+const RESTART_POLICIES: &[&str] = &[
+    "containers/*/restartPolicy",
+    "ephemeralContainers/*/restartPolicy",
+    "initContainers/*/restartPolicy",
+];
+
 fn is(place: Place<'_>, path: &str) -> bool {
     path.rsplit('/').enumerate().all(|(back, key)| key == "*" || place.is_under(back, &[key]))
 }
@@ -164,10 +170,18 @@ pub fn is_gated_off(place: Place<'_>) -> bool {
     let is_gated = |&(path, since): &(&str, u32)| place.minor() < since && is(place, path);
     let is_pod = || place.request().kind()[2] == "Pod";
     let only_signal = || place.entries().all(|(key, it)| key == "stopSignal" || !it.is_set());
+    let is_sidecar = || place.is_under(2, &["initContainers"]) && place.text() == "Always";
     GATED.iter().any(is_gated)
         || is_gated(&("spec/resources", 34)) && is_pod()
         || is(place, "lifecycle") && place.get("stopSignal").is_set() && only_signal()
-        || is(place, "containers/*/restartPolicy") && place.minor() == 34
+        || place.minor() == 34 && is_any(place, RESTART_POLICIES) && !is_sidecar()
+}
+
+/// Whether the API server drops the items of this list that have an `image`.
+pub fn drops_images(list: Place<'_>, old: Option<Node<'_>>) -> bool {
+    list.is_under(0, &["volumes"])
+        && (31..35).contains(&list.minor())
+        && old.into_iter().flat_map(Node::items).all(|volume| volume.get("image").is_none())
 }
 
 pub fn is_amount(place: Place<'_>, old: Option<Node<'_>>) -> bool {

@@ -40,7 +40,7 @@ fn compare<'a>(mut place: Place<'a>, old: Old<'a>, depth: usize) {
     match (new_kind, old_kind) {
         (None, None) => {}
         (Some(_), None) if decoding::is_gated_off(place) => {}
-        (Some(Kind::List), Some(Kind::List)) => items(place, old, beneath),
+        (Some(Kind::List), Some(Kind::List) | None) => items(place, old, beneath),
         (Some(Kind::Map) | None, Some(Kind::Map) | None)
             if new_kind == old_kind || is_null || decoding::has_no_nil(place) =>
         {
@@ -93,12 +93,14 @@ pub(super) fn fields<'a>(
 
 /// Calls `check` with each item that may differ between two lists, which must be of one length.
 pub(super) fn items<'a>(list: Place<'a>, old: Old<'a>, mut check: impl FnMut(Place<'a>, Old<'a>)) {
-    let (now, stored) =
-        (|| list.value.into_iter().flat_map(View::items), || old.into_iter().flat_map(Node::items));
+    let drops_images = decoding::drops_images(list, old);
+    let is_kept = |(_, item): &(usize, View<'_>)| !drops_images || item.get("image").is_none();
+    let now = || list.value.into_iter().flat_map(View::items).enumerate().filter(is_kept);
+    let stored = || old.into_iter().flat_map(Node::items);
     if now().count() != stored().count() {
         return list.refuse(FROZEN);
     }
-    for (index, (item, old)) in now().zip(stored()).enumerate() {
+    for ((index, item), old) in now().zip(stored()) {
         if !is_verbatim(Some(item), Some(old)) {
             list.scoped(|| check(list.child(Segment::Index(index), Some(item)), Some(old)));
         }

@@ -4,6 +4,7 @@ mod apps;
 mod batch;
 mod config;
 mod containers;
+mod metadata;
 mod network;
 mod pod_updates;
 mod pods;

@@ -145,3 +145,34 @@ fn a_binding_names_a_node_and_an_eviction_has_valid_options() {
         ),
     ]);
 }
+
+#[test]
+fn an_image_volume_or_a_restart_policy_that_the_server_drops_is_no_change() {
+    let (image, init) = (json!({"name": "m", "image": {}}), json!([{"name": "s", "image": "i"}]));
+    plain(json!({})).updating().judges([("/spec/volumes", json!([image]), "")]);
+    let volumes = json!([{"name": "v", "secret": {"secretName": "s"}}]);
+    let stored = plain(json!({"volumes": volumes, "initContainers": init})).updating();
+    stored.judges([
+        ("/spec/volumes/0", image.clone(), ""),
+        ("/spec/volumes/-", json!({"name": "m"}), FROZEN),
+        ("/spec/volumes/0/image", json!({}), FROZEN),
+        ("/spec/initContainers/0/restartPolicy", json!("Never"), ""),
+        ("/spec/initContainers/0/restartPolicy", json!("Always"), FROZEN),
+    ]);
+    Trial { minor: Some(30), ..stored }.judges([("/spec/volumes/-", image, FROZEN)]);
+    written_to("ephemeralcontainers", plain(json!({"ephemeralContainers": init}))).judges([(
+        "/spec/ephemeralContainers/0/restartPolicy",
+        json!("Never"),
+        "",
+    )]);
+}
+
+#[test]
+fn a_resize_adds_no_claim_and_no_other_resource() {
+    let container = json!({"name": "c", "image": "i", "resources": {"requests": {"cpu": "1"}}});
+    written_to("resize", plain(json!({"containers": [container]}))).judges([
+        ("/spec/containers/0/resources/claims", json!([{"name": "gpu"}]), "resourceClaims"),
+        ("/spec/containers/0/resources/limits", json!({"a.io/gpu": "1"}), FROZEN),
+        ("/spec/containers/0/resources/limits", json!({"cpu": "2"}), ""),
+    ]);
+}

@@ -9,7 +9,7 @@ pub use stateful_set::STATEFUL_SET;
 
 use super::{count::COUNT, pod, selector};
 use crate::guard::check::{
-    metadata::{FINALIZERS_HAVE_DOMAINS, LABELS, NAMED_BY_SUBDOMAIN},
+    metadata::{FINALIZERS_HAVE_DOMAINS, LABELS, NAMED_BY_SUBDOMAIN, NAMED_WHEN_NEW},
     place::Place,
     rule::{Rule::*, Rules},
 };
@@ -33,11 +33,11 @@ pub const DAEMON_SET: Rules = &[Fields(&[
 ])];
 
 pub const REPLICATION_CONTROLLER: Rules = &[Fields(&[
-    ("metadata", METADATA),
+    ("metadata", &[NAMED_BY_SUBDOMAIN, FINALIZERS_HAVE_DOMAINS]),
     ("spec", &[Required, Fields(CONTROLLER_SPEC), Across(&["selector", "labels"], selects_by_map)]),
 ])];
 
-const METADATA: Rules = &[NAMED_BY_SUBDOMAIN, FINALIZERS_HAVE_DOMAINS];
+const METADATA: Rules = &[NAMED_WHEN_NEW, FINALIZERS_HAVE_DOMAINS];
 const TEMPLATE: Rules = &[Required, All(pod::TEMPLATE), KEEPS_RUNNING];
 
 const DEPLOYMENT_SPEC: &[(&str, Rules)] = &[

@@ -23,7 +23,7 @@ use crate::guard::{
 };
 
 pub const STATEFUL_SET: Rules = &[Fields(&[
-    ("metadata", &[NAMED_BY_LABEL, FINALIZERS_HAVE_DOMAINS]),
+    ("metadata", &[OnCreate(&[NAMED_BY_LABEL]), FINALIZERS_HAVE_DOMAINS]),
     ("spec", &[Required, Fields(SPEC), SELECTS_TEMPLATE]),
 ])];
 

@@ -4,7 +4,7 @@ use super::{job, job_spec, schedule::SCHEDULE, success_policy, time_zone::TIME_Z
 use crate::{
     guard::check::{
         kinds::count::COUNT,
-        metadata::{FINALIZERS_HAVE_DOMAINS, NAMED_BY_SUBDOMAIN},
+        metadata::{FINALIZERS_HAVE_DOMAINS, NAMED_WHEN_NEW},
         place::Place,
         rule::{self, NON_NEGATIVE, Rule::*, Rules},
     },
@@ -13,7 +13,7 @@ use crate::{
 
 pub const CRON_JOB: Rules = &[
     Fields(&[
-        ("metadata", &[NAMED_BY_SUBDOMAIN, FINALIZERS_HAVE_DOMAINS]),
+        ("metadata", &[NAMED_WHEN_NEW, FINALIZERS_HAVE_DOMAINS]),
         ("spec", &[Required, Fields(SPEC), Across(&["schedule", "timeZone"], one_time_zone)]),
     ]),
     OnCreate(&[Across(&["name", "generateName"], room_for_suffix)]),

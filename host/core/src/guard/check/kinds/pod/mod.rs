@@ -26,7 +26,7 @@ pub use resources::NAME as RESOURCE_NAME;
 pub use visit::lasting_containers;
 
 use crate::guard::check::{
-    metadata::{ANNOTATIONS, FINALIZERS_HAVE_DOMAINS, LABELS, NAMED_BY_SUBDOMAIN},
+    metadata::{ANNOTATIONS, FINALIZERS_HAVE_DOMAINS, LABELS, NAMED_BY_SUBDOMAIN, NAMED_WHEN_NEW},
     rule::{Rule::*, Rules},
 };
 
@@ -50,7 +50,9 @@ pub const TEMPLATE_METADATA: Rules = &[
     annotations::FIT_SPEC,
 ];
 
-pub const POD_TEMPLATE: Rules =
-    &[Fields(&[("template", &[Required, All(TEMPLATE)]), ("metadata", METADATA)])];
+pub const POD_TEMPLATE: Rules = &[Fields(&[
+    ("template", &[Required, All(TEMPLATE)]),
+    ("metadata", &[NAMED_WHEN_NEW, FINALIZERS_HAVE_DOMAINS]),
+])];
 
 const METADATA: Rules = &[NAMED_BY_SUBDOMAIN, FINALIZERS_HAVE_DOMAINS];

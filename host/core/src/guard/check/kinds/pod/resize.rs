@@ -17,6 +17,7 @@ pub const RESIZE: Rules = &[Fields(&[(
     "spec",
     &[
         Fields(&[("containers", CONTAINERS), ("initContainers", CONTAINERS)]),
+        Since(34, &[resources::CLAIMS_EXIST]),
         Relaxable(&[Check(same_class)]),
     ],
 )])];
@@ -48,6 +49,15 @@ fn resized<'a>(container: Place<'a>, old: Old<'a>) {
 
 fn only_compute<'a>(resources: Place<'a>, old: Old<'a>) {
     let limits = amounts(resources.get("limits"));
+    let [had_limits, had_requests] =
+        ["limits", "requests"].map(|key| old.and_then(|old| old.get(key)).is_some());
+    if had_requests && !had_limits {
+        // Each becomes a request too.
+        let requests = amounts(resources.get("requests"));
+        for (name, (limit, _)) in &limits {
+            limit.require(is_compute(name) || requests.contains_key(name), unchanged::FROZEN);
+        }
+    }
     unchanged::fields(resources, old, |key, map, old| {
         // The API server does not look at a map that the stored container lacks.
         if matches!(key, "limits" | "requests") && old.is_some() {
