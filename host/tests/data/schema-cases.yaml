@@ -85,8 +85,27 @@ ports:
   invalid: [[{port: 1}, {port: 1, protocol: TCP}], [{name: a}]]
 template:
   schema: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}
-  valid: [{apiVersion: v1, kind: Pod, spec: 1}]
-  invalid: [{kind: Pod}, {apiVersion: v1, kind: Pod, metadata: {labels: {a: b c}}}]
+  valid:
+  - {apiVersion: v1, kind: Pod, spec: 1}
+  - {apiVersion: v1, kind: Pod, metadata: {name: A_b, finalizers: [hold], managedFields: [{operation: Apply}]}}
+  invalid:
+  - {kind: Pod}
+  - {apiVersion: v1, kind: Pod-}
+  - {apiVersion: a/b/c, kind: Pod}
+  - {apiVersion: v1, kind: Pod, metadata: {labels: {a: b c}}}
+  - {apiVersion: v1, kind: Pod, metadata: {name: a/b}}
+  - {apiVersion: v1, kind: Pod, metadata: {generateName: a/b}}
+  - {apiVersion: v1, kind: Pod, metadata: {namespace: a.b}}
+  - {apiVersion: v1, kind: Pod, metadata: {generation: -1}}
+  - {apiVersion: v1, kind: Pod, metadata: {finalizers: [a b]}}
+  - {apiVersion: v1, kind: Pod, metadata: {ownerReferences: [{name: a}]}}
+  - {apiVersion: v1, kind: Pod, metadata: {managedFields: [{manager: a}]}}
+  - {apiVersion: v1, kind: Pod, metadata: {managedFields: [{operation: Apply, fieldsType: Other}]}}
+nulled:
+  schema: {type: object, properties: {a: {type: integer}, b: {type: integer}}}
+  stored: {a: 1}
+  valid: [{a: 1, b: 2}]
+  invalid: [{a: 1, b: null}]
 
 # CEL
 range:

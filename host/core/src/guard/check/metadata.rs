@@ -39,15 +39,30 @@ const IDENTITY: &[(&str, Rules)] = &[
     ("managedFields", &[Check(managers)]),
 ];
 
+/// For the metadata of a resource that is embedded in a custom one.
+pub(super) const EMBEDDED: Rules = &[
+    Fields(&[
+        ("name", &[Is(&PATH_SEGMENT)]),
+        ("generateName", &[Is(&NAME_PREFIX)]),
+        ("namespace", &[Is(&DNS_LABEL)]),
+        ("generation", &[NON_NEGATIVE]),
+        ("labels", LABELS),
+        ("finalizers", FINALIZERS),
+        ("managedFields", &[Each(&[Fields(MANAGER)])]),
+    ]),
+    ANNOTATED,
+    OWNED,
+];
+
 const LABELED: Rule = Fields(&[("labels", &[Entries(&LABEL_KEY, &[Text, Check(own_label)])])]);
 const ANNOTATED: Rule = Fields(&[("annotations", ANNOTATIONS)]);
 const OWNED: Rule = Fields(&[("ownerReferences", &[Each(OWNER), Check(one_controller)])]);
-const FINALIZED: Rule = Fields(&[(
-    "finalizers",
-    &[Check(no_new_finalizers), Each(&[Is(&FINALIZER), Check(finalizer)]), Check(one_policy)],
-)]);
+const FINALIZED: Rule = Fields(&[("finalizers", &[Check(no_new_finalizers), All(FINALIZERS)])]);
+const FINALIZERS: Rules = &[Each(&[Is(&FINALIZER), Check(finalizer)]), Check(one_policy)];
 
 const MANAGER: &[(&str, Rules)] = &[
+    ("operation", &[Required, OneOf(&["Apply", "Update"])]),
+    ("fieldsType", &[OneOf(&["FieldsV1"])]),
     ("manager", &[Is(&MANAGER_NAME)]),
     ("subresource", &[Is(&Format { is_valid: |it| it.len() <= 256, rule: "it is too long" })]),
 ];

@@ -10,6 +10,7 @@ use crate::{
     expr::{Budget, Value},
     guard::{
         check::{
+            formats::{DNS_1035_LABEL, Format},
             metadata,
             place::Place,
             rule::{self, Rule::*, Rules},
@@ -26,13 +27,20 @@ const RATCHETING: u32 = 30;
 
 /// For the fields of a resource that is embedded in another.
 const EMBEDDED: &[(&str, Rules)] = &[
-    ("apiVersion", &[Required, Text]),
-    ("kind", &[Required, Text]),
-    (
-        "metadata",
-        &[Fields(&[("labels", metadata::LABELS), ("annotations", metadata::ANNOTATIONS)])],
-    ),
+    ("apiVersion", &[Required, Is(&API_VERSION)]),
+    ("kind", &[Required, Is(&KIND)]),
+    ("metadata", metadata::EMBEDDED),
 ];
+
+const API_VERSION: Format = Format {
+    is_valid: |text| text.matches('/').count() <= 1,
+    rule: "it must be a version, or a group and a version",
+};
+
+const KIND: Format = Format {
+    is_valid: |text| (DNS_1035_LABEL.is_valid)(&text.to_lowercase()),
+    rule: "it must be up to 63 letters, digits or inner `-` that start with a letter",
+};
 
 struct Walk<'a> {
     budget: Budget,
@@ -131,7 +139,8 @@ impl<'a> Walk<'a> {
         let pair = old.map(|old| Pair { new: value, old, is_same: OnceCell::new() });
         let visit = Visit { pair: pair.as_ref().or(visit.pair), ..visit };
         if value.is_forbidden_null() {
-            return visit.refuse("the schema does not allow null");
+            // No stored object has such a null, so an update never excuses it.
+            return place.refuse("the schema does not allow null");
         }
         if !value.view.is_null()
             && let Err(wanted) = values::has_type(value.view, shape)
