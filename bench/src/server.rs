@@ -63,12 +63,13 @@ impl Server {
     pub async fn capped(
         site: &Site,
         config: &Value,
+        flags: &[&str],
         cap_bytes: u64,
         probe: &Call,
     ) -> anyhow::Result<Self> {
         let container = Container::import(&wadmit()?, cap_bytes)?;
         let command = container.command(&wadmit()?, &site.folder, &repo("target"))?;
-        let mut server = Self::serve(site, command, config, &[], probe).await?;
+        let mut server = Self::serve(site, command, config, flags, probe).await?;
         (server.pid, server.container) = (container.pid()?, Some(container));
         Ok(server)
     }

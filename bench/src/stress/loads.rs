@@ -31,8 +31,7 @@ fn scripted(script: Value) -> Value {
     plugin
 }
 
-fn fail_closed(path: &str, mut plugin: Value) -> Value {
-    plugin["limits"]["timeout"] = "5s".into();
+fn fail_closed(path: &str, plugin: Value) -> Value {
     let mut webhook = webhook(path, [plugin]);
     webhook["failurePolicy"] = "Fail".into();
     webhook["plugins"][0]["onFailure"] = "deny".into();
@@ -60,6 +59,10 @@ pub fn config(registry: &str, reloaded: &str, generation: usize) -> Value {
         ),
         webhook("/recursing", [scripted(json!({"fault": "recurse"}))]),
     ];
+    let lookups = [json!({"resource": "nodes", "fields": ["/metadata/labels"]})];
+    let mut lists = scripted(json!({"lookups": lookups, "answer": {"allowed": true}}));
+    lists["lookups"] = json!(["nodes"]);
+    webhooks.push(webhook("/lookups", [lists]));
     let leak = json!({"allocate": 60 << 20, "fault": "eatMemory"});
     let leaking = |index| webhook(&format!("/leaking-{index}"), [scripted(leak.clone())]);
     webhooks.extend((0..LEAKING_PATHS).map(leaking));
@@ -114,6 +117,12 @@ pub fn greedy(review: &Value, registry: &str, seconds: u64) -> Vec<Load> {
             name: "Plugins that leak, on 5 paths",
             callers: 8 * LEAKING_PATHS,
             calls: (0..LEAKING_PATHS).map(leaking).collect(),
+            tolerated: shed,
+        },
+        Load {
+            name: "A lookup of 5,000 nodes' labels",
+            callers: 32,
+            calls: vec![vec![Call::review("/lookups", review)]],
             tolerated: shed,
         },
         Load {

@@ -65,12 +65,20 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     // The kernel completes its connections, and nothing ever answers them.
     let silent = TcpListener::bind("127.0.0.1:0")?;
     let registry = silent.local_addr()?.to_string();
+    site.write("nodes.json", &work::nodes(5000))?;
     let mut loads = vec![loads::healthy(&review)];
     loads.extend(loads::greedy(&review, &registry, args.seconds));
     for cap in args.caps {
         write_module(0)?;
         let config = loads::config(&registry, RELOADED, 0);
-        let server = Server::capped(&site, &config, cap << 20, &loads[0].calls[0][0]).await?;
+        let server = Server::capped(
+            &site,
+            &config,
+            &["--objects=nodes.json"],
+            cap << 20,
+            &loads[0].calls[0][0],
+        )
+        .await?;
         println!("\nUnder a cap of {cap} MiB, at rest: {:.0} MiB.\n", server.mib("VmRSS")?);
         let (started, length) = (Instant::now(), Duration::from_secs(args.seconds));
         let run = Run {

@@ -23,6 +23,8 @@ pub struct PathShare(Arc<Path>);
 struct Path {
     budget: &'static Budget,
     held: AtomicUsize,
+    /// The part of that which is [`Purpose::WORK`].
+    work: AtomicUsize,
 }
 
 /// All that one request, or one load, is charged. What it has [kept](crate::Charge::keep) is given
@@ -45,7 +47,7 @@ pub(crate) struct Holder {
 impl Budget {
     pub fn path(&'static self) -> PathShare {
         self.state.lock().ledger.paths += 1;
-        PathShare(Arc::new(Path { budget: self, held: AtomicUsize::new(0) }))
+        PathShare(Arc::new(Path { budget: self, held: 0.into(), work: 0.into() }))
     }
 
     /// An account for work that is no request's, such as loading a module.
@@ -127,13 +129,17 @@ impl Holder {
     }
 
     /// Where it stands when it asks for `more`.
-    pub fn priority(&self, ledger: &Ledger, more: usize) -> Priority {
-        let (own, path) = (self.total(), self.path_total());
-        if self.shadow_of.is_some() {
-            Priority::Shadow
-        } else if self.large.load(Relaxed) || self.is_past_small(own + more) {
-            if self.path.is_some() { Priority::Large } else { Priority::Loading }
-        } else if path <= own || path + more <= ledger.path_share() {
+    pub fn priority(&self, ledger: &Ledger, purpose: Purpose, more: usize) -> Priority {
+        let Some(PathShare(path)) = &self.path else {
+            return if self.shadow_of.is_some() { Priority::Shadow } else { Priority::Loading };
+        };
+        let (own, held) = (self.total(), path.held.load(Relaxed));
+        // An instance can be larger than a path's share, and the path must still run one at a time.
+        let works_alone =
+            || purpose.is_work() && path.work.load(Relaxed) == self.held(&Purpose::WORK);
+        if self.large.load(Relaxed) || self.is_past_small(own + more) {
+            Priority::Large
+        } else if held <= own || works_alone() || held + more <= ledger.path_share() {
             Priority::Reserved
         } else {
             Priority::Small
@@ -159,7 +165,8 @@ impl Holder {
 
     fn adjust(&self, purpose: Purpose, change: impl Fn(usize) -> usize) {
         let path = self.path.as_ref().map(|path| &path.0.held);
-        for held in path.into_iter().chain([&self.held[purpose as usize]]) {
+        let work = self.path.as_ref().filter(|_| purpose.is_work()).map(|path| &path.0.work);
+        for held in path.into_iter().chain(work).chain([&self.held[purpose as usize]]) {
             held.store(change(held.load(Relaxed)), Relaxed);
         }
     }

@@ -93,7 +93,7 @@ impl Charge {
         if let Some(more @ 1..) = bytes.checked_sub(self.bytes) {
             let holder = &self.account.0;
             let State { ledger, queue } = &mut *holder.budget.state.lock();
-            if !ledger.fits(holder.priority(ledger, more), self.purpose, more) {
+            if !ledger.fits(holder.priority(ledger, self.purpose, more), self.purpose, more) {
                 queue.refusals += 1;
                 return Err(Exhausted::Busy);
             }

@@ -46,7 +46,7 @@ pub(crate) struct Ledger {
 pub(crate) enum Priority {
     /// A small request on a path that is within its share of the reserve.
     Reserved,
-    /// A large load. No flood of requests may keep out the config that would end it.
+    /// Work that is no request's. No flood of requests may keep out the config that would end it.
     Loading,
     Small,
     Large,
@@ -134,9 +134,12 @@ impl Ledger {
     }
 
     pub fn fits(&self, priority: Priority, purpose: Purpose, more: usize) -> bool {
-        // Requests come and go too quickly to decide what a cache keeps.
-        if purpose == Purpose::Caches {
-            return self.charged.of(&[purpose]) + more <= self.limit / 8 * 3;
+        // Requests come and go too quickly to decide what is kept.
+        let kept = [Purpose::Modules, Purpose::Caches];
+        if kept.contains(&purpose) {
+            return self.charged.of(&kept) + more <= self.limit / 2
+                && (purpose != Purpose::Caches
+                    || self.charged.of(&[purpose]) + more <= self.limit / 8 * 3);
         }
         self.in_flight() + more <= self.ceiling(priority)
             && (purpose != Purpose::Bodies

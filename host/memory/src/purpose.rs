@@ -9,7 +9,7 @@ pub enum Purpose {
     /// Running instances, and the host's buffers for them.
     Guests,
     Guard,
-    /// Compiling modules and schemas.
+    /// Compiling modules and schemas, and reading the API server's answers.
     Loading,
     Connections,
     /// What idle slots of the instance pool keep resident.
@@ -38,6 +38,10 @@ impl Purpose {
     /// Held for longer than any request could wait.
     pub(crate) const LASTING: [Self; 4] =
         [Self::Connections, Self::Pool, Self::Modules, Self::Caches];
+
+    pub(crate) fn is_work(self) -> bool {
+        Self::WORK.contains(&self)
+    }
 
     /// The name in metrics.
     pub fn as_str(self) -> &'static str {

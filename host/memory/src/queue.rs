@@ -22,6 +22,9 @@ const STALLED_FOR_SMALL: Duration = Duration::from_millis(500);
 /// The same for a large one. Large bodies that arrive together must not evict each other.
 const STALLED_FOR_LARGE: Duration = Duration::from_secs(2);
 
+/// Requests that may wait outside a plugin's call, which has its own bound. Each holds a connection.
+const MOST_WAITING_REQUESTS: usize = 128;
+
 type Evict = Box<dyn FnOnce() + Send>;
 
 pub(crate) struct Queue {
@@ -46,7 +49,7 @@ pub(crate) struct Waiter {
 
 impl Waiter {
     fn priority(&self, ledger: &Ledger) -> Priority {
-        self.account.0.priority(ledger, self.more)
+        self.account.0.priority(ledger, self.purpose, self.more)
     }
 
     /// Lower is served first: the path that holds least, and on it the oldest request.
@@ -58,9 +61,34 @@ impl Waiter {
         !matches!(self.priority(ledger), Priority::Reserved | Priority::Small)
     }
 
+    /// Whether it is a load that would not fit even if every request ended.
+    fn waits_for_other_loads(&self, ledger: &Ledger) -> bool {
+        self.priority(ledger) == Priority::Loading
+            && ledger.charged.of(&[Purpose::Loading]) + self.more
+                > ledger.ceiling(Priority::Loading)
+    }
+
     fn is_body(&self) -> bool {
         self.purpose == Purpose::Bodies
     }
+}
+
+/// Whether `account` could have `more` if all other work ended.
+fn could_fit(
+    ledger: &Ledger,
+    account: &Account,
+    purpose: Purpose,
+    more: usize,
+) -> Result<(), Exhausted> {
+    let best = match account.0.priority(ledger, purpose, more) {
+        // A small request comes into its path's reserve when the path's others end.
+        Priority::Small => Priority::Reserved,
+        priority => priority,
+    };
+    let is_body = purpose == Purpose::Bodies;
+    let room = if is_body { ledger.bodies_ceiling(best) } else { ledger.ceiling(best) };
+    let needed = account.0.total() + more;
+    if needed > room { Err(Exhausted::TooLarge { needed, room }) } else { Ok(()) }
 }
 
 impl Queue {
@@ -76,21 +104,13 @@ impl Queue {
         purpose: Purpose,
         more: usize,
     ) -> Result<Option<(u64, oneshot::Receiver<()>)>, Exhausted> {
-        let priority = account.0.priority(ledger, more);
+        let priority = account.0.priority(ledger, purpose, more);
         let may_pass = priority == Priority::Reserved || self.waiters.is_empty();
         if may_pass && ledger.fits(priority, purpose, more) {
             account.0.add(ledger, purpose, more);
             return Ok(None);
         }
-        // A small request comes into its path's reserve when the path's others end.
-        let best = if priority == Priority::Small { Priority::Reserved } else { priority };
-        let is_body = purpose == Purpose::Bodies;
-        let room = if is_body { ledger.bodies_ceiling(best) } else { ledger.ceiling(best) };
-        let needed = account.0.total() + more;
-        if needed > room {
-            self.refusals += 1;
-            return Err(Exhausted::TooLarge { needed, room });
-        }
+        could_fit(ledger, account, purpose, more).inspect_err(|_| self.refusals += 1)?;
         self.tickets += 1;
         let (ticket, account, (granted, signal)) =
             (self.tickets, account.clone(), oneshot::channel());
@@ -103,8 +123,21 @@ impl Queue {
             granted,
         });
         self.grant(ledger);
+        self.shed(ledger);
         self.waits += u64::from(signal.is_empty());
         Ok(Some((ticket, signal)))
+    }
+
+    /// Fails the last in line, if too many requests wait.
+    fn shed(&mut self, ledger: &Ledger) {
+        let is_request =
+            |waiter: &&Waiter| !matches!(waiter.purpose, Purpose::Guests | Purpose::Loading);
+        let requests = self.waiters.iter().filter(is_request);
+        if requests.clone().count() > MOST_WAITING_REQUESTS
+            && let Some(last) = requests.max_by_key(|waiter| waiter.rank(ledger))
+        {
+            self.refuse(last.ticket);
+        }
     }
 
     pub fn leave(&mut self, ledger: &mut Ledger, ticket: u64) {
@@ -132,14 +165,17 @@ impl Queue {
     }
 
     /// The first large waiter holds up all that are younger and no more urgent, so that it cannot
-    /// starve. A body holds up only bodies, because it may be waiting for others to be judged.
+    /// starve. A body holds up only bodies, because it may be waiting for others to be judged. A load
+    /// holds up nothing while only the end of another load can help it.
     fn next(&self, ledger: &Ledger) -> Option<usize> {
         let [first_body, first_work] = [true, false].map(|body| self.first(ledger, true, body));
         let may_go = |waiter: &Waiter| {
             let (priority, _, number) = waiter.rank(ledger);
             let mut ahead = first_work.iter().chain(first_body.iter().filter(|_| waiter.is_body()));
             let is_held_up = |first: &&Waiter| {
-                first.account.0.number < number && first.priority(ledger) <= priority
+                first.account.0.number < number
+                    && first.priority(ledger) <= priority
+                    && !first.waits_for_other_loads(ledger)
             };
             ledger.fits(priority, waiter.purpose, waiter.more) && !ahead.any(is_held_up)
         };
@@ -161,6 +197,10 @@ impl Queue {
     /// It does not count on bodies to be freed, because they may be queued for the very instances
     /// that wait here.
     pub fn break_deadlock(&mut self, ledger: &mut Ledger) {
+        // The room shrinks as modules and caches grow.
+        let never_fits =
+            |it: &mut Waiter| could_fit(ledger, &it.account, it.purpose, it.more).is_err();
+        self.refusals += self.waiters.extract_if(.., never_fits).count() as u64;
         let lines = [(false, false), (false, true), (true, false), (true, true)];
         let victims = lines.into_iter().find_map(|(large, body)| {
             let first = self.first(ledger, large, body)?;

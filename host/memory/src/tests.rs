@@ -10,7 +10,7 @@ use futures_util::{FutureExt, future::join_all, poll};
 use tokio::time::{Instant, advance, sleep};
 
 use super::{
-    Purpose::{Bodies, Caches, Guard, Guests},
+    Purpose::{Bodies, Caches, Guard, Guests, Loading, Modules},
     monitor::{Monitor, Resident},
     *,
 };
@@ -90,6 +90,60 @@ async fn caches_have_their_part_however_busy_requests_are() {
     assert!(cache.try_grow_to(96 * MIB).is_ok() && cache.try_grow_to(97 * MIB).is_err());
 }
 
+#[test]
+fn modules_and_caches_together_have_half() {
+    let budget = limited();
+    let (mut modules, mut cache) = (budget.charge(Modules), budget.charge(Caches));
+    assert!(modules.try_grow_to(100 * MIB).is_ok() && cache.try_grow_to(28 * MIB).is_ok());
+    assert!(modules.try_grow_to(101 * MIB).is_err() && cache.try_grow_to(29 * MIB).is_err());
+}
+
+#[tokio::test]
+async fn a_path_runs_one_call_at_a_time_though_an_instance_is_larger_than_its_share() {
+    let budget = limited();
+    let paths = [(); 100].map(|()| budget.path());
+    let _flood = fill(&paths[0]);
+    let body = || {
+        let mut charge = paths[1].account().charge(Bodies);
+        charge.try_grow_to(4096).map(|()| charge).unwrap()
+    };
+    let [first, second] = [body(), body()];
+    let running = now(first.account(), Guests, 2).unwrap();
+    assert!(now(second.account(), Guests, 2).is_none());
+    drop(running);
+    assert!(now(second.account(), Guests, 2).is_some());
+}
+
+#[tokio::test]
+async fn a_load_that_waits_for_another_holds_up_no_request_and_fails_once_it_cannot_fit() {
+    let budget = limited();
+    let _compiling = now(&budget.account(), Loading, 110).unwrap();
+    let account = budget.account();
+    let mut waiting = Box::pin(account.take(Loading, 110 * MIB, later()));
+    assert!(poll!(&mut waiting).is_pending());
+    assert_eq!(fill(&budget.path()).len(), 100);
+    let mut modules = budget.charge(Modules);
+    modules.set(120 * MIB);
+    Monitor::new(budget).check(|| None);
+    assert!(matches!(poll!(&mut waiting), std::task::Poll::Ready(Err(_))));
+}
+
+#[tokio::test]
+async fn past_128_waiting_requests_the_greediest_path_loses_its_newest() {
+    let budget = limited();
+    let [greedy, modest] = [(); 2].map(|()| budget.path());
+    let _running = now(&greedy.account(), Guard, 180).unwrap();
+    let accounts =
+        Vec::from_iter([&greedy; 128].into_iter().chain([&modest]).map(PathShare::account));
+    let mut waits =
+        Vec::from_iter(accounts.iter().map(|it| Box::pin(it.take(Guard, 5 * MIB, later()))));
+    for wait in &mut waits {
+        assert!(poll!(wait).is_pending());
+    }
+    assert!(poll!(&mut waits[127]).is_ready() && poll!(&mut waits[128]).is_pending());
+    assert_eq!(budget.usage().waiting, 128);
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_wait_ends_with_room_or_at_its_deadline_and_leaves_nothing_charged() {
     let budget = limited();
@@ -126,9 +180,8 @@ async fn a_flood_of_small_requests_makes_way_for_a_load_and_other_paths_go_on() 
     let budget = limited();
     let [flooded, healthy] = [(); 2].map(|()| budget.path());
     let mut flood = fill(&flooded);
-    assert!(now(&budget.account(), Guests, 2).is_some());
     let account = budget.account();
-    let mut compiling = Box::pin(account.take(Purpose::Loading, 50 * MIB, later()));
+    let mut compiling = Box::pin(account.take(Loading, 50 * MIB, later()));
     assert!(poll!(&mut compiling).is_pending());
     flood.truncate(flood.len() - 49);
     assert!(fill(&flooded).is_empty() && now(&healthy.account(), Guests, 1).is_some());

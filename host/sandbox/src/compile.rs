@@ -50,16 +50,17 @@ pub(crate) fn footprint(wasm: &[u8]) -> usize {
 }
 
 /// Waits until a step of loading a module may take this much memory.
-pub async fn room_to_load(bytes: usize) -> Result<Charge, LoadError> {
+pub(crate) async fn room_to_load(bytes: usize) -> Result<Charge, LoadError> {
     let deadline = Instant::now() + MEMORY_WAIT;
     budget().account().take(Purpose::Loading, bytes, deadline).await.map_err(LoadError::unavailable)
 }
 
 /// A charge for as long as `module` is kept, which holds its image this many times.
-pub(crate) fn resident(module: &Module, copies: usize) -> Charge {
+pub(crate) fn resident(module: &Module, copies: usize) -> Result<Charge, LoadError> {
     let (image, mut charge) = (module.image_range(), budget().charge(Purpose::Modules));
-    charge.set((image.end.addr() - image.start.addr()) * copies);
-    charge
+    let full = "modules and caches already hold half of the host's memory limit; raise the limit";
+    let grown = charge.try_grow_to((image.end.addr() - image.start.addr()) * copies);
+    grown.map(|()| charge).map_err(|_| LoadError::unavailable(full))
 }
 
 pub(crate) struct Compiler {

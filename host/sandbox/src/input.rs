@@ -57,6 +57,11 @@ impl Input {
 
 /// Answers one plugin's lookups, within its grants.
 pub trait Lookups: Send + Sync {
-    /// The ABI's answer to `query`, given no later than `give_up`.
-    fn answer<'a>(&'a self, query: &'a [u8], give_up: Instant) -> BoxFuture<'a, String>;
+    /// The ABI's answer to `query`, given no later than `give_up`. `account` pays for making it.
+    fn answer<'a>(
+        &'a self,
+        query: &'a [u8],
+        give_up: Instant,
+        account: &'a Account,
+    ) -> BoxFuture<'a, String>;
 }

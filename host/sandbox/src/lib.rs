@@ -31,7 +31,6 @@ mod v1;
 mod wapc;
 mod wasi;
 
-pub use compile::room_to_load;
 pub use engine::{Engine, Options, StartError};
 pub use error::LoadError;
 pub use guest::{Called, Guest, Spec};

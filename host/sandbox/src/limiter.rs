@@ -22,9 +22,9 @@ pub(crate) const GUEST_STACK_BYTES: usize = 1 << 20;
 /// Charged with the instance, so that most calls go to the budget only once.
 const SPARE_BYTES: usize = 64 << 10;
 
-/// A call that has grown by more than this is charged ahead. Otherwise a crowd of such calls would
-/// all grow halfway, and hold what each other need.
-const GRADUAL_GROWTH_BYTES: usize = 2 << 20;
+/// A call that has grown by more than this is charged for as much again. Otherwise a crowd of such
+/// calls would creep up together, and hold what each other need.
+const GRADUAL_GROWTH_BYTES: usize = 4 << 20;
 
 /// Traps a guest that grows too far, instead of refusing quietly, so that the cause is known.
 pub(crate) struct Limiter {
@@ -110,7 +110,7 @@ impl ResourceLimiterAsync for Limiter {
         self.memory = desired;
         let ahead = match desired.saturating_sub(self.first_memory) {
             ..=GRADUAL_GROWTH_BYTES => SPARE_BYTES,
-            _ => (limit - desired).min(budget().limit() / 16),
+            grown => grown.min(limit - desired).min(budget().limit() / 16),
         };
         self.cover(ahead).await.map_err(overload)?;
         Ok(true)

@@ -23,18 +23,20 @@ const CONFIGURING: usize = 2;
 impl Module {
     /// Starts to compile what `read` gives, unless a module with that digest is held already.
     ///
-    /// `read` may block. It is called again when the module's turn to compile comes, so that the
-    /// modules that wait hold no memory.
+    /// `read` may block, and may take `reading_bytes` of memory. It is called again when the module's
+    /// turn to compile comes, so that the modules that wait hold none.
     pub async fn load(
         engine: &Arc<Engine>,
+        reading_bytes: usize,
         read: impl Fn() -> Result<ModuleFile, LoadError> + Send + Sync + 'static,
     ) -> Result<Arc<Self>, LoadError> {
         let read = Arc::new(read);
         let (first, turn) = (read.clone(), engine.compiler.turn_to_read().await);
+        let memory = room_to_load(reading_bytes).await?;
         let identify =
             move || first().map(|file| (file.sha256, file.wasm.len(), footprint(&file.wasm)));
         let (sha256, bytes, footprint) = blocking(identify).await?;
-        drop(turn);
+        drop((turn, memory));
 
         let compile = || {
             let (engine, read, sha256) = (engine.clone(), read.clone(), sha256.clone());
@@ -102,7 +104,7 @@ impl Code {
             programs: WeakMap::default(),
             shared_snapshots: WeakMap::default(),
             configuring: Semaphore::new(CONFIGURING),
-            _resident: resident(&compiled, 1),
+            _resident: resident(&compiled, 1)?,
             compiled,
         })
     }
@@ -119,6 +121,6 @@ impl Snapshot {
         let data = engine.compiler.data(data)?;
         let memory = data.get_export_index(split::MEMORY).expect("a data module exports it");
         // Once in the module, and once in the file that instances map.
-        Ok(Self { _resident: resident(&data, 2), data, memory, globals, initialized })
+        Ok(Self { _resident: resident(&data, 2)?, data, memory, globals, initialized })
     }
 }

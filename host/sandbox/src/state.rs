@@ -76,7 +76,7 @@ impl CallState {
             wapc: Buffers::default(),
             lookups: 0,
             give_up: None,
-            slice: slice.clone(),
+            slice,
             ticking,
             began,
             paused: 0,
@@ -84,12 +84,14 @@ impl CallState {
         let mut store = Store::new(engine, state);
         store.limiter_async(|state| &mut state.limiter);
         store.set_epoch_deadline(SLICE_TICKS);
-        store.epoch_deadline_callback(move |store| {
-            if Instant::now() >= deadline {
+        // It captures nothing, and so is not allocated.
+        store.epoch_deadline_callback(|store| {
+            let state = store.data();
+            if Instant::now() >= state.deadline {
                 return out_of_time();
             }
-            Ok(match SLICE_TICKS.saturating_sub(store.data().ticks_run()) {
-                0 => UpdateDeadline::YieldCustom(1, Box::pin(slice.clone().pause())),
+            Ok(match SLICE_TICKS.saturating_sub(state.ticks_run()) {
+                0 => UpdateDeadline::YieldCustom(1, Box::pin(state.slice.clone().pause())),
                 left => UpdateDeadline::Continue(left),
             })
         });
@@ -153,7 +155,8 @@ impl CallState {
         // All its lookups may wait half the time it has left at the first, so that it can still
         // decide without their answers.
         let halfway = || self.deadline - (self.deadline - Instant::now()) / 2;
-        let answer = input.lookups.answer(query, *self.give_up.get_or_insert_with(halfway)).await;
+        let give_up = *self.give_up.get_or_insert_with(halfway);
+        let answer = input.lookups.answer(query, give_up, &input.account).await;
         if !self.limiter.may_hold_lookup(answer.len()) {
             return refuse("unavailable", "the host has no memory for the answer".into());
         }

@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
+use wadmit_memory::{Charge, Exhausted, Purpose, budget};
 
 use crate::net::with_causes;
 
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 /// One page or one watch event. No single object reaches this, even with every byte escaped.
 pub(super) const BODY_BYTES: usize = 16 << 20;
+/// An answer up to this size never waits for memory.
+const UNCHARGED_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
@@ -30,6 +33,8 @@ pub enum ApiError {
     CutOff(String),
     #[error("the API server's answer is over {} MiB", .0 >> 20)]
     TooLarge(usize),
+    #[error("there is no memory for the API server's answer: {0}")]
+    NoMemory(#[from] Exhausted),
     /// Without the parser's message, which can quote the object.
     #[error("the API server's answer is not what was asked for")]
     Malformed,
@@ -42,7 +47,10 @@ impl ApiError {
 
     /// Whether the same request may well succeed in a moment.
     pub fn may_pass(&self) -> bool {
-        matches!(self, Self::Unreachable(_) | Self::Status { code: 429 | 500.., .. })
+        matches!(
+            self,
+            Self::Unreachable(_) | Self::NoMemory(_) | Self::Status { code: 429 | 500.., .. }
+        )
     }
 
     /// From a Status object, which a proxy's error page is not.
@@ -111,12 +119,31 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, ApiErro
     serde_json::from_slice(body).map_err(|_| ApiError::Malformed)
 }
 
-async fn read(body: Body, bytes: usize) -> Result<Bytes, ApiError> {
-    match Limited::new(body, bytes).collect().await {
-        Ok(body) => Ok(body.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => Err(ApiError::TooLarge(bytes)),
-        Err(error) => Err(ApiError::Unreachable(with_causes(&*error))),
+/// A body, which stays charged until it is dropped.
+struct Charged(Vec<u8>, Charge);
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
     }
+}
+
+async fn read(mut body: Body, most: usize) -> Result<Bytes, ApiError> {
+    let deadline = tokio::time::Instant::now() + REQUEST_TIME;
+    let mut read = Charged(Vec::new(), budget().charge(Purpose::Loading));
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|error| ApiError::Unreachable(with_causes(&error)))?;
+        let Ok(data) = frame.into_data() else { continue };
+        let needed = read.0.len() + data.len();
+        if needed > most {
+            return Err(ApiError::TooLarge(most));
+        }
+        if needed > UNCHARGED_BYTES {
+            read.1.grow_to(needed.next_power_of_two(), deadline).await?;
+        }
+        read.0.extend_from_slice(&data);
+    }
+    Ok(Bytes::from_owner(read))
 }
 
 pub async fn in_time<T, E: From<ApiError>>(

@@ -9,6 +9,7 @@ use wadmit_core::{
     kinds::{ResourceName, group_of},
     lookup::{Answer, LookupError, LookupResult, Query, ResourceRef, check_size},
 };
+use wadmit_memory::{Account, Charge, Purpose, budget};
 
 use super::{
     granted::{GrantedResource, not_granted},
@@ -32,10 +33,15 @@ impl Access {
         self.answer_by(query, Instant::now() + self.timeout / 2).await
     }
 
+    /// Outside any request.
+    pub async fn answer_by(&self, query: &[u8], until: Instant) -> Answer {
+        self.answer_for(&budget().account(), query, until).await
+    }
+
     /// Answers `unavailable` rather than wait on a server past `until`. What is cached is answered
     /// at any time, and only a long list yields. Safe to drop.
-    pub async fn answer_by(&self, query: &[u8], until: Instant) -> Answer {
-        let found = self.find(query, until).await;
+    pub async fn answer_for(&self, account: &Account, query: &[u8], until: Instant) -> Answer {
+        let found = self.find(query, until, &mut account.charge(Purpose::Guests)).await;
         match found.and_then(|json| check_size(json.len()).map(|()| json)) {
             Ok(json) => Answer::Found(json),
             Err(LookupError { miss, message }) => Answer::Error(miss, message),
@@ -66,7 +72,12 @@ impl Access {
         self.resources.iter().flat_map(|granted| &granted.watched).chain(secrets)
     }
 
-    async fn find(&self, query: &[u8], until: Instant) -> LookupResult<Arc<str>> {
+    async fn find(
+        &self,
+        query: &[u8],
+        until: Instant,
+        memory: &mut Charge,
+    ) -> LookupResult<Arc<str>> {
         match Query::parse(query)? {
             Query::Get { of, namespace, name, filter } => {
                 let granted = self.resolve(&of, until).await?;
@@ -75,7 +86,7 @@ impl Access {
             Query::List { of, namespace, filter } => {
                 self.resolve(&of, until)
                     .await?
-                    .list(&of, namespace.as_deref(), &filter, until)
+                    .list(&of, namespace.as_deref(), &filter, until, memory)
                     .await
             }
             Query::Platforms(nodes) => self.by_name("nodes")?.platforms(&nodes, until).await,

@@ -7,6 +7,7 @@ use wadmit_core::{
     lookup::{Filter, LookupError, LookupResult, Miss, ResourceRef, check_size, malformed},
     selector::Selector,
 };
+use wadmit_memory::Charge;
 
 use super::watched::WatchedResource;
 
@@ -53,6 +54,7 @@ impl GrantedResource {
         namespace: Option<&str>,
         filter: &Filter,
         until: Instant,
+        memory: &mut Charge,
     ) -> LookupResult<Arc<str>> {
         let kind = self.reaching(namespace, true)?[0].kind(until).await?;
         let namespaced = kind.as_ref().is_none_or(|kind| kind.namespaced);
@@ -63,7 +65,7 @@ impl GrantedResource {
         let version = self.other_version(target, &kind);
         let mut objects = Vec::new();
         for each in reaching {
-            objects.extend(each.list(namespace, filter, version, until).await?);
+            objects.extend(each.list(namespace, filter, version, until, memory).await?);
         }
         // Scopes can overlap: one name in all namespaces, and all names in one. The sort is stable,
         // so the copy with the most fields stays.

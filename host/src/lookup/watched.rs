@@ -11,6 +11,7 @@ use wadmit_core::{
     lookup::{CacheSpec, Filter, LookupResult, Miss, Object, check_size},
     selector::Selector,
 };
+use wadmit_memory::Charge;
 
 use super::{
     cache::Cache,
@@ -22,6 +23,10 @@ use super::{
 use crate::kube::Scope;
 
 const SLICE_BYTES: usize = 1 << 20;
+/// How far a list may run ahead of its charge, so that a short one never goes to the budget.
+const UNCHARGED_BYTES: usize = 64 << 10;
+/// As objects, as a list and as an answer.
+const ANSWER_COPIES: usize = 3;
 /// Allowed even to a guest that has spent its waiting time on other lookups.
 const LEAST_SELECT_TIME: Duration = Duration::from_millis(50);
 const SERVER: &str = "the API server";
@@ -118,12 +123,13 @@ impl WatchedResource {
         filter: &Filter,
         version: Option<&str>,
         until: Instant,
+        memory: &mut Charge,
     ) -> LookupResult<Vec<Arc<Object>>> {
         let candidates = |store: &Store| store.candidates(namespace, filter.conditions());
         if version.is_none()
             && let Some(objects) = self.when_settled(candidates, until).await?
         {
-            return select(objects, filter, until).await;
+            return select(objects, filter, until, memory).await;
         }
         let namespace = namespace.or(self.scope.namespace.as_deref()).map(Into::into);
         let scope = Scope { namespace, name: self.scope.name.clone() };
@@ -189,10 +195,16 @@ async fn select(
     candidates: Vec<Arc<Object>>,
     filter: &Filter,
     until: Instant,
+    memory: &mut Charge,
 ) -> LookupResult<Vec<Arc<Object>>> {
     let until = until.max(Instant::now() + LEAST_SELECT_TIME);
     let (mut matching, mut bytes, mut scanned) = (Vec::new(), 0, 0);
+    let mut needed = memory.bytes() + size_of_val(&candidates[..]);
     for object in candidates {
+        if needed > memory.bytes() + UNCHARGED_BYTES {
+            let grown = memory.grow_to(needed, until.into()).await;
+            grown.map_err(|error| Miss::Unavailable.because(format!("no memory: {error}")))?;
+        }
         if scanned > SLICE_BYTES {
             scanned = 0;
             tokio::task::yield_now().await;
@@ -204,6 +216,7 @@ async fn select(
         if let Some(object) = filter.apply(object)? {
             bytes += object.json.len();
             check_size(bytes)?;
+            needed += ANSWER_COPIES * object.bytes();
             matching.push(object);
         }
     }

@@ -1,4 +1,4 @@
-//! Reading request bodies within the memory budget.
+//! Reading a request's body within the memory budget.
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,6 +9,9 @@ use wadmit_core::limits::{BODY_BYTES, LARGE_BYTES};
 use wadmit_memory::{Account, Idle, Purpose};
 
 use super::error::RequestError;
+
+/// A client has not stalled while it keeps sending this much at a time.
+const PROGRESS_BYTES: usize = 256 << 10;
 
 /// Reads `body`, charging `account` for it as it arrives: a client that only announces bytes holds
 /// none. It waits for memory until `wait_until`.
@@ -51,6 +54,9 @@ pub(super) async fn read(
             let capacity = (needed * step).min(longest).max(needed);
             charge.grow_to(capacity, wait_until()).await?;
             bytes.reserve_exact(capacity - bytes.len());
+        }
+        if needed / PROGRESS_BYTES > bytes.len() / PROGRESS_BYTES {
+            idle = None;
         }
         bytes.extend_from_slice(&data);
         // Most bodies come in one piece, and never wait.

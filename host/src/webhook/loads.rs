@@ -13,7 +13,7 @@ use wadmit_core::{
     config::{LookupGrant, Mode, Plugin, RegistryGrant},
     validate::module_stem,
 };
-use wadmit_sandbox::{Engine, Job, LoadError, Module, Program, Spec, room_to_load};
+use wadmit_sandbox::{Engine, Job, LoadError, Module, Program, Spec};
 
 use crate::lookup::{Access, Lookups};
 
@@ -135,8 +135,8 @@ fn read(
         let _earlier = earlier;
         let file = path.clone();
         let bytes = tokio::task::spawn_blocking(move || crate::modules::reading_bytes(&file)).await;
-        let _memory = room_to_load(bytes.unwrap_or_default()).await?;
-        Module::load(&engine, move || crate::modules::read(&path, sha256.as_deref())).await
+        let read = move || crate::modules::read(&path, sha256.as_deref());
+        Module::load(&engine, bytes.unwrap_or_default(), read).await
     })
 }
 

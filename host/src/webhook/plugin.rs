@@ -19,6 +19,7 @@ use wadmit_core::{
     verdict::{Patch, Verdict},
     yaml,
 };
+use wadmit_memory::Account;
 use wadmit_sandbox as sandbox;
 use wadmit_sandbox::{Engine, Guest, Input};
 
@@ -279,9 +280,14 @@ pub(super) struct Granted {
 }
 
 impl sandbox::Lookups for Granted {
-    fn answer<'a>(&'a self, query: &'a [u8], give_up: Instant) -> BoxFuture<'a, String> {
+    fn answer<'a>(
+        &'a self,
+        query: &'a [u8],
+        give_up: Instant,
+        account: &'a Account,
+    ) -> BoxFuture<'a, String> {
         Box::pin(async move {
-            let answer = self.access.answer_by(query, give_up.into_std()).await;
+            let answer = self.access.answer_for(account, query, give_up.into_std()).await;
             let result = match &answer {
                 Answer::Error(miss, _) => {
                     LOOKUP_RESULTS.iter().position(|name| *name == miss.as_str())

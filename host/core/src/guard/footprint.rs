@@ -32,6 +32,9 @@ const FIXED_BYTES: usize = 16 << 10;
 /// What an emitted operation has beside its path and its value.
 const OPERATION_BYTES: usize = 40;
 
+/// The operations of a patch up to this size are each compared with all before them.
+const COMPARED_PATCH_BYTES: usize = 16 << 10;
+
 pub struct Footprint {
     /// For [`guard`](super::guard), or for this change's part in a [`diff`](super::diff).
     pub work: usize,
@@ -94,7 +97,7 @@ pub fn footprint(context: Context<'_>, object: Node<'_>, patch: Node<'_>) -> Foo
     let plain = plain.saturating_sub(reached.values.saturating_sub(whole.values));
     let unreached = whole.values.saturating_sub(reached.values);
     let reached = reached.at_most(whole).plus(Size::of(patch));
-    let copied = copied(whole, reached, copies);
+    let copied = copied(whole, reached, copies, copies > 1 && may_copy_a_copy(patch));
     let (reached, patched) = (reached.plus(copied), whole.plus(Size::of(patch)).plus(copied));
 
     let opened = reached.values * REACHED_BYTES - plain * (REACHED_BYTES - PLAIN_BYTES);
@@ -113,12 +116,29 @@ pub fn footprint(context: Context<'_>, object: Node<'_>, patch: Node<'_>) -> Foo
     }
 }
 
-/// What this many `copy` operations can add. Each can double what there is to copy.
-fn copied(whole: Size, reached: Size, copies: usize) -> Size {
+/// What this many `copy` operations can add. If they `compound`, each can double what there is to copy.
+fn copied(whole: Size, reached: Size, copies: usize, compound: bool) -> Size {
     let bytes = whole.bytes + PATCH_COPY_BYTES;
     let most = Size { values: PATCH_VALUES.min(bytes), bytes };
-    let double = |copied: Size, _| copied.plus(copied).plus(reached).at_most(most);
-    (0..copies.min(32)).fold(Size::default(), double)
+    let again = |copied: Size| if compound { copied } else { Size::default() };
+    let copy = |copied: Size, _| copied.plus(again(copied)).plus(reached).at_most(most);
+    (0..copies).fold(Size::default(), copy)
+}
+
+/// Whether an operation may take from where an earlier one put what it took.
+fn may_copy_a_copy(patch: Node<'_>) -> bool {
+    if patch.raw().len() > COMPARED_PATCH_BYTES {
+        return true;
+    }
+    // Items shift, so any index may stand for any other.
+    let is_index = |segment: &str| segment == "-" || segment.parse::<usize>().is_ok();
+    let overlap = |a: &str, b: &str| {
+        a.split('/').zip(b.split('/')).all(|(a, b)| a == b || (is_index(a) && is_index(b)))
+    };
+    let taking = patch.items().filter_map(|op| op.text("from").zip(op.text("path")));
+    let taking = Vec::from_iter(taking);
+    let mut each = taking.iter().enumerate();
+    each.any(|(at, (from, _))| taking[..at].iter().any(|(_, path)| overlap(from, path)))
 }
 
 /// What an operation at `pointer` can make the guard open: so many keys and values of the maps on

@@ -22,6 +22,8 @@ pub(super) enum BudgetError {
     One(usize),
     #[error("the caches together are over their {} KiB", .0 >> 10)]
     All(usize),
+    #[error("modules and caches hold all that the host's memory limit allows them")]
+    Memory,
 }
 
 impl Budget {
@@ -41,11 +43,13 @@ impl Share {
         if bytes > all / 2 {
             return Err(BudgetError::One(all / 2));
         }
-        // A small cache is not the cause of a full budget, so it is not the one to give way.
+        // A small cache is not the cause of a full budget, so it may go a little past it.
+        let most = if bytes > all / 16 { all } else { all + all / 4 };
         let total = used.bytes() - self.held + bytes;
-        if bytes > all / 16 && total > all {
+        if total > most {
             return Err(BudgetError::All(all));
         }
+        used.try_grow_to(total).map_err(|_| BudgetError::Memory)?;
         used.set(total);
         self.held = bytes;
         Ok(())
@@ -86,5 +90,12 @@ mod tests {
         assert_eq!(budget.share().resize(6), Ok(()));
         drop(a);
         assert_eq!(c.resize(50), Ok(()));
+    }
+
+    #[test]
+    fn small_caches_together_have_a_bound_too() {
+        let budget = Arc::new(Budget::new(100));
+        let mut shares = [(); 30].map(|()| budget.share());
+        assert_eq!(shares.iter_mut().filter_map(|share| share.resize(5).ok()).count(), 25);
     }
 }

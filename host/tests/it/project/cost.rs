@@ -1,6 +1,6 @@
 //! What a request costs, in counts that do not depend on how busy the machine is.
 //!
-//! Each budget is about a fifth above the present count. `make bench` shows what they buy.
+//! Each budget is at most a fifth above the present count. `make bench` shows what they buy.
 
 use std::sync::Arc;
 

@@ -84,6 +84,16 @@ fn with_a_rule() -> Schema {
     schema::defined_by(definition.root()).next().unwrap().1
 }
 
+fn copies_side_by_side() -> String {
+    Vec::from_iter((0..12).map(|at| op("copy", &format!("/spec/copy-{at}"), "0"))).join(",")
+}
+
+#[test]
+fn a_dozen_copies_that_do_not_copy_each_other_are_charged_little() {
+    let (charged, _) = charged_and_spent(&widget(r#"{"a":"b"}"#), &copies_side_by_side(), None);
+    assert!(charged < 8 << 20, "{charged}");
+}
+
 #[test]
 fn the_guard_never_allocates_more_than_it_was_charged() {
     let items: [(Item, Item); 9] = [
@@ -131,6 +141,9 @@ fn the_guard_never_allocates_more_than_it_was_charged() {
         }
         measure(&object, op("add", "/spec/a", "1"), Some(&schema));
     }
+    let small = widget("[0,1,2]");
+    measure(&small, vec![op("copy", "/spec/data/-", "0"); 10].join(","), None);
+    measure(&widget(&format!("[{}]", joined(|_| "{}".into()))), copies_side_by_side(), None);
     let (zeros, ones): (Item, Item) = (|at| format!(r#""{at}":0"#), |at| format!(r#""{at}":1"#));
     let under_long_key = |entries: &str| format!(r#"{{"{}":{{{entries}}}}}"#, "~".repeat(500));
     for wanted in [joined(ones), String::new()] {

@@ -8,6 +8,7 @@ use std::sync::{
 use futures_util::future::BoxFuture;
 use tokio::{sync::Semaphore, task::JoinSet, time::Instant};
 use wadmit_core::failure::Cause;
+use wadmit_memory::Account;
 use wadmit_sandbox::{Guest, Input, Lookups, Share};
 
 use super::{input, outcome};
@@ -22,7 +23,7 @@ pub struct Gate {
 }
 
 impl Lookups for Gate {
-    fn answer<'a>(&'a self, _: &'a [u8], _: Instant) -> BoxFuture<'a, String> {
+    fn answer<'a>(&'a self, _: &'a [u8], _: Instant, _: &'a Account) -> BoxFuture<'a, String> {
         self.reached.fetch_add(1, SeqCst);
         Box::pin(async {
             _ = self.passes.acquire().await.map(|pass| pass.forget());

@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 use tokio::time::Instant;
 use wadmit_core::{failure::Cause, limits::*};
+use wadmit_memory::Account;
 use wadmit_sandbox::{Input, Lookups};
 
 use super::{
@@ -97,7 +98,7 @@ async fn a_denial_stands_though_its_call_is_cut_off_or_its_answer_is_too_large()
     /// Holds a lookup past every deadline, as a starved thread would.
     struct Never;
     impl Lookups for Never {
-        fn answer<'a>(&'a self, _: &'a [u8], _: Instant) -> BoxFuture<'a, String> {
+        fn answer<'a>(&'a self, _: &'a [u8], _: Instant, _: &'a Account) -> BoxFuture<'a, String> {
             Box::pin(std::future::pending())
         }
     }

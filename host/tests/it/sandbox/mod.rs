@@ -17,6 +17,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use wadmit_core::{config::Source, failure::Cause, review::Request, verdict::Verdict};
+use wadmit_memory::Account;
 use wadmit_sandbox::{
     Called, Engine, Guest, Input, LoadError, Lookups, Module, ModuleFile, Options, Program,
 };
@@ -72,7 +73,7 @@ async fn load_into(
     let config = Source::parse(text.as_bytes(), Path::new("config.yaml")).unwrap().config;
     let spec = wadmit::webhook::spec(&config.webhooks[0].plugins[0]);
     let wasm = wasm.to_vec();
-    let module = Module::load(engine, move || ModuleFile::new(&wasm)).await?;
+    let module = Module::load(engine, wasm.len(), move || ModuleFile::new(&wasm)).await?;
     let program = Program::load(engine, &module, &spec).await?;
     Ok(Arc::new(Guest::new(engine, program, &spec)))
 }
@@ -89,7 +90,7 @@ async fn run(more: &str, admit: &str) -> Called {
 struct Measuring;
 
 impl Lookups for Measuring {
-    fn answer<'a>(&'a self, query: &'a [u8], _: Instant) -> BoxFuture<'a, String> {
+    fn answer<'a>(&'a self, query: &'a [u8], _: Instant, _: &'a Account) -> BoxFuture<'a, String> {
         Box::pin(async { json!({"found": query.len()}).to_string() })
     }
 }

@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 use tokio::time::Instant;
 use wadmit_core::failure::Cause;
+use wadmit_memory::Account;
 use wadmit_sandbox::{Input, Lookups};
 
 use super::{input, load_with, module, outcome};
@@ -19,7 +20,7 @@ const LINGER: &str = "(global.set $until (i64.add (call $now) (i64.const 50)))
 struct Panicking;
 
 impl Lookups for Panicking {
-    fn answer<'a>(&'a self, _: &'a [u8], _: Instant) -> BoxFuture<'a, String> {
+    fn answer<'a>(&'a self, _: &'a [u8], _: Instant, _: &'a Account) -> BoxFuture<'a, String> {
         Box::pin(async { panic!("a bug in a lookup") })
     }
 }

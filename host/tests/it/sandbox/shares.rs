@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 use wadmit_core::{failure::Cause, limits::*};
+use wadmit_memory::Account;
 use wadmit_sandbox::{Engine, Guest, Input, Lookups, Options, Share};
 
 use super::{
@@ -72,7 +73,7 @@ async fn when_too_many_calls_wait_the_path_with_the_most_makes_room() {
 struct Slow;
 
 impl Lookups for Slow {
-    fn answer<'a>(&'a self, _: &'a [u8], _: Instant) -> BoxFuture<'a, String> {
+    fn answer<'a>(&'a self, _: &'a [u8], _: Instant, _: &'a Account) -> BoxFuture<'a, String> {
         let thread = thread::current().name().unwrap().to_owned();
         Box::pin(async {
             sleep(Duration::from_millis(20)).await;

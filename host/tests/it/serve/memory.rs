@@ -103,6 +103,20 @@ async fn a_module_that_is_too_large_to_compile_does_not_load_and_the_rest_do() {
 }
 
 #[tokio::test]
+async fn settings_whose_snapshots_do_not_fit_do_not_load_and_the_rest_do() {
+    let module = wat(r#"(module (memory (export "memory") 64)
+        (func (export "wadmit_v1_configure") (memory.fill (i32.const 0) (i32.const 1) (i32.const 0x400000)))
+        (func (export "wadmit_v1_admit")))"#);
+    let path =
+        |at| webhook(&format!("/{at}"), [json!({"module": "full.wasm", "settings": {"at": at}})]);
+    let host = Host::with(config((0..40).map(path))).file("full.wasm", module);
+    let host = host.args(["--memory-limit", "256Mi"]).start().await;
+    assert!(host.admin("/status").await.text.contains("half of the host's memory limit"));
+    let held = host.metrics().await.sum("wadmit_memory_charged_bytes", &[("purpose", "modules")]);
+    assert!((LIMIT / 8 * 3..=LIMIT / 2).contains(&(held as usize)), "{held}");
+}
+
+#[tokio::test]
 async fn the_limit_is_reported_and_one_that_makes_no_sense_is_refused() {
     let host = host_within("300M").await;
     assert_eq!(host.metrics().await.sum("wadmit_memory_limit_bytes", &[]), 300e6);
