@@ -2,6 +2,7 @@
 # The guard's unit tests read this, and an e2e test holds every verdict to a real API server.
 #   valid:   both accept it.
 #   invalid: both refuse it.
+#   pruned:  the API server drops the fault from a client's object, but not from a webhook's patch.
 #   unknown: the API server refuses it, and the guard cannot tell.
 #   stored:  the request is an update of an object that has this value.
 
@@ -105,7 +106,7 @@ nulled:
   schema: {type: object, properties: {a: {type: integer}, b: {type: integer}}}
   stored: {a: 1}
   valid: [{a: 1, b: 2}]
-  invalid: [{a: 1, b: null}]
+  pruned: [{a: 1, b: null}]
 
 # CEL
 range:

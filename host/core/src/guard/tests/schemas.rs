@@ -44,10 +44,10 @@ fn every_case_gets_its_verdict() {
             Some(stored) => under(&schema, json!({"it": stored})).updating(),
             None => under(&schema, json!({})),
         };
-        for verdict in ["valid", "invalid", "unknown"] {
+        for verdict in ["valid", "invalid", "pruned", "unknown"] {
             for value in case[verdict].as_array().into_iter().flatten() {
                 let refusal = trial.run(&json!([add("/spec/it", value.clone())])).err();
-                if refusal.is_some() != (verdict == "invalid") {
+                if refusal.is_some() != matches!(verdict, "invalid" | "pruned") {
                     wrong.push(format!("{name}: {value} is {verdict}: {refusal:?}"));
                 }
             }

@@ -30,8 +30,8 @@ async fn a_patch_cannot_get_a_kubelets_request_or_an_access_review_refused() {
     let host = Host::with(config(routes)).start().await;
     let _registered = cluster.register(&host, json!({}), &[]).await;
 
-    let worker = node("n1", "amd64");
-    let uid = cluster.create(&worker).await.ok().json()["metadata"]["uid"].take();
+    let worker = cluster.create(&node("n1", "amd64")).await.ok().json();
+    let uid = &worker["metadata"]["uid"];
     let placed = |name| merged(pod(name), json!({"spec": {"nodeName": "n1"}}));
     let running = cluster.create(&placed("running")).await.ok().json();
     let owner =

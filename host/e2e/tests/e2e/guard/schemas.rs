@@ -88,7 +88,7 @@ async fn the_guard_and_the_api_server_agree_on_every_case_of_a_crds_schema() {
 
     let mut wrong = Vec::new();
     for ((name, case), object) in cases.iter().zip(objects) {
-        for verdict in ["valid", "invalid", "unknown"] {
+        for verdict in ["valid", "invalid", "pruned", "unknown"] {
             for value in case[verdict].as_array().into_iter().flatten() {
                 let mut written = object.clone();
                 written["spec"][name] = value.clone();
@@ -99,6 +99,7 @@ async fn the_guard_and_the_api_server_agree_on_every_case_of_a_crds_schema() {
                 {
                     (200 | 201, true, false) => "valid",
                     (422, true, true) => "invalid",
+                    (200 | 201, true, true) => "pruned",
                     (422, false, false) => "unknown",
                     _ => "disputed",
                 };
