@@ -73,6 +73,30 @@ pub const STARTUP_RESOURCES: [(&str, &str); 9] = [
     ("authorization.k8s.io", "subjectaccessreviews"),
 ];
 
+/// Node autoscalers that run outside kube-system, by their exact accounts. Their namespaces are not
+/// exempt: a cluster may lack them, and a tenant could then make one.
+pub const AUTOSCALERS: [&str; 11] = [
+    "eks:managed",
+    "system:cluster-autoscaler",
+    "system:serviceaccount:capi-system:capi-manager",
+    "system:serviceaccount:cluster-autoscaler:cluster-autoscaler",
+    "system:serviceaccount:cluster-autoscaler:cluster-autoscaler-aws-cluster-autoscaler",
+    "system:serviceaccount:cluster-autoscaler:cluster-autoscaler-azure-cluster-autoscaler",
+    "system:serviceaccount:cluster-autoscaler:cluster-autoscaler-clusterapi-cluster-autoscaler",
+    "system:serviceaccount:cluster-autoscaler:cluster-autoscaler-gce-cluster-autoscaler",
+    "system:serviceaccount:karpenter:karpenter",
+    "system:serviceaccount:openshift-machine-api:cluster-autoscaler",
+    "system:serviceaccount:openshift-machine-api:machine-api-controllers",
+];
+
+/// What an autoscaler writes to finish a node, and to elect its leader.
+pub const AUTOSCALER_RESOURCES: [(&str, &str); 2] =
+    [("", "nodes"), ("coordination.k8s.io", "leases")];
+
+/// The custom resources in which autoscalers ask for nodes. System accounts are spared on these too.
+pub const AUTOSCALER_GROUPS: [&str; 4] =
+    ["karpenter.azure.com", "karpenter.k8s.aws", "karpenter.sh", "machine.openshift.io"];
+
 /// What the API server writes to itself as it starts.
 pub const API_SERVER_RESOURCES: [(&str, &str); 13] = [
     ("", "configmaps"),
@@ -109,13 +133,17 @@ pub fn is_essential(request: &Request) -> bool {
     let is_kubelets_pod = (&*group, &*resource) == ("", "pods")
         && matches!(operation, Operation::Update | Operation::Delete)
         && request.groups().any(|group| group == "system:nodes");
-    is_system
-        && operation != Operation::Connect
+    let is_spared_system = is_system
         && (user == API_SERVER
             || STARTUP_RESOURCES.contains(&(&group, &resource))
             || CNI_GROUPS.contains(&&*group)
+            || AUTOSCALER_GROUPS.contains(&&*group)
             || is_kubelets_pod
-            || is_system_namespace(&namespace))
+            || is_system_namespace(&namespace));
+    let is_spared_autoscaler = AUTOSCALERS.contains(&&*user)
+        && (AUTOSCALER_RESOURCES.contains(&(&group, &resource))
+            || AUTOSCALER_GROUPS.contains(&&*group));
+    operation != Operation::Connect && (is_spared_system || is_spared_autoscaler)
 }
 
 #[cfg(test)]
@@ -130,13 +158,15 @@ mod tests {
         matching::{Input, Labels, Match, Matcher},
     };
 
-    const SENDERS: [(&str, &str); 8] = [
+    const SENDERS: [(&str, &str); 10] = [
         ("system:node:n1", "system:nodes"),
         ("system:bootstrap:abcdef", "system:bootstrappers"),
         ("system:serviceaccount:cilium:agent", "system:serviceaccounts:cilium"),
         ("system:kube-scheduler", "system:authenticated"),
         (API_SERVER, "system:masters"),
+        ("system:serviceaccount:karpenter:karpenter", "system:serviceaccounts:karpenter"),
         // Tenants, under names that look like the above.
+        ("system:serviceaccount:karpenter:default", "system:serviceaccounts:karpenter"),
         ("system:serviceaccount:kube-system-2:a", "system:serviceaccounts:kube-system-2"),
         ("system:node:n1", "system:serviceaccounts"),
         ("system:nodes", "kube-system"),
@@ -162,7 +192,8 @@ mod tests {
         let config = Source::parse(config.as_bytes(), Path::new("config.yaml")).unwrap().config;
         let (matcher, mut spared) = (Matcher::registered(&config.webhooks[0]), 0);
         for sender in SENDERS {
-            for resource in ["pods", "nodes", "nodes.example.com", "ciliumnodes.cilium.io"] {
+            let custom = ["nodes.example.com", "ciliumnodes.cilium.io", "nodeclaims.karpenter.sh"];
+            for resource in ["pods", "nodes"].into_iter().chain(custom) {
                 for operation in ["CREATE", "DELETE", "CONNECT"] {
                     let request = &request(sender, operation, resource, "shop");
                     let input =
@@ -178,13 +209,13 @@ mod tests {
                 }
             }
         }
-        assert_eq!(spared, 25);
+        assert_eq!(spared, 39);
     }
 
     #[test]
     fn in_a_system_namespace_only_system_accounts_are_spared() {
         let spared = SENDERS.map(|it| is_essential(&request(it, "CREATE", "pods", "kube-system")));
-        assert_eq!(spared, [true, true, true, true, true, false, false, false]);
+        assert_eq!(spared, [true, true, true, true, true, false, false, false, false, false]);
     }
 
     #[test]
@@ -192,7 +223,7 @@ mod tests {
         let page = include_str!("../../../../docs/doctor.md");
         let resources = STARTUP_RESOURCES.map(|(_, resource)| resource);
         let lists = [&CNI_GROUPS[..], &SYSTEM_USERS, &SYSTEM_GROUPS, &resources].concat();
-        for name in system_namespaces().chain(lists) {
+        for name in system_namespaces().chain(lists).chain(AUTOSCALERS).chain(AUTOSCALER_GROUPS) {
             assert!(page.contains(&format!("`{name}`")), "{name}");
         }
     }

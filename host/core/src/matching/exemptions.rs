@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use super::{
     essentials::{
-        API_SERVER, API_SERVER_RESOURCES, CNI_GROUPS, STARTUP_RESOURCES, SYSTEM_GROUPS,
-        SYSTEM_USERS, system_namespaces,
+        API_SERVER, API_SERVER_RESOURCES, AUTOSCALER_GROUPS, AUTOSCALER_RESOURCES, AUTOSCALERS,
+        CNI_GROUPS, STARTUP_RESOURCES, SYSTEM_GROUPS, SYSTEM_USERS, system_namespaces,
     },
     rules::{Target, lists},
 };
-use crate::config::{FailurePolicy, Webhook};
+use crate::config::{FailurePolicy, Webhook, WebhookType};
 
 /// The API server keeps this label on every namespace, and nobody can change it.
 pub(super) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -45,9 +45,14 @@ pub fn namespace_selector(webhook: &Webhook, own_namespace: Option<&str>) -> Lab
 }
 
 /// The webhook's own conditions, and one for each kind of request that must not depend on it.
+pub fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
+    registered_conditions(webhook, None)
+}
+
+/// The same for the webhook configuration called `name`, whose installation's roles are left out too.
 ///
 /// A condition that errors fails the request under `Fail`, so these test for every optional field.
-pub fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
+pub fn registered_conditions(webhook: &Webhook, name: Option<&str>) -> Vec<MatchCondition> {
     let skips_finalizers = !webhook.check_finalizer_removal
         && webhook.rules.iter().any(|rule| lists(&rule.operations, "UPDATE"));
     let mut ours = vec![
@@ -55,8 +60,11 @@ pub fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
         ("finalizer-removal", skips_finalizers.then(|| NOT_FINALIZER_REMOVAL.trim().into())),
     ];
     if webhook.failure_policy == FailurePolicy::Fail {
+        // These share a condition, since a config may use all but five of the 64 that are allowed.
+        let own_roles = name.and_then(|name| own_roles(webhook, name));
+        let startup = any_of([cluster_startup(webhook), autoscalers(webhook), own_roles]);
         ours.extend([
-            ("cluster-startup", cluster_startup(webhook).map(unless)),
+            ("cluster-startup", startup.map(unless)),
             ("api-server", api_server(webhook).map(unless)),
             ("kubelet-pods", kubelet_pods(webhook).map(unless)),
         ]);
@@ -70,18 +78,49 @@ pub fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
 /// System accounts, on the resources that bring a cluster up. Not on others: the pods that
 /// controllers make for tenants are sent by these same accounts.
 fn cluster_startup(webhook: &Webhook) -> Option<String> {
-    let resources = STARTUP_RESOURCES.iter().filter(|(group, name)| touches(webhook, group, name));
-    let resources: Vec<_> = resources.map(|(group, name)| format!("{group}/{name}")).collect();
-    let in_rules = |group: &&str| webhook.rules.iter().any(|rule| lists(&rule.api_groups, group));
-    let cni_groups: Vec<_> = CNI_GROUPS.iter().copied().filter(in_rules).collect();
-    let resource = any_of([
-        is_in("(request.resource.group + '/' + request.resource.resource)", &resources),
-        is_in("request.resource.group", &cni_groups),
-    ])?;
     let accounts = system_namespaces().map(|name| format!("system:serviceaccounts:{name}"));
     let groups: Vec<_> = SYSTEM_GROUPS.map(String::from).into_iter().chain(accounts).collect();
-    let sender = sent_by(&SYSTEM_USERS, &groups)?;
-    Some(format!("request.operation != 'CONNECT' && ({resource}) && ({sender})"))
+    let api_groups = [&CNI_GROUPS[..], &AUTOSCALER_GROUPS].concat();
+    writes(webhook, &STARTUP_RESOURCES, &api_groups, &sent_by(&SYSTEM_USERS, &groups)?)
+}
+
+/// With no node to run on, the host waits for an autoscaler to finish one.
+fn autoscalers(webhook: &Webhook) -> Option<String> {
+    writes(webhook, &AUTOSCALER_RESOURCES, &AUTOSCALER_GROUPS, &sent_by(&AUTOSCALERS, &[])?)
+}
+
+/// The roles that an upgrade which mends the host must be able to change.
+///
+/// A tenant can give a role of its own such a name. So the sender must be allowed to update the
+/// webhook configuration, and could therefore unregister the webhook anyway.
+fn own_roles(webhook: &Webhook, name: &str) -> Option<String> {
+    let roles = ["clusterroles", "clusterrolebindings", "roles", "rolebindings"];
+    let is_named = is_in("request.name", &[name, &format!("{name}-lookups")])?;
+    let test = format!(
+        "has(request.name) && {is_named} && authorizer.group('admissionregistration.k8s.io')\
+         .resource('{}webhookconfigurations').name({}).check('update').allowed()",
+        if webhook.kind == WebhookType::Mutating { "mutating" } else { "validating" },
+        Value::from(name),
+    );
+    writes(webhook, &roles.map(|resource| ("rbac.authorization.k8s.io", resource)), &[], &test)
+}
+
+/// Writes that pass `test`, to whichever of these resources and whole API groups the rules touch.
+fn writes(
+    webhook: &Webhook,
+    resources: &[(&str, &str)],
+    api_groups: &[&str],
+    test: &str,
+) -> Option<String> {
+    let resources = resources.iter().filter(|(group, name)| touches(webhook, group, name));
+    let resources: Vec<_> = resources.map(|(group, name)| format!("{group}/{name}")).collect();
+    let in_rules = |group: &&str| webhook.rules.iter().any(|rule| lists(&rule.api_groups, group));
+    let api_groups: Vec<_> = api_groups.iter().copied().filter(in_rules).collect();
+    let resource = any_of([
+        is_in("(request.resource.group + '/' + request.resource.resource)", &resources),
+        is_in("request.resource.group", &api_groups),
+    ])?;
+    Some(format!("request.operation != 'CONNECT' && ({resource}) && ({test})"))
 }
 
 /// The API server is not ready until it has written its built-in objects.
@@ -133,7 +172,7 @@ fn is_in(subject: &str, names: &[impl AsRef<str>]) -> Option<String> {
     (!names.is_empty()).then(|| format!("{subject} in [{}]", literals.join(", ")))
 }
 
-fn any_of(tests: [Option<String>; 2]) -> Option<String> {
+fn any_of<const N: usize>(tests: [Option<String>; N]) -> Option<String> {
     tests.into_iter().flatten().reduce(|first, second| format!("{first} || {second}"))
 }
 

@@ -5,7 +5,9 @@ use serde_json::json;
 use wadmit_core::{
     matching::{
         Labels,
-        essentials::{API_SERVER, API_SERVER_RESOURCES, STARTUP_RESOURCES, system_namespaces},
+        essentials::{
+            API_SERVER, API_SERVER_RESOURCES, AUTOSCALERS, STARTUP_RESOURCES, system_namespaces,
+        },
     },
     review::Operation::{self, Create, Delete, Update},
 };
@@ -129,6 +131,14 @@ pub(super) fn nodes(snapshot: &Snapshot) -> CriticalRequests {
             let what = format!("a network plugin in {namespace} updating {resource}");
             requests.push((what, node(&service_account(namespace, "cni"), Update, resource)));
         }
+    }
+    let mut autoscalers = Vec::from_iter(AUTOSCALERS.iter().filter_map(|user| {
+        Some((user, user.split(':').nth(2).filter(|namespace| snapshot.has_namespace(namespace))?))
+    }));
+    autoscalers.dedup_by_key(|(_, namespace)| *namespace);
+    for (user, namespace) in autoscalers {
+        let what = format!("a node autoscaler in {namespace} updating nodes");
+        requests.push((what, node(user, Update, "nodes")));
     }
     requests
 }

@@ -50,7 +50,8 @@ fn when_failing(hook: &WebhookEntry, snapshot: &Snapshot) -> Vec<Check> {
             outage: "while it is down no new node becomes Ready, so after a scale from zero it has nowhere to run",
             fix: "a namespaceSelector does not filter these; add the matchCondition \
                 `!request.userInfo.groups.exists(g, g in ['system:nodes', 'system:bootstrappers', \
-                'system:serviceaccounts:kube-system'])`, with your network plugin's namespace too"
+                'system:serviceaccounts:kube-system'])`, with your network plugin's and node \
+                autoscaler's namespaces too"
                 .into(),
         },
         Check {

@@ -37,6 +37,17 @@ fn a_namespace_selector_does_not_make_a_node_webhook_safe() {
 }
 
 #[test]
+fn a_node_webhook_must_spare_an_autoscaler_whose_namespace_exists() {
+    let spared = "!request.userInfo.groups.exists(g, g in ['system:nodes', 'system:serviceaccounts:kube-system'])";
+    let webhook = on("", "nodes", "UPDATE", when(spared));
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "karpenter"}});
+    assert_finds([webhook.clone()], &["warning blocked-deletion"]);
+    assert_finds([webhook, namespace], &["DANGER node-lockout", "warning blocked-deletion"])
+        .says("a node autoscaler in karpenter updating nodes");
+}
+
+#[test]
 fn the_fixes_that_it_prints_clear_its_findings() {
     let everything = |more| on("*", "*/*", "*", more);
     let dangers =

@@ -10,6 +10,8 @@ use crate::support::{
     wadmit,
 };
 
+const RBAC: &str = "rbac.authorization.k8s.io";
+
 #[tokio::test]
 async fn with_every_replica_down_the_cluster_comes_up_and_cleans_up() {
     let cluster = Cluster::private().controllers().start().await;
@@ -21,6 +23,11 @@ async fn with_every_replica_down_the_cluster_comes_up_and_cleans_up() {
     cluster
         .install_crd(&merged(crd("cilium.io", "CiliumNode"), json!({"spec": {"scope": "Cluster"}})))
         .await;
+    let claims = merged(crd("karpenter.sh", "NodeClaim"), json!({"spec": {"scope": "Cluster"}}));
+    cluster.install_crd(&claims).await;
+    cluster.namespace_named("karpenter").await;
+    let roles = json!({"apiGroups": [RBAC], "resources": ["roles"], "verbs": ["create"]});
+    cluster.grant("tenant", vec![roles]).await;
     let held =
         json!({"metadata": {"finalizers": ["example.com/hold"]}, "spec": {"nodeName": "n1"}});
     tenant.create(&merged(pod("stopping"), held)).await.ok();
@@ -33,7 +40,7 @@ async fn with_every_replica_down_the_cluster_comes_up_and_cleans_up() {
         "service": {"port": reserved.local_addr().unwrap().port()},
         "extraArgs": ["--settle-time=0s"],
     });
-    let release = Release::install(&own, "wadmit", values).await;
+    let release = Release::install(&own, "wadmit", values.clone()).await;
     release.upload("scripted.wasm", &guest("scripted")).await;
     let replica = release.replica("wadmit-0").await.start().await;
     eventually("both registrations", async || {
@@ -51,7 +58,9 @@ async fn with_every_replica_down_the_cluster_comes_up_and_cleans_up() {
     sent_by(built_in(), "system:apiserver", &[]).await.ok();
     tenants_are_still_refused(&tenant).await;
     a_node_joins(&cluster).await;
+    an_autoscaler_finishes_it(&tenant).await;
     leases_renew(&cluster).await;
+    helm_changes_the_hosts_roles(&release, values, &tenant).await;
     system_pods_are_created(&own, &cni).await;
     a_terminating_pod_goes(&tenant).await;
     doctor_passes_ours_and_flags_others(&own).await;
@@ -129,6 +138,54 @@ async fn a_node_joins(cluster: &Cluster) {
     let lift = || cluster.kubectl(["taint", "nodes", "n1", "node.kubernetes.io/not-ready-"]);
     lift().await.refused(CALLED);
     by_account(lift(), "kube-system", "node-controller").await.ok();
+}
+
+async fn an_autoscaler_finishes_it(tenant: &Namespace<'_>) {
+    let cluster = tenant.cluster;
+    let karpenter = |command| by_account(command, "karpenter", "karpenter");
+    let untaint = || cluster.kubectl(["patch", "node/n1", r#"-p={"spec": {"taints": null}}"#]);
+    karpenter(cluster.kubectl(["taint", "nodes", "n1", "karpenter.sh/unregistered:NoExecute"]))
+        .await
+        .ok();
+    by_account(untaint(), "karpenter", "default").await.refused(CALLED);
+    by_account(untaint(), &tenant.name, "karpenter").await.refused(CALLED);
+    karpenter(untaint()).await.ok();
+    by_account(untaint(), "cluster-autoscaler", "cluster-autoscaler").await.ok();
+
+    let object =
+        |version, kind| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}});
+    let claim = object("karpenter.sh/v1", "NodeClaim");
+    cluster.create(&claim).await.refused(CALLED);
+    karpenter(cluster.create(&claim)).await.ok();
+    by_account(cluster.kubectl(["label", "nodeclaim/a", "a=b"]), "kube-system", "karpenter")
+        .await
+        .ok();
+    let at_home = |object| karpenter(cluster.create(&object).arg("-n=karpenter"));
+    at_home(object("coordination.k8s.io/v1", "Lease")).await.ok();
+    // Whoever makes a namespace and an account of that name gains nothing else.
+    for other in [pod("web"), object("v1", "Endpoints"), object("v1", "ConfigMap")] {
+        at_home(other).await.refused(CALLED);
+    }
+}
+
+async fn helm_changes_the_hosts_roles(
+    release: &Release<'_>,
+    values: Value,
+    tenant: &Namespace<'_>,
+) {
+    let roles =
+        || tenant.kubectl(["get", "clusterrole,role", "wadmit-lookups", "--ignore-not-found"]);
+    let mut granted = values.clone();
+    let lookups = json!(["nodes", {"resource": "pods", "namespaces": [tenant.name]}]);
+    granted["config"]["webhooks"][0]["plugins"][0]["lookups"] = lookups;
+    release.upgrade(granted).await;
+    roles().await.ok().says("clusterrole.").says("\nrole.");
+    release.upgrade(values).await;
+    assert_eq!(roles().await.ok().stdout, "");
+
+    let role = |name| json!({"apiVersion": format!("{RBAC}/v1"), "kind": "Role", "metadata": {"name": name}});
+    tenant.create(&role("wadmit-lookups")).as_user("tenant", &[]).await.refused(CALLED);
+    tenant.create(&role("wadmit-other")).await.refused(CALLED);
 }
 
 async fn leases_renew(cluster: &Cluster) {
