@@ -29,8 +29,10 @@ modules:
   configMaps: []
   # The name of a claim that every replica can mount at once.
   persistentVolumeClaim: ""
-  # An OCI image with the modules at its root. Needs the ImageVolume feature.
+  # An OCI image with the modules at its root. Needs Kubernetes 1.35, or the next value.
   image: ""
+  # Says that an earlier Kubernetes has the feature gate ImageVolume turned on.
+  imageVolumeEnabled: false
 
 registration:
   # true: the chart creates the two webhook configurations and wadmit fills them in.
@@ -64,13 +66,17 @@ extraArgs: []
 extraEnv: []
 
 resources:
-  requests: {cpu: 100m, memory: 128Mi}
+  # Sized for 1,000 matching writes a second (docs/performance.md). A small cluster needs less CPU.
+  requests: {cpu: 500m, memory: 128Mi}
   # No CPU limit: throttling would delay every write to the cluster. The host reads its memory
   # limit from the cgroup and stays under it; with none, it stays under 1Gi. See docs/limits.md.
   limits: {memory: 1Gi}
 
 # system-cluster-critical is a good choice under `failurePolicy: Fail`.
 priorityClassName: ""
+# With a priority class, a ResourceQuota that names it and limits nothing. GKE creates no pod of a
+# system class in a namespace that lacks one.
+priorityClassQuota: true
 tolerations: []
 nodeSelector:
   kubernetes.io/os: linux

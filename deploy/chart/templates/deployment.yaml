@@ -1,8 +1,18 @@
 {{- $name := include "wadmit.name" . }}
 {{- $address := ternary (printf "[%s]" .Values.listenAddress) .Values.listenAddress (contains ":" .Values.listenAddress) }}
 {{- $modules := .Values.modules }}
-{{- if gt (len (compact (values $modules))) 1 }}
+{{- if gt (len (compact (list $modules.configMaps $modules.persistentVolumeClaim $modules.image))) 1 }}
 {{- fail "modules: set only one of configMaps, persistentVolumeClaim and image" }}
+{{- end }}
+{{- if and $modules.image (not $modules.imageVolumeEnabled) (semverCompare "<1.35.0-0" .Capabilities.KubeVersion.Version) }}
+{{- /* A running release that has an image volume shows that the gate is on. */}}
+{{- $isOn := false }}
+{{- range lookup "apps/v1" "Deployment" .Release.Namespace $name | dig "spec" "template" "spec" "volumes" list }}
+{{- $isOn = or $isOn (hasKey . "image") }}
+{{- end }}
+{{- if not $isOn }}
+{{- fail (printf "modules.image needs Kubernetes 1.35: %s would drop the volume and leave no modules. Use modules.configMaps or modules.persistentVolumeClaim, or set modules.imageVolumeEnabled if the feature gate ImageVolume is on" .Capabilities.KubeVersion.Version) }}
+{{- end }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment

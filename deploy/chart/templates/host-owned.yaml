@@ -19,7 +19,14 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: {{ . }}WebhookConfiguration
 {{ include "wadmit.metadata" (dict "root" $ "namespace" "") }}
   annotations:
-    # AKS would add its own namespace exemptions, and the host would undo them for ever.
+    # AKS would add its own namespace exemptions.
     admissions.enforcer/disabled: "true"
+    {{- /* The host reads this copy only after a forced upgrade has taken its own annotations away. */}}
+    {{- $live := lookup "admissionregistration.k8s.io/v1" (print . "WebhookConfiguration") "" (include "wadmit.name" $) | dig "metadata" "annotations" dict }}
+    {{- $copy := "wadmit.dev/break-glass-at-upgrade" }}
+    {{- $mark := ternary "wadmit.dev/break-glass" $copy (or (hasKey $live "wadmit.dev/break-glass") (hasKey $live "wadmit.dev/joined")) }}
+    {{- if hasKey $live $mark }}
+    {{ $copy }}: {{ get $live $mark | toJson }}
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -8,7 +8,7 @@ kind: ServiceAccount
 {{- $core := list "" }}
 {{- $rules := list (dict "apiGroups" $core "resources" (list "configmaps") "resourceNames" (list (print $name "-last-good")) "verbs" $write) }}
 {{- if not .Values.tls.existingSecret }}
-{{- $rules = append $rules (dict "apiGroups" $core "resources" (list "secrets") "resourceNames" (list (print $name "-tls")) "verbs" $write) }}
+{{- $rules = append $rules (dict "apiGroups" $core "resources" (list "secrets") "resourceNames" (list (print $name "-tls") (print $name "-tls-backup")) "verbs" $write) }}
 {{- end }}
 {{- /* Each pod has a Lease of its own, so their names are not known here. */}}
 {{- $rules = append $rules (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "list" "create" "patch" "delete")) }}

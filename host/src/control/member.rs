@@ -193,11 +193,11 @@ impl Member {
         let readiness = self.readiness(served);
         let Some(reports) = &self.reports else { return false };
         let Some(registrar) = &mut self.registrar else { return true };
-        let waiting = registrar.sync(reports, readiness).await;
+        let pending = registrar.sync(reports, readiness).await;
         let status = &mut self.cluster.status;
-        if let Some(waiting) = status.note(status::REGISTRATION, waiting) {
-            status.set_waiting(waiting);
-        }
+        status.set_amended(registrar.amended());
+        let outcome = pending.and_then(|pending| status.set_pending(pending));
+        status.note(status::REGISTRATION, outcome);
         status.waiting.is_empty()
             && status.break_glass.is_none()
             && !status.errors.contains_key(status::REGISTRATION)

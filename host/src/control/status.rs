@@ -9,7 +9,7 @@ use prometheus_client::{
 use serde::Serialize;
 use tracing::{debug, error, info, warn};
 
-use super::{options::Options, replicas::Route};
+use super::{options::Options, registration::Pending, replicas::Route};
 use crate::kube::api::Error;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -19,6 +19,10 @@ pub struct Status {
     pub(super) registered: Vec<Route>,
     /// Why the registration is not yet what this replica's config asks for.
     pub(super) waiting: Vec<String>,
+    /// By path, why the API server will not register it as the config has it.
+    pub(super) refused: BTreeMap<String, String>,
+    /// The paths that the cluster keeps in another form than the host wrote.
+    pub(super) amended: Vec<String>,
     pub(super) break_glass: Option<String>,
     /// The last error of each job that is failing.
     pub(super) errors: BTreeMap<&'static str, String>,
@@ -54,9 +58,22 @@ impl Status {
         outcome.ok()
     }
 
-    pub(super) fn set_waiting(&mut self, waiting: Vec<String>) {
+    /// Fails if any entry is refused.
+    pub(super) fn set_pending(
+        &mut self,
+        Pending { waiting, refused }: Pending,
+    ) -> Result<(), Error> {
         waiting.iter().filter(|why| !self.waiting.contains(why)).for_each(|why| info!("{why}"));
-        self.waiting = waiting;
+        (self.waiting, self.refused) = (waiting, refused);
+        let each = Vec::from_iter(self.refused.iter().map(|(path, why)| format!("{path}: {why}")));
+        if each.is_empty() { Ok(()) } else { Err(Error::Refused(each.join("; "))) }
+    }
+
+    pub(super) fn set_amended(&mut self, amended: Vec<String>) {
+        for path in amended.iter().filter(|path| !self.amended.contains(path)) {
+            warn!(path, "the cluster has amended this webhook, and it is left so");
+        }
+        self.amended = amended;
     }
 
     pub(super) fn set_break_glass(&mut self, reason: Option<String>) {

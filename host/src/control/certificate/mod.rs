@@ -1,5 +1,6 @@
 //! Serving certificates: making them, sharing them through a Secret, and changing CA without a gap.
 
+mod backup;
 mod handover;
 pub(super) mod identity;
 mod issue;

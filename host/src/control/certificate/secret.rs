@@ -10,6 +10,7 @@ use kube::{Api, Client, ResourceExt};
 use tracing::info;
 
 use super::{
+    backup::Backup,
     handover::Candidate,
     identity::Ca,
     issue::Pair,
@@ -33,13 +34,16 @@ pub(in crate::control) struct SharedCertificate {
     host: String,
     validity: Duration,
     rotation: Rotation,
+    backup: Backup,
     clock: ServerClock,
 }
 
 impl SharedCertificate {
     pub fn new(client: &Client, options: &Options, name: &str, clock: ServerClock) -> Self {
+        let api = Api::namespaced(client.clone(), &options.namespace);
         Self {
-            api: Api::namespaced(client.clone(), &options.namespace),
+            backup: Backup::new(api.clone(), name),
+            api,
             name: name.to_owned(),
             host: options.host(),
             validity: options.timings.cert_validity,
@@ -58,9 +62,19 @@ impl SharedCertificate {
         replicas: Option<&BTreeMap<String, ReplicaReport>>,
     ) -> Result<Candidate, Error> {
         let mut secret = api::get_or_make(&self.api, &self.name).await?;
-        let mut data = secret.data.take().unwrap_or_default();
+        if secret.data.iter().flatten().all(|(_, value)| value.0.is_empty())
+            && let Some(data) = self.backup.read(&secret, &self.host).await?
+        {
+            secret.data = Some(data);
+            secret = self.write(&secret).await?;
+            info!(secret = self.name, "the Secret was emptied; restored it from its backup");
+        }
+        let mut data = secret.data.clone().unwrap_or_default();
         let stored =
             Stored::read(&data, &self.host).map_err(|why| self.unusable(&why.to_string()))?;
+        if stored.is_some() {
+            self.backup.keep(&secret).await;
+        }
         let clock = match (self.clock.now().await, &stored) {
             (Ok(clock), _) => clock,
             // Only a change needs the time. A cause that lasts is reported once one is called for.
@@ -95,8 +109,8 @@ impl SharedCertificate {
         }
         stored.write(&mut data);
         secret.data = Some(data);
-        let action = format!("update Secret {}", self.name);
-        api::call(action, self.api.replace(&self.name, &api::update(), &secret)).await?;
+        let secret = self.write(&secret).await?;
+        self.backup.keep(&secret).await;
         let done = match step {
             None => "made a CA and a serving certificate",
             Some(RotationStep::Publish) => "CA rotation: publishing the next CA",
@@ -105,6 +119,11 @@ impl SharedCertificate {
         };
         info!(secret = self.name, "{done}");
         Ok(stored.offer())
+    }
+
+    async fn write(&self, secret: &Secret) -> Result<Secret, Error> {
+        let action = format!("update Secret {}", self.name);
+        api::call(action, self.api.replace(&self.name, &api::update(), secret)).await
     }
 
     fn seems_due(&self, stored: &Stored) -> bool {

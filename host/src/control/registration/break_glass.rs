@@ -6,7 +6,7 @@
 use kube::{Client, ResourceExt};
 
 use super::{
-    object::{BREAK_GLASS, Configuration},
+    object::{BREAK_GLASS, Configuration, JOINED},
     plan::Content,
 };
 use crate::kube::api::Error;
@@ -49,7 +49,10 @@ async fn mark(configuration: &Configuration, reason: Option<&str>) -> Result<Opt
         snapshot.object.annotations_mut().insert(BREAK_GLASS.into(), reason.into());
         snapshot.content = Content::default();
     } else {
-        snapshot.object.annotations_mut().remove(BREAK_GLASS);
+        let annotations = snapshot.object.annotations_mut();
+        annotations.remove(BREAK_GLASS);
+        // Or a replica would take it for one that lost its mark in a forced upgrade.
+        annotations.entry(JOINED.into()).or_insert("break-glass --undo".into());
     }
     configuration.write(snapshot).await?;
     Ok(Some(webhooks))

@@ -13,6 +13,11 @@ use crate::control::certificate::{Ca, Pem};
 pub(in crate::control) struct Entry(pub(super) Value);
 
 impl Entry {
+    /// Unique within a configuration.
+    pub fn name(&self) -> Option<&str> {
+        self.0["name"].as_str()
+    }
+
     /// `None` if it calls a URL or has no path, which is never how wadmit writes one.
     pub fn path(&self) -> Option<&str> {
         self.0["clientConfig"]["service"]["path"].as_str()
@@ -53,6 +58,17 @@ impl Entry {
         drop_empty(&mut essence);
         essence.sort_all_objects();
         sha256(essence.to_string().as_bytes())
+    }
+
+    /// What this entry may have been before requirements were appended to its namespace selector.
+    pub fn with_shorter_selectors(&self) -> impl Iterator<Item = Self> {
+        let all = self.0["namespaceSelector"]["matchExpressions"].as_array();
+        let all = all.map_or(&[][..], Vec::as_slice);
+        (0..all.len()).map(move |length| {
+            let mut entry = self.clone();
+            entry.0["namespaceSelector"]["matchExpressions"] = all[..length].into();
+            entry
+        })
     }
 
     pub fn cas(&self) -> Vec<Ca> {

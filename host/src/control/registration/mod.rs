@@ -1,21 +1,24 @@
 //! Keeping the two webhook configurations in step with the config.
 
+mod amendments;
 mod break_glass;
 mod entry;
 mod object;
 mod plan;
+mod refusals;
+mod side;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeSet, time::Instant};
+use std::collections::BTreeSet;
 
 pub use break_glass::{BreakGlassResult, break_glass};
 use entry::Entry;
-use kube::{Client, ResourceExt};
-use object::{BREAK_GLASS, Configuration, Snapshot};
-use plan::{Content, Planner, Situation};
+use kube::Client;
+use object::Configuration;
 use serde_json::json;
-use tracing::info;
+pub(super) use side::Pending;
+use side::Side;
 use wadmit_core::config::Config;
 
 use super::{
@@ -26,24 +29,12 @@ use super::{
 };
 use crate::kube::api::Error;
 
-/// Every starting replica writes this once, after its Lease. A peer that listed the Leases too
-/// early to see it then loses its own write, and cannot register a path behind the newcomer's back.
-const JOINED: &str = "wadmit.dev/joined";
-
 pub(super) struct Registrar {
     options: Options,
     name: String,
     /// False if only `caBundle` is this host's to write.
     owns_entries: bool,
     sides: [Side; 2],
-}
-
-struct Side {
-    configuration: Configuration,
-    planner: Planner,
-    mine: Vec<Entry>,
-    read: Option<Snapshot>,
-    joined: bool,
 }
 
 /// How far this replica may go.
@@ -59,13 +50,8 @@ pub(super) enum Readiness {
 
 impl Registrar {
     pub fn new(client: &Client, options: &Options, publish: &Publish) -> Self {
-        let sides = Configuration::both(client, &publish.name).map(|configuration| Side {
-            planner: Planner::new(configuration.mutating, options.timings.config_lag),
-            configuration,
-            mine: Vec::new(),
-            read: None,
-            joined: !publish.entries,
-        });
+        let sides = Configuration::both(client, &publish.name)
+            .map(|configuration| Side::new(configuration, options, publish.entries));
         Self {
             options: options.clone(),
             name: publish.name.clone(),
@@ -90,7 +76,7 @@ impl Registrar {
     /// and so that the list accounts for all that is registered.
     pub async fn read(&mut self) -> Result<(), Error> {
         for side in &mut self.sides {
-            side.read = side.configuration.read().await?;
+            side.read().await?;
         }
         Ok(())
     }
@@ -105,110 +91,60 @@ impl Registrar {
     }
 
     pub fn break_glass(&self) -> Option<String> {
-        let mut objects = self.sides.iter().filter_map(|side| side.read.as_ref());
-        objects.find_map(|read| read.object.annotations().get(BREAK_GLASS).cloned())
+        self.sides.iter().find_map(Side::break_glass).cloned()
+    }
+
+    /// The paths that the cluster keeps in another form than the host wrote.
+    pub fn amended(&self) -> Vec<String> {
+        let contents = self.sides.iter().filter_map(|side| Some(&side.current.as_ref()?.content));
+        let entries = contents.flat_map(|content| {
+            content.entries.iter().filter(|entry| content.amended.contains_key(&entry.digest()))
+        });
+        entries.filter_map(Entry::path).map(str::to_owned).collect()
     }
 
     pub fn has_joined(&self) -> bool {
-        self.sides.iter().all(|side| side.joined || side.read.is_none())
+        self.sides.iter().all(|side| side.joined || side.current.is_none())
     }
 
-    /// Writes what is called for, and returns what is still awaited.
+    /// Writes what is called for. Trouble with one configuration does not stop the other.
     pub async fn sync(
         &mut self,
         replicas: &Reports,
         readiness: Readiness,
-    ) -> Result<Vec<String>, Error> {
+    ) -> Result<Pending, Error> {
         let cas: BTreeSet<_> = replicas.values().flat_map(|report| &report.cas).collect();
         let (bundle, is_broken) = (Ca::bundle(cas), self.break_glass().is_some());
-        let (mut waiting, mut outcome) = (Vec::new(), Ok(()));
+        let may_change = self.owns_entries && readiness > Readiness::Unready;
+        let (mut pending, mut outcome) = (Pending::default(), Ok(()));
         for side in &mut self.sides {
-            let Some(read) = &side.read else {
-                if self.owns_entries || !side.mine.is_empty() {
-                    outcome = Err(side.missing());
-                }
+            if side.current.is_none() && !self.owns_entries && side.mine.is_empty() {
                 continue;
-            };
-            let plan = side.planner.plan(&Situation {
-                now: Instant::now(),
-                registered: &read.content,
-                mine: &side.mine,
-                replicas,
-                is_reachable: readiness == Readiness::Reachable,
-            });
-            let content = if is_broken {
-                Content::default()
-            } else if !self.owns_entries {
-                read.content.clone()
-            } else if readiness == Readiness::Unready {
-                waiting =
-                    vec!["this replica leaves the webhooks alone while it is unready".to_owned()];
-                read.content.clone()
-            } else {
-                waiting.extend(plan.waiting);
-                plan.content
-            };
-            let current = read.content.clone();
-            let written = side.write(content, &bundle, &self.options).await;
-            // An entry that the API server refuses must not hold up a change of CA.
-            if matches!(written, Err(Error::Refused(_))) {
-                outcome = outcome.and(side.write(current, &bundle, &self.options).await);
+            }
+            let mut written =
+                if is_broken { side.empty().await } else { side.write_bundle(&bundle).await };
+            // A change of entries may remove the cause of a refusal.
+            if may_change && !is_broken && matches!(written, Ok(()) | Err(Error::Refused(_))) {
+                let is_reachable = readiness == Readiness::Reachable;
+                written = side.write_entries(&bundle, replicas, is_reachable).await.map(|more| {
+                    pending.waiting.extend(more.waiting);
+                    pending.refused.extend(more.refused);
+                });
             }
             outcome = written.and(outcome);
         }
-        outcome.map(|()| waiting)
+        if self.owns_entries && !may_change && !is_broken {
+            pending.waiting =
+                vec!["this replica leaves the webhooks alone while it is unready".into()];
+        }
+        outcome.map(|()| pending)
     }
 
     fn registered(&self) -> impl Iterator<Item = (&Side, &Entry)> {
-        let sides = self.sides.iter().filter_map(|side| Some((side, side.read.as_ref()?)));
+        let sides = self.sides.iter().filter_map(|side| Some((side, side.current.as_ref()?)));
         sides
             .flat_map(|(side, read)| read.content.entries.iter().map(move |entry| (side, entry)))
             .filter(|(_, entry)| entry.calls(&self.options.namespace, &self.options.service))
-    }
-}
-
-impl Side {
-    fn route(&self, entry: &Entry) -> Option<Route> {
-        Some(Route { path: entry.path()?.to_owned(), mutating: self.configuration.mutating })
-    }
-
-    async fn write(
-        &mut self,
-        mut content: Content,
-        bundle: &str,
-        options: &Options,
-    ) -> Result<(), Error> {
-        let Some(read) = &self.read else { return Ok(()) };
-        for entry in &mut content.entries {
-            if !bundle.is_empty() && entry.calls(&options.namespace, &options.service) {
-                entry.set_bundle(bundle);
-            }
-        }
-        let has_changed = content != read.content;
-        if !has_changed && self.joined {
-            return Ok(());
-        }
-        let mut object = read.object.clone();
-        if !self.joined {
-            // A write that changes nothing would leave the version as it is.
-            let mark = format!("{} at {}", options.replica_id, jiff::Timestamp::now());
-            object.annotations_mut().insert(JOINED.into(), mark);
-        }
-        let paths = content.entries.iter().filter_map(Entry::path).collect::<Vec<_>>().join(" ");
-        self.configuration.write(Snapshot { object, content }).await?;
-        self.joined = true;
-        if has_changed {
-            info!(configuration = self.configuration.title, paths, "updated the registration");
-        }
-        Ok(())
-    }
-
-    fn missing(&self) -> Error {
-        Error::Failed(format!(
-            "{} does not exist, and the host never creates it: install the chart, or create it \
-             with no webhooks",
-            self.configuration.title
-        ))
     }
 }
 

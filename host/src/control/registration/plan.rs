@@ -18,6 +18,21 @@ pub(in crate::control) struct Content {
     pub entries: Vec<Entry>,
     /// By path, the digest of the entry as a replica last wrote it.
     pub written: BTreeMap<String, String>,
+    /// From the digest of an entry as the cluster amended it, to its digest as it was written.
+    pub amended: BTreeMap<String, String>,
+}
+
+impl Content {
+    /// The digest that `entry` had when it was written.
+    pub(super) fn digest_of(&self, entry: &Entry) -> String {
+        let digest = entry.digest();
+        self.amended.get(&digest).cloned().unwrap_or(digest)
+    }
+
+    /// Whether it holds `entry`, with any `caBundle`.
+    pub(super) fn has(&self, entry: &Entry) -> bool {
+        self.entries.iter().any(|it| it.name() == entry.name() && it.digest() == entry.digest())
+    }
 }
 
 pub(super) struct Situation<'a> {
@@ -67,6 +82,9 @@ impl Planner {
             }
         }
         self.order(situation, &mut plan);
+        if !plan.content.entries.is_empty() {
+            plan.content.amended.clone_from(&situation.registered.amended);
+        }
         plan
     }
 
@@ -93,7 +111,7 @@ impl Planner {
 
     /// Keeps, replaces or drops an entry that is registered.
     fn review(&self, path: &str, entry: &Entry, situation: &Situation, plan: &mut Plan) {
-        let digest = entry.digest();
+        let digest = situation.registered.digest_of(entry);
         let written = situation.registered.written.get(path);
         let versions: BTreeSet<_> =
             situation.replicas.values().map(|report| self.entry(report, path)).collect();

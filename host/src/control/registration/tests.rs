@@ -8,7 +8,10 @@ use std::{
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::{Content, Entry, Planner, Situation};
+use super::{
+    entry::Entry,
+    plan::{Content, Planner, Situation},
+};
 use crate::control::replicas::{ReplicaReport, Reports, Route, Want};
 
 const LAG: Duration = Duration::from_secs(150);
@@ -235,6 +238,16 @@ fn drift_is_repaired_even_while_replicas_disagree() {
         let repaired = world.settle();
         assert!(repaired == "a1 b1" || repaired == "a2 b1", "{drift} became {repaired}");
     }
+}
+
+#[test]
+fn an_amended_entry_is_not_drift_so_it_changes_only_when_all_agree() {
+    let mut world = World::with(&["a1", "a1"]);
+    world.tamper("a9");
+    world.registered.amended.insert(entries("a9")[0].digest(), entries("a1")[0].digest());
+    assert_eq!(world.settle(), "a9");
+    world.start(2, "a2");
+    assert_eq!([world.reload(0, "a2"), world.reload(1, "a2")], ["a9", "a2"]);
 }
 
 #[derive(Clone, Debug)]

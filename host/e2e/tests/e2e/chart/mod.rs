@@ -1,5 +1,6 @@
 //! The Helm chart.
 
+mod forced;
 mod guide;
 mod install;
 mod monitoring;

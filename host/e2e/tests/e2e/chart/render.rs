@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use crate::{
     manifests::objects,
-    support::{Cluster, Cmd, Site, config, helm, merged, plugin, scripted, webhook},
+    support::{
+        Cluster, Cmd, Release, Site, config, helm, merged, plugin, repo, scripted, unique, webhook,
+    },
 };
 
 fn template(values: &Value) -> Cmd {
@@ -40,6 +42,10 @@ fn pod_spec(values: Value) -> Value {
     only(&rendered(values), "Deployment")["spec"]["template"]["spec"].clone()
 }
 
+fn image_modules() -> Value {
+    json!({"modules": {"image": "example.com/modules:1", "imageVolumeEnabled": true}})
+}
+
 fn every_option() -> Value {
     json!({
         "image": {"digest": format!("sha256:{}", "0".repeat(64)), "pullSecrets": ["1234"]},
@@ -65,7 +71,7 @@ fn the_chart_lints_and_has_the_binarys_version() {
 #[tokio::test]
 async fn the_api_server_accepts_every_option() {
     let cluster = Cluster::shared().await;
-    for values in [every_option(), json!({"modules": {"image": "example.com/modules:1"}})] {
+    for values in [every_option(), image_modules()] {
         let yaml = template(&values).await.ok().stdout;
         cluster
             .kubectl(["create", "--dry-run=server", "--validate=strict", "-f=-"])
@@ -73,6 +79,28 @@ async fn the_api_server_accepts_every_option() {
             .await
             .ok();
     }
+}
+
+#[tokio::test]
+async fn an_image_volume_is_refused_where_the_api_server_would_drop_it() {
+    let ns = Cluster::shared().await.namespace().await;
+    let release = Release { namespace: &ns, name: unique("wadmit") };
+    let values = json!({"modules": {"image": "example.com/modules:1"}});
+    let install = ["install", &release.name, "deploy/chart", "-f", "-"];
+    release.helm(&install, values.clone()).await.refused("modules.image needs Kubernetes 1.35");
+
+    let yaml = template(&values).arg("--kube-version=v1.35.0-gke.1").await.ok().stdout;
+    let deployment = only(&objects(&yaml), "Deployment").to_string();
+    let stored = ns.cluster.apply(&deployment).arg("--dry-run=server").await.ok().stdout;
+    assert!(deployment.contains("modules:1") && !stored.contains("modules:1"), "{stored}");
+}
+
+#[test]
+fn the_cpu_request_is_what_the_sizing_advice_says() {
+    let page = std::fs::read_to_string(repo("docs/performance.md")).unwrap();
+    let requests = &pod_spec(json!({}))["containers"][0]["resources"]["requests"];
+    let advice = format!("request `{}`", requests["cpu"].as_str().unwrap());
+    assert!(page.contains(&advice), "docs/performance.md does not say: {advice}");
 }
 
 #[test]
@@ -95,7 +123,7 @@ fn options_reach_the_pod() {
     {
         assert!(args.contains(&arg.into()), "{arg} in {args:?}");
     }
-    let from_image = pod_spec(json!({"modules": {"image": "example.com/modules:1"}}));
+    let from_image = pod_spec(image_modules());
     assert_eq!(from_image["volumes"][1]["image"]["reference"], "example.com/modules:1");
 }
 

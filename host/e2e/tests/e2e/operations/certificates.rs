@@ -51,6 +51,26 @@ async fn racing_starts_converge_on_one_ca() {
 }
 
 #[tokio::test]
+async fn an_emptied_secret_is_restored_and_a_namesake_of_its_backup_is_left_alone() {
+    let fleet = Fleet::new(Cluster::shared().await).await;
+    let backup = "wadmit-tls-backup";
+    fleet.home.kubectl(["create", "secret", "generic", backup, "--from-literal=a=b"]).await.ok();
+    let host = fleet.start(fleet.bare(fleet.site(&[]), &["--cert-secret=wadmit-tls"])).await;
+    host.wait_for_log("has some other use").await;
+    assert_eq!(fleet.home.get(&format!("secret/{backup}")).await["data"], json!({"a": "Yg=="}));
+
+    fleet.home.kubectl(["delete", "secret", backup]).await.ok();
+    let before = secret_cas(&fleet).await;
+    fleet.home.kubectl(["annotate", "secret/wadmit-tls", "wadmit.dev/rotate=now"]).await.ok();
+    host.wait_for_log("retiring the old CA").await;
+    let rotated = secret_cas(&fleet).await;
+    assert!(rotated.is_disjoint(&before));
+    fleet.home.kubectl(["patch", "secret/wadmit-tls", r#"-p={"data": null}"#]).await.ok();
+    host.wait_for_log("restored it from its backup").await;
+    assert_eq!(secret_cas(&fleet).await, rotated);
+}
+
+#[tokio::test]
 async fn a_certificate_is_renewed_on_its_own_as_it_ages() {
     let fleet = Fleet::new(Cluster::shared().await).await;
     let flags = ["--cert-secret=wadmit-tls", "--cert-validity=9s", "--ca-overlap=1s"];

@@ -177,6 +177,21 @@ impl<'a> Fleet<'a> {
         pair
     }
 
+    /// Edits the mutating configuration, as someone else.
+    pub async fn patch(&self, op: Value) {
+        let (name, ops) = (&self.objects.name, json!([op]).to_string());
+        let args = ["patch", "mutatingwebhookconfiguration", name, "--type=json", "-p", &ops];
+        self.home.kubectl(args).await.ok();
+    }
+
+    pub async fn entries_become(&self, want: &[Value]) {
+        eventually("the entries", async || {
+            let entries = self.objects.entries().await;
+            if entries == want { Ok(()) } else { Err(json!(entries).to_string()) }
+        })
+        .await;
+    }
+
     pub async fn traffic(&self) -> Traffic {
         Traffic::start(&self.tenant).await
     }

@@ -3,6 +3,7 @@
 mod certificates;
 mod clock;
 mod fleet;
+mod managed;
 mod registration;
 mod replicas;
 mod traffic;

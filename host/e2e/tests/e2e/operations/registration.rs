@@ -1,6 +1,6 @@
 //! Keeping the webhook configurations in step, on a real API server.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{fleet::Fleet, metric_becomes, status_says};
 use crate::support::{Cluster, Host, config, eventually, merged, wadmit};
@@ -9,20 +9,6 @@ const IN_STEP: &str = "wadmit_registration_in_step";
 
 async fn generation(fleet: &Fleet<'_>) -> i64 {
     fleet.objects.mutating().await["metadata"]["generation"].as_i64().unwrap()
-}
-
-async fn patch(fleet: &Fleet<'_>, op: Value) {
-    let (name, ops) = (&fleet.objects.name, json!([op]).to_string());
-    let args = ["patch", "mutatingwebhookconfiguration", name, "--type=json", "-p", &ops];
-    fleet.home.kubectl(args).await.ok();
-}
-
-async fn entries_become(fleet: &Fleet<'_>, want: &[Value]) {
-    eventually("the entries", async || {
-        let entries = fleet.objects.entries().await;
-        if entries == want { Ok(()) } else { Err(json!(entries).to_string()) }
-    })
-    .await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -83,8 +69,8 @@ async fn drift_is_repaired_and_a_removed_path_is_answered_after_it_is_unregister
         json!({"op": "move", "from": "/webhooks/1", "path": "/webhooks/0"}),
         json!({"op": "remove", "path": "/webhooks"}),
     ] {
-        patch(&fleet, drift).await;
-        entries_become(&fleet, &entries).await;
+        fleet.patch(drift).await;
+        fleet.entries_become(&entries).await;
     }
 
     host.site.write_config(fleet.config(&["/a"]));
@@ -140,7 +126,7 @@ async fn inject_ca_writes_only_the_bundle_of_what_someone_else_registered() {
         "name": "mine.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"],
         "clientConfig": {"service": {"namespace": name, "name": "wadmit", "port": port, "path": "/a"}},
     });
-    patch(&fleet, json!({"op": "add", "path": "/webhooks", "value": [entry]})).await;
+    fleet.patch(json!({"op": "add", "path": "/webhooks", "value": [entry]})).await;
     let before = fleet.objects.entries().await;
 
     let flags = ["--cert-secret=wadmit-tls", "--inject-ca", name];
@@ -176,11 +162,11 @@ async fn break_glass_unregisters_everything_and_holds_until_it_is_undone() {
     let host = start().await;
     status_says(&host, "/cluster/breakGlass", "incident 4711").await;
     metric_becomes(&host, "wadmit_break_glass", &[], 1.0).await;
-    patch(&fleet, json!({"op": "add", "path": "/webhooks", "value": entries})).await;
+    fleet.patch(json!({"op": "add", "path": "/webhooks", "value": entries})).await;
     fleet.objects.paths_become(&[]).await;
 
     break_glass(name, &["--undo"]).await.ok();
-    entries_become(&fleet, &entries).await;
+    fleet.entries_become(&entries).await;
     metric_becomes(&host, "wadmit_break_glass", &[], 0.0).await;
     break_glass("no-such-name", &[])
         .await
