@@ -28,6 +28,7 @@ async fn with_every_replica_down_the_cluster_comes_up_and_cleans_up() {
     cluster.namespace_named("karpenter").await;
     let roles = json!({"apiGroups": [RBAC], "resources": ["roles"], "verbs": ["create"]});
     cluster.grant("tenant", vec![roles]).await;
+    tenant.create(&pod("idle")).await.ok();
     let held =
         json!({"metadata": {"finalizers": ["example.com/hold"]}, "spec": {"nodeName": "n1"}});
     tenant.create(&merged(pod("stopping"), held)).await.ok();
@@ -98,7 +99,7 @@ async fn tenants_are_still_refused(tenant: &Namespace<'_>) {
         .await
         .refused(CALLED);
     // CONNECT, whose object has no metadata.
-    by_kubelet(tenant.kubectl(["exec", "stopping", "--", "true"])).await.refused(CALLED);
+    by_kubelet(tenant.kubectl(["exec", "idle", "--", "true"])).await.refused(CALLED);
 }
 
 async fn a_node_joins(cluster: &Cluster) {
