@@ -73,9 +73,9 @@ pub const STARTUP_RESOURCES: [(&str, &str); 9] = [
     ("authorization.k8s.io", "subjectaccessreviews"),
 ];
 
-/// Node autoscalers that run outside kube-system, by their exact accounts. Their namespaces are not
-/// exempt: a cluster may lack them, and a tenant could then make one.
-pub const AUTOSCALERS: [&str; 11] = [
+/// Node autoscalers, by their exact accounts. Their namespaces are not made exempt: a cluster may
+/// lack them, and a tenant could then make one.
+pub const AUTOSCALERS: [&str; 12] = [
     "eks:managed",
     "system:cluster-autoscaler",
     "system:serviceaccount:capi-system:capi-manager",
@@ -85,6 +85,7 @@ pub const AUTOSCALERS: [&str; 11] = [
     "system:serviceaccount:cluster-autoscaler:cluster-autoscaler-clusterapi-cluster-autoscaler",
     "system:serviceaccount:cluster-autoscaler:cluster-autoscaler-gce-cluster-autoscaler",
     "system:serviceaccount:karpenter:karpenter",
+    "system:serviceaccount:kube-system:karpenter",
     "system:serviceaccount:openshift-machine-api:cluster-autoscaler",
     "system:serviceaccount:openshift-machine-api:machine-api-controllers",
 ];
@@ -93,7 +94,7 @@ pub const AUTOSCALERS: [&str; 11] = [
 pub const AUTOSCALER_RESOURCES: [(&str, &str); 2] =
     [("", "nodes"), ("coordination.k8s.io", "leases")];
 
-/// The custom resources in which autoscalers ask for nodes. System accounts are spared on these too.
+/// The custom resources in which autoscalers ask for nodes.
 pub const AUTOSCALER_GROUPS: [&str; 4] =
     ["karpenter.azure.com", "karpenter.k8s.aws", "karpenter.sh", "machine.openshift.io"];
 
@@ -137,7 +138,6 @@ pub fn is_essential(request: &Request) -> bool {
         && (user == API_SERVER
             || STARTUP_RESOURCES.contains(&(&group, &resource))
             || CNI_GROUPS.contains(&&*group)
-            || AUTOSCALER_GROUPS.contains(&&*group)
             || is_kubelets_pod
             || is_system_namespace(&namespace));
     let is_spared_autoscaler = AUTOSCALERS.contains(&&*user)
@@ -209,7 +209,7 @@ mod tests {
                 }
             }
         }
-        assert_eq!(spared, 39);
+        assert_eq!(spared, 31);
     }
 
     #[test]

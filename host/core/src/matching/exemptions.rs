@@ -49,10 +49,10 @@ pub fn match_conditions(webhook: &Webhook) -> Vec<MatchCondition> {
     registered_conditions(webhook, None)
 }
 
-/// The same for the webhook configuration called `name`, whose installation's roles are left out too.
+/// The same for an installation with this name and namespace, whose roles are left out too.
 ///
 /// A condition that errors fails the request under `Fail`, so these test for every optional field.
-pub fn registered_conditions(webhook: &Webhook, name: Option<&str>) -> Vec<MatchCondition> {
+pub fn registered_conditions(webhook: &Webhook, own: Option<(&str, &str)>) -> Vec<MatchCondition> {
     let skips_finalizers = !webhook.check_finalizer_removal
         && webhook.rules.iter().any(|rule| lists(&rule.operations, "UPDATE"));
     let mut ours = vec![
@@ -61,7 +61,7 @@ pub fn registered_conditions(webhook: &Webhook, name: Option<&str>) -> Vec<Match
     ];
     if webhook.failure_policy == FailurePolicy::Fail {
         // These share a condition, since a config may use all but five of the 64 that are allowed.
-        let own_roles = name.and_then(|name| own_roles(webhook, name));
+        let own_roles = own.and_then(|(name, namespace)| own_roles(webhook, name, namespace));
         let startup = any_of([cluster_startup(webhook), autoscalers(webhook), own_roles]);
         ours.extend([
             ("cluster-startup", startup.map(unless)),
@@ -80,8 +80,7 @@ pub fn registered_conditions(webhook: &Webhook, name: Option<&str>) -> Vec<Match
 fn cluster_startup(webhook: &Webhook) -> Option<String> {
     let accounts = system_namespaces().map(|name| format!("system:serviceaccounts:{name}"));
     let groups: Vec<_> = SYSTEM_GROUPS.map(String::from).into_iter().chain(accounts).collect();
-    let api_groups = [&CNI_GROUPS[..], &AUTOSCALER_GROUPS].concat();
-    writes(webhook, &STARTUP_RESOURCES, &api_groups, &sent_by(&SYSTEM_USERS, &groups)?)
+    writes(webhook, &STARTUP_RESOURCES, &CNI_GROUPS, &sent_by(&SYSTEM_USERS, &groups)?)
 }
 
 /// With no node to run on, the host waits for an autoscaler to finish one.
@@ -91,16 +90,27 @@ fn autoscalers(webhook: &Webhook) -> Option<String> {
 
 /// The roles that an upgrade which mends the host must be able to change.
 ///
-/// A tenant can give a role of its own such a name. So the sender must be allowed to update the
-/// webhook configuration, and could therefore unregister the webhook anyway.
-fn own_roles(webhook: &Webhook, name: &str) -> Option<String> {
+/// A tenant can give a role of its own such a name. So the sender must be able to unregister the
+/// webhook anyway. A GitOps controller is, so the object must also be like the chart's.
+fn own_roles(webhook: &Webhook, name: &str, namespace: &str) -> Option<String> {
     let roles = ["clusterroles", "clusterrolebindings", "roles", "rolebindings"];
-    let is_named = is_in("request.name", &[name, &format!("{name}-lookups")])?;
+    let [own, lookups, namespace] = [name, &format!("{name}-lookups"), namespace].map(Value::from);
+    let kind = if webhook.kind == WebhookType::Mutating { "mutating" } else { "validating" };
     let test = format!(
-        "has(request.name) && {is_named} && authorizer.group('admissionregistration.k8s.io')\
-         .resource('{}webhookconfigurations').name({}).check('update').allowed()",
-        if webhook.kind == WebhookType::Mutating { "mutating" } else { "validating" },
-        Value::from(name),
+        "has(request.name) && (request.name == {lookups} \
+           || request.name == {own} && request.resource.resource.startsWith('cluster')) \
+         && (request.operation == 'DELETE' \
+           || has(object.subjects) && object.roleRef.name == request.name \
+             && object.subjects.all(s, s.kind == 'ServiceAccount' && has(s.namespace) \
+               && s.namespace == {namespace}) \
+           || has(object.rules) && object.rules != null && !has(object.aggregationRule) \
+             && !(has(object.metadata.labels) \
+               && object.metadata.labels.exists(k, k.contains('aggregate-to'))) \
+             && object.rules.all(r, r.verbs.all(v, v in ['get', 'list', 'watch']) \
+               || request.name == {own} && has(r.resourceNames) && r.resourceNames == [{own}] \
+                 && has(r.apiGroups) && r.apiGroups == ['admissionregistration.k8s.io'])) \
+         && authorizer.group('admissionregistration.k8s.io')\
+           .resource('{kind}webhookconfigurations').name({own}).check('update').allowed()"
     );
     writes(webhook, &roles.map(|resource| ("rbac.authorization.k8s.io", resource)), &[], &test)
 }

@@ -69,7 +69,10 @@ fn validating(webhook: &Webhook, target: &Target) -> ValidatingWebhook {
             Some(&target.namespace),
         ))),
         object_selector: Some(stored_selector(webhook.object_selector.clone().unwrap_or_default())),
-        match_conditions: list(exemptions::registered_conditions(webhook, Some(&target.name))),
+        match_conditions: list(exemptions::registered_conditions(
+            webhook,
+            Some((&target.name, &target.namespace)),
+        )),
         match_policy: Some(webhook.match_policy().into()),
         failure_policy: Some(failure_policy.into()),
         // Plugins can only read, so a dry run is safe.

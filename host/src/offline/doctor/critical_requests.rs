@@ -135,6 +135,7 @@ pub(super) fn nodes(snapshot: &Snapshot) -> CriticalRequests {
     let mut autoscalers = Vec::from_iter(AUTOSCALERS.iter().filter_map(|user| {
         Some((user, user.split(':').nth(2).filter(|namespace| snapshot.has_namespace(namespace))?))
     }));
+    autoscalers.retain(|(_, namespace)| *namespace != "kube-system");
     autoscalers.dedup_by_key(|(_, namespace)| *namespace);
     for (user, namespace) in autoscalers {
         let what = format!("a node autoscaler in {namespace} updating nodes");

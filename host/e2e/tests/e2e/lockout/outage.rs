@@ -157,6 +157,7 @@ async fn an_autoscaler_finishes_it(tenant: &Namespace<'_>) {
         |version, kind| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}});
     let claim = object("karpenter.sh/v1", "NodeClaim");
     cluster.create(&claim).await.refused(CALLED);
+    by_account(cluster.create(&claim), "kube-system", "gitops").await.refused(CALLED);
     karpenter(cluster.create(&claim)).await.ok();
     by_account(cluster.kubectl(["label", "nodeclaim/a", "a=b"]), "kube-system", "karpenter")
         .await
@@ -184,9 +185,24 @@ async fn helm_changes_the_hosts_roles(
     release.upgrade(values).await;
     assert_eq!(roles().await.ok().stdout, "");
 
-    let role = |name| json!({"apiVersion": format!("{RBAC}/v1"), "kind": "Role", "metadata": {"name": name}});
+    let rules = json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]);
+    let role = |name| json!({"apiVersion": format!("{RBAC}/v1"), "kind": "Role", "metadata": {"name": name}, "rules": rules});
     tenant.create(&role("wadmit-lookups")).as_user("tenant", &[]).await.refused(CALLED);
     tenant.create(&role("wadmit-other")).await.refused(CALLED);
+
+    // Nor does a tenant gain by having an administrator's controller apply them.
+    let (role, binding) = ("role wadmit-lookups --resource=pods", "rolebinding wadmit-lookups");
+    let create = |args: &str| tenant.kubectl(["create", "--dry-run=server"]).args(args.split(' '));
+    create(&format!("{role} --verb=get")).await.ok();
+    for args in [
+        format!("{role} --verb=get,create"),
+        format!("{binding} --clusterrole=cluster-admin --serviceaccount=wadmit:wadmit"),
+        format!("{binding} --role=wadmit-lookups --serviceaccount=default:default"),
+        format!("{binding} --role=wadmit-lookups --user=tenant"),
+        "role wadmit --resource=pods --verb=get".into(),
+    ] {
+        create(&args).await.refused(CALLED);
+    }
 }
 
 async fn leases_renew(cluster: &Cluster) {
