@@ -77,7 +77,10 @@ priorityClassName: ""
 # With a priority class, a ResourceQuota that names it and limits nothing. GKE creates no pod of a
 # system class in a namespace that lacks one.
 priorityClassQuota: true
-tolerations: []
+# Kubernetes would leave a replica on a lost node for five minutes. Keep these when you add your own.
+tolerations:
+  - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 20}
+  - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 20}
 nodeSelector:
   kubernetes.io/os: linux
 affinity: {}

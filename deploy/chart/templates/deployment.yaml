@@ -48,7 +48,7 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- range $key := list "priorityClassName" "tolerations" "nodeSelector" "affinity" }}
+      {{- range $key := list "priorityClassName" "tolerations" "nodeSelector" }}
       {{- with get $.Values $key }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
@@ -59,6 +59,11 @@ spec:
         - name: {{ quote . }}
         {{- end }}
       {{- end }}
+      {{- /* The scheduler ignores every spread constraint on nodes that have no zone label. */}}
+      {{- $replicas := dict "matchLabels" (include "wadmit.selector" . | fromYaml) }}
+      {{- $term := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $replicas "matchLabelKeys" (list "pod-template-hash") }}
+      {{- $apart := dict "preferredDuringSchedulingIgnoredDuringExecution" (list (dict "weight" 100 "podAffinityTerm" $term)) }}
+      affinity: {{ merge (dict) (.Values.affinity | default dict) (dict "podAntiAffinity" $apart) | toJson }}
       # A preference only: with one node left, a second replica on it beats none.
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
