@@ -8,7 +8,7 @@ MEASURED := $(or $(PROFILE),dist)
 # So that a run can be repeated. Plain `cargo test` draws new cases each time.
 export PROPTEST_RNG_SEED ?= 1
 
-.PHONY: build dist install-test plugins check test test-core differential lint lint-code demo bench bench-lookups soak fuzz
+.PHONY: build dist image install-test plugins check test test-core test-nodes differential lint lint-code demo bench bench-lookups soak fuzz
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm. PROFILE=dist optimises the whole program.
@@ -19,6 +19,11 @@ build: plugins
 dist:
 	$(MAKE) build PROFILE=dist
 	deploy/dist.sh target/dist/wadmit target/dist
+
+# The container image, named IMAGE. The other variables are the Dockerfile's arguments.
+image:
+	docker build -f deploy/Dockerfile -t "$(or $(IMAGE),wadmit)" \
+	  $(foreach name,PROFILE BUILDER_IMAGE RUNTIME_IMAGE,$(if $($(name)),--build-arg "$(name)=$($(name))")) .
 
 # Too slow for `make test`: it compiles the host once more, for release.
 install-test:
@@ -43,10 +48,13 @@ lint-code:
 	cargo clippy $(ALL) --all-targets -- -D warnings
 	$(LOCAL)/modules.sh lint
 
-# Also what needs Go, Kubewarden's SDK or cargo-deny.
+# Also what needs Go, Kubewarden's SDK or cargo-deny, the node tests, the shell scripts and workflows.
 lint: lint-code
+	cargo clippy $(ALL) --test nodes -- -D warnings
 	$(LOCAL)/modules.sh lint-policies
 	PATH="$$($(LOCAL)/tools.sh licences):$$PATH" cargo-deny --locked check licenses
+	PATH="$$($(LOCAL)/tools.sh linters):$$PATH" && actionlint .github/workflows/* && \
+	  shellcheck .ci/run $$(find . -name target -prune -o -name .tools -prune -o -name '*.sh' -print)
 
 # Tools come first, so that a missing one stops the run before the long compile.
 test:
@@ -54,6 +62,11 @@ test:
 	$(MAKE) lint
 	$(LOCAL)/modules.sh plugins guests
 	cargo test $(ALL) --no-fail-fast
+
+# The image and the chart on real kubelets. Needs Docker. Each test has a cluster and mostly waits,
+# so they all run at once. See docs/nodes.md.
+test-nodes:
+	cargo test $(ALL) --test nodes -- --test-threads=3 --show-output
 
 # The guard beside the API server of the oldest and the newest Kubernetes that it knows. SEED draws
 # other cases. A lazier garbage collector saves the API server much of its time.

@@ -1,13 +1,21 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t IMAGE .
-FROM rust:1.95-bookworm AS build
+
+# Needs Rust, a C compiler, bash and make. Its glibc must be no newer than the runtime's.
+ARG BUILDER_IMAGE=rust:1.95-trixie
+# Needs glibc, libgcc and the public CA certificates (for registries), and no shell.
+ARG RUNTIME_IMAGE=gcr.io/distroless/cc-debian13:nonroot
+
+FROM ${BUILDER_IMAGE} AS build
+# Cargo's profile. `release` and `dev` build sooner and run slower.
+ARG PROFILE=dist
 WORKDIR /src
 COPY . .
-RUN make build PROFILE=dist
+# Dropping target/ keeps gigabytes out of this layer.
+RUN make build PROFILE="$PROFILE" && mkdir /out && mv target/*/wadmit target/plugins /out && rm -r target
 
-# glibc and the public CA certificates (for registries); no shell.
-FROM gcr.io/distroless/cc-debian12:nonroot
-COPY --from=build /src/target/dist/wadmit /usr/local/bin/wadmit
-COPY --from=build /src/target/plugins/ /plugins/
+FROM ${RUNTIME_IMAGE}
+COPY --from=build /out/wadmit /usr/local/bin/wadmit
+COPY --from=build /out/plugins/ /plugins/
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 EXPOSE 8443 8080

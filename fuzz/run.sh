@@ -24,7 +24,8 @@ for target in "${targets[@]}"; do
     # One seed a line, in which `\n` stands for a line break.
     count=0
     while IFS= read -r seed; do
-      printf %s "${seed//\\n/$'\n'}" >"corpus/$target/seed-$((count += 1))"
+      count=$((count + 1))
+      printf %s "${seed//\\n/$'\n'}" >"corpus/$target/seed-$count"
     done <"../seeds/$target"
   fi
   if [[ $target == review || $target == json ]]; then

@@ -11,8 +11,8 @@ mkdir -p "$root/.tools/"
 tools=$(cd "$root/.tools" && pwd -P)
 
 # One function a set: where to install it, its conda-forge packages, and the programs it gives.
-sets=(wasm kube helm prometheus go registry licences)
-extra_sets=(kube_oldest)
+sets=(wasm kube helm prometheus go registry licences linters)
+extra_sets=(kube_oldest mmdebstrap)
 
 set_kube() {
   local programs=(etcd kube-apiserver kube-controller-manager kubectl)
@@ -31,6 +31,8 @@ set_kube_oldest() {
 
 set_licences() { provide cargo-deny cargo-deny cargo-deny; }
 
+set_linters() { provide linters "actionlint shellcheck" actionlint shellcheck; }
+
 set_helm() { provide helm kubernetes-helm helm; }
 
 set_prometheus() { provide prometheus prometheus prometheus; }
@@ -41,6 +43,12 @@ set_registry() {
   on_path docker-registry || installed registry docker-registry || from_debian registry docker-registry ||
     fail "the tests need Debian's docker-registry on PATH: apt-get update && apt-get install docker-registry." \
       "Elsewhere, link the \`registry\` program of CNCF Distribution under that name."
+}
+
+# For `make test-nodes`, which makes its images from Debian's packages.
+set_mmdebstrap() {
+  on_path mmdebstrap || installed mmdebstrap mmdebstrap || from_debian mmdebstrap mmdebstrap ||
+    fail "the node tests need mmdebstrap on PATH: apt-get update && apt-get install mmdebstrap."
 }
 
 # A cargo that can build for wasm32-unknown-unknown.
