@@ -11,6 +11,11 @@
       {{- $grant := ternary (dict "resource" .) . (kindIs "string" .) }}
       {{- $grants = append $grants (dict "resource" $grant.resource "namespaces" $grant.namespaces "names" $grant.names) }}
     {{- end }}
+    {{- range .overrides }}
+      {{- if hasKey . "namespaceSelector" }}
+        {{- $grants = append $grants (dict "resource" "namespaces") }}
+      {{- end }}
+    {{- end }}
     {{- range .registries }}
       {{- if and (kindIs "map" .) .authSecret }}
         {{- $secret := concat (list $.Release.Namespace) (splitList "/" .authSecret) | reverse }}

@@ -29,7 +29,25 @@ pub fn is_label_value(value: &str) -> bool {
         || value.len() <= 63 && has_alphanumeric_ends(value) && value.bytes().all(inner)
 }
 
+/// Whether `text` is `pattern` with some text, or none, in place of each `*`.
+pub fn matches_pattern(pattern: &str, text: &str) -> bool {
+    let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
+    let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    inner.is_some_and(|inner| {
+        middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)).is_some()
+    })
+}
+
 fn has_alphanumeric_ends(text: &str) -> bool {
     let alphanumeric = |c: char| c.is_ascii_alphanumeric();
     text.starts_with(alphanumeric) && text.ends_with(alphanumeric)
+}
+
+#[test]
+fn a_star_stands_for_any_text_and_the_rest_must_be_there_in_order() {
+    let matching = [("a", "a"), ("*", ""), ("a-*", "a-"), ("*-b", "a-b"), ("a*b*c*d", "acbcd")];
+    assert!(matching.iter().all(|(pattern, text)| matches_pattern(pattern, text)));
+    let others = [("a", "ab"), ("a-*", "ba-"), ("a*a", "a"), ("a*b*c*d", "acbd"), ("*b*b", "b")];
+    assert!(!others.iter().any(|(pattern, text)| matches_pattern(pattern, text)));
 }

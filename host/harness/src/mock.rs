@@ -1,8 +1,11 @@
 //! An HTTPS server on loopback that answers as a test says, and records what it was asked.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::SeqCst},
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
 };
 
 use bytes::Bytes;
@@ -12,9 +15,13 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use serde_json::json;
 use tokio::{net::TcpListener, sync::watch};
 
-use crate::pki::{Authority, provider};
+use crate::{
+    pki::{Authority, provider},
+    site::Site,
+};
 
 pub type Reply = Response<Full<Bytes>>;
 
@@ -79,6 +86,16 @@ impl Mock {
             }
         });
         mock
+    }
+
+    /// Writes a kubeconfig into `site` that has this as its API server.
+    pub fn kubeconfig(&self, ca: &Authority, site: &Site) -> PathBuf {
+        let cluster = json!({"server": format!("https://{}", self.host), "certificate-authority": site.write("ca.crt", ca.pem())});
+        let kubeconfig = json!({
+            "clusters": [{"name": "c", "cluster": cluster}], "current-context": "c",
+            "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+        });
+        site.write("kubeconfig", kubeconfig.to_string())
     }
 
     pub fn connections(&self) -> usize {

@@ -114,6 +114,9 @@ fn show(report: &AuditReport) {
             terminal::warn(&format!("{path}: not evaluated, and taken to match: {what}"))
         });
     }
+    for plugin in &report.undecided {
+        terminal::warn(&format!("{plugin}: kept its own mode, for want of a namespace's labels"));
+    }
     for path in &report.idle {
         terminal::warn(&format!("{path}: no stored object reaches it as a CREATE or an UPDATE"));
     }
@@ -121,12 +124,16 @@ fn show(report: &AuditReport) {
     report.findings.iter().for_each(|finding| *totals.entry(finding.result).or_default() += 1);
     let totals: Vec<_> = totals.iter().map(|(result, n)| format!("{n} {result}")).collect();
     let totals = if totals.is_empty() { "no findings".into() } else { totals.join(", ") };
-    println!("{} audited: {totals}", count(report.objects, "object"));
+    let skipped = match report.skipped.len() {
+        0 => String::new(),
+        calls => format!("; {} skipped", count(calls, "plugin call")),
+    };
+    println!("{} audited: {totals}{skipped}", count(report.objects, "object"));
 }
 
 fn row(finding: &Finding) -> [String; 7] {
     let Finding { kind, namespace, name, webhook, plugin, result, .. } = finding;
-    let result = format!("{result}{}", if finding.shadow { " (shadow)" } else { "" });
+    let result = terminal::with_mode(result, finding.mode);
     let detail = finding.message.clone().unwrap_or_else(|| finding.paths.join(", "));
     let namespace = if namespace.is_empty() { "-" } else { namespace };
     [&*result, kind, namespace, name, webhook, plugin, &detail].map(|cell| cell.replace('\n', " "))

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use wadmit_core::{
-    config::{Config, FailurePolicy, WebhookType},
+    config::{Config, FailurePolicy, OverrideState, Source, WebhookType},
     matching::{
         Matcher,
         timeouts::{self, Calls, Waited},
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     control::reload::CertificateSource,
-    webhook::{Runtime, Severity},
+    webhook::{Problem, Runtime, Severity},
 };
 
 /// Load everything as `serve` would, and report every problem at once
@@ -61,7 +61,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         .map_err(|problems| errors.extend(problems.to_string().lines().map(String::from)));
     if let (Ok(config), Ok((lookups, _))) = (&config, source) {
         let webhooks = Runtime::new(lookups, Options::default())?.load(config, None).await;
-        for problem in webhooks.problems() {
+        for problem in webhooks.problems().cloned().chain(ending_overrides(config)) {
             let text = printable(&problem.to_string());
             match problem.severity {
                 Severity::Error => errors.push(text),
@@ -85,6 +85,36 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         counts.map(|(n, noun)| count(n, noun)).join(", ")
     );
     Ok(if args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
+}
+
+/// A warning for each override that has ended or soon will.
+fn ending_overrides(source: &Source) -> Vec<Problem> {
+    let (now, mut problems) = (jiff::Timestamp::now(), Vec::new());
+    for (w, webhook) in source.config.webhooks.iter().enumerate() {
+        for (p, plugin) in webhook.plugins.iter().enumerate() {
+            for (o, each) in plugin.overrides.iter().enumerate() {
+                let news = match (each.state(now), each.until) {
+                    (OverrideState::Ended, Some(at)) => format!("ended at {at}; take it out or"),
+                    (OverrideState::Ending, Some(at)) => {
+                        format!("ends soon, at {at}; if it must not,")
+                    }
+                    _ => continue,
+                };
+                let reason = each.reason.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+                problems.push(Problem {
+                    severity: Severity::Warning,
+                    place: source.locate(&format!("/webhooks/{w}/plugins/{p}/overrides/{o}/until")),
+                    message: format!(
+                        "plugin {} on {}: the {} override{reason} {news} move its `until`",
+                        plugin.name,
+                        webhook.path,
+                        each.mode.as_str(),
+                    ),
+                });
+            }
+        }
+    }
+    problems
 }
 
 /// A note and not a warning, so that a config which has passed `--strict` still does.

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
+use wadmit_core::config::Mode;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
@@ -56,5 +57,13 @@ pub fn emit(data: &str) -> anyhow::Result<()> {
     match std::io::stdout().write_all(data.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
+    }
+}
+
+/// `text`, marked unless the mode is `enforce`.
+pub fn with_mode(text: &str, mode: Mode) -> String {
+    match mode {
+        Mode::Enforce => text.to_owned(),
+        mode => format!("{text} ({})", mode.as_str()),
     }
 }

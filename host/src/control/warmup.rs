@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use wadmit_core::config::WebhookType;
+use wadmit_core::config::{Mode, WebhookType};
 
 use super::replicas::Reports;
 use crate::{
@@ -83,8 +83,11 @@ impl Warmup {
         let schemas = self.schemas.missing();
         for webhook in self.state.webhooks.load().iter() {
             let path = &webhook.config.path;
-            let enforced = webhook.plugins.iter().filter(|plugin| !plugin.is_shadow());
-            for (name, progress) in enforced.flat_map(|it| it.caches()).filter_map(unfilled) {
+            let heard = webhook.plugins.iter().filter(|plugin| {
+                plugin.config.has_mode(Mode::Enforce) || plugin.config.has_mode(Mode::Warn)
+            });
+            let caches = heard.flat_map(|it| it.caches()).chain(webhook.namespaces.status());
+            for (name, progress) in caches.filter_map(unfilled) {
                 missing.add(name, progress, path);
             }
             for (api, error) in

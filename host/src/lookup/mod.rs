@@ -13,6 +13,7 @@ mod granted;
 mod images;
 mod index;
 mod metrics;
+mod namespaces;
 mod needs;
 mod platforms;
 mod rbac;
@@ -27,6 +28,7 @@ mod watched;
 
 pub use access::Access;
 pub use error::Error;
+pub use namespaces::Namespaces;
 pub use needs::Unmet;
 pub use rbac::rbac_rules;
 pub use sources::Lookups;

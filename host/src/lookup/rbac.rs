@@ -28,7 +28,8 @@ pub fn rbac_rules<'a>(
             fields: Vec::new(),
             index: Vec::new(),
         });
-        for grant in plugin.lookups.iter().cloned().chain(secrets) {
+        let labels = plugin.selects_namespaces().then(LookupGrant::namespace_labels);
+        for grant in plugin.lookups.iter().cloned().chain(secrets).chain(labels) {
             grants.entry(ResourceName::of(&grant)).or_default().push(grant);
         }
     }

@@ -12,7 +12,7 @@ use wadmit_core::{
 
 use super::{
     access::Access, cluster::Cluster, error::Error, files::Files, granted::GrantedResource,
-    images::GrantedRegistry, scopes::caches, watched::WatchedResource,
+    images::GrantedRegistry, namespaces::Namespaces, scopes::caches, watched::WatchedResource,
 };
 use crate::{kube::Scope, registry::read_ca};
 
@@ -93,6 +93,21 @@ impl Lookups {
         let registries = plugin.registries.iter().map(|grant| self.registry(grant));
         let registries = registries.collect::<Result<_, _>>()?;
         Ok(Access { resources, registries, timeout: plugin.limits.timeout })
+    }
+
+    /// The host's own view of namespaces. Unless they are `watched`, each read asks the API server.
+    pub fn namespaces(&self, watched: bool) -> Namespaces {
+        let watch = || {
+            let grant = LookupGrant::namespace_labels();
+            let spec = CacheSpec::of(&[&grant]).expect("the host's own grant is valid");
+            let all = Scope { namespace: None, name: None };
+            self.watched(&ResourceName::of(&grant), all, Arc::new(spec))
+        };
+        let reader = match &self.sources.objects {
+            Objects::Cluster(cluster) => Some(cluster.namespaces.clone()),
+            Objects::Files(_) | Objects::None => None,
+        };
+        Namespaces { watched: watched.then(watch), reader }
     }
 
     fn granted(&self, name: ResourceName, all: &[LookupGrant]) -> Result<GrantedResource, Error> {

@@ -59,7 +59,8 @@ pub struct Call {
 impl Call {
     pub async fn make(webhook: &Arc<Webhook>, simulated: &SimulatedRequest) -> Result<Self> {
         let request = Arc::new(simulated.parse()?);
-        let outcome = webhook.explain(request.clone(), webhook.deadline(None)).await;
+        let (labels, deadline) = (&simulated.namespace_labels, webhook.deadline(None));
+        let outcome = webhook.explain_in(request.clone(), labels, deadline).await;
         let changed = match &outcome.reply.decision {
             Decision::Allow(Some(patch)) => {
                 let guarded = outcome.object.as_ref().context("a patch came without its result")?;

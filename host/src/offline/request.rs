@@ -2,7 +2,10 @@
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use wadmit_core::review::{Operation, Request};
+use wadmit_core::{
+    matching::Labels,
+    review::{Operation, Request},
+};
 
 use super::{
     catalog::{Catalog, ResourceInfo},
@@ -33,21 +36,29 @@ pub struct SimulatedRequest {
     review: Value,
     /// The resource's name and scope were worked out from its kind.
     pub guessed: bool,
+    pub namespace_labels: Labels,
 }
 
 impl SimulatedRequest {
     /// From a manifest or a recorded AdmissionReview.
     pub fn new(input: Value, given: &RequestOverrides, catalog: &Catalog) -> Result<Self> {
+        let request = Self::read(input, catalog)?.with(given)?;
+        let namespace_labels = catalog.labels_of(request.text("/namespace")).clone();
+        Ok(Self { namespace_labels, ..request })
+    }
+
+    fn read(input: Value, catalog: &Catalog) -> Result<Self> {
         if input["kind"] == "AdmissionReview" {
-            let recorded = Self { review: input, guessed: false };
+            let recorded =
+                Self { review: input, guessed: false, namespace_labels: Labels::Unknown };
             recorded.parse()?;
-            return recorded.with(given);
+            return Ok(recorded);
         }
         manifest::check(&input)?;
         let api_version = text(&input, "/apiVersion").to_owned();
         let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
         let resource = catalog.resource(group, text(&input, "/kind"));
-        Self::create(input, group, version, &resource).with(given)
+        Ok(Self::create(input, group, version, &resource))
     }
 
     /// The creation of `object` as one of `resource`.
@@ -74,7 +85,7 @@ impl SimulatedRequest {
             }
         }
         request["object"] = object;
-        Self { review: review_of(request), guessed }
+        Self { review: review_of(request), guessed, namespace_labels: Labels::Unknown }
     }
 
     pub fn with(mut self, given: &RequestOverrides) -> Result<Self> {

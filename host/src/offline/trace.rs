@@ -10,7 +10,6 @@ use wadmit_core::{
 
 use super::{
     call::Call,
-    catalog::Catalog,
     registration::{Registration, describe_unknown},
     request::SimulatedRequest,
 };
@@ -46,7 +45,6 @@ impl AdmissionTrace {
     pub async fn routed(
         registrations: impl Iterator<Item = &Registration> + Clone,
         request: SimulatedRequest,
-        catalog: &Catalog,
     ) -> Result<Self> {
         let mut trace = Self { request, events: Vec::new() };
         let of_type = |kind| registrations.clone().filter(move |it| it.webhook.config.kind == kind);
@@ -58,7 +56,7 @@ impl AdmissionTrace {
                 if again && !owed.contains(&&config.path) {
                     continue;
                 }
-                let Some(call) = trace.call_if_matched(registration, catalog).await? else {
+                let Some(call) = trace.call_if_matched(registration).await? else {
                     continue;
                 };
                 if call.refuses() {
@@ -73,21 +71,17 @@ impl AdmissionTrace {
             }
         }
         for registration in of_type(WebhookType::Validating) {
-            trace.call_if_matched(registration, catalog).await?;
+            trace.call_if_matched(registration).await?;
         }
         Ok(trace)
     }
 
-    async fn call_if_matched(
-        &mut self,
-        registration: &Registration,
-        catalog: &Catalog,
-    ) -> Result<Option<&Call>> {
+    async fn call_if_matched(&mut self, registration: &Registration) -> Result<Option<&Call>> {
         let Registration { webhook, matcher } = registration;
         let mut matched = matcher.match_rules(&self.request.parse_attributes()?);
         if !matches!(matched, Match::No(_)) {
             let request = &self.request.parse()?;
-            let namespace_labels = catalog.labels_of(&request.namespace());
+            let namespace_labels = &self.request.namespace_labels;
             matched = matcher.matches(&Input { request, namespace_labels, object_labels: None });
         }
         let assumed = match matched {

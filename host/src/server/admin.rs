@@ -64,7 +64,8 @@ async fn status(state: Shared) -> impl IntoResponse {
     let webhooks = state.webhooks.load();
     let described = webhooks.iter().map(|webhook| {
         let plugins: Value = webhook.plugins.iter().map(|plugin| plugin.status()).collect();
-        json!({"path": webhook.config.path, "plugins": plugins})
+        let labels = webhook.namespaces.status();
+        json!({"path": webhook.config.path, "plugins": plugins, "namespaceLabels": labels})
     });
     let unready = state.unready();
     let mut status = json!({

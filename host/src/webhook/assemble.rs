@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use wadmit_core::{config, config::WebhookType, guard::PointerSet};
-use wadmit_sandbox::{Engine, Guest, LoadError, Program};
+use wadmit_core::{config, config::WebhookType, guard::PointerSet, matching::Modes};
+use wadmit_sandbox::{Engine, Guest, LoadError, Program, Spec};
 
 use super::{
     loads::{Loads, spec},
@@ -50,8 +50,8 @@ impl Assembly<'_> {
         }
         let (config, loaded) = match fresh.or_else(|| self.last_good(&metrics)) {
             Some((config, program, lookups)) => {
-                let guest = self.guest(&config, program);
-                (config, Some(Loaded { guest, lookups }))
+                let [guest, shadow_guest] = self.guests(&config, program);
+                (config, Some(Loaded { guest, shadow_guest, lookups }))
             }
             None => (self.wanted.clone(), None),
         };
@@ -69,6 +69,7 @@ impl Assembly<'_> {
         Plugin {
             path: self.webhook.path.clone(),
             validating,
+            modes: Modes::new(&config),
             allow_remove: PointerSet::new(&config.allow_remove),
             allow_invalid: PointerSet::new(&config.allow_invalid),
             engine: self.engine.clone(),
@@ -143,11 +144,16 @@ impl Assembly<'_> {
         Some((config, program, lookups))
     }
 
-    fn guest(&self, config: &config::Plugin, program: Arc<Program>) -> Arc<Guest> {
-        let earlier = self.earlier.and_then(|it| Some((&it.config, &it.loaded.as_ref()?.guest)));
-        match earlier.filter(|(_, guest)| Arc::ptr_eq(guest.program(), &program)) {
+    /// The guest for the calls that a request waits for, and the one for shadow calls.
+    fn guests(&self, config: &config::Plugin, program: Arc<Program>) -> [Arc<Guest>; 2] {
+        let specs =
+            |config: &config::Plugin| [false, true].map(|shadow| Spec { shadow, ..spec(config) });
+        let earlier = self.earlier.and_then(|it| Some((&it.config, it.loaded.as_ref()?)));
+        match earlier.filter(|(_, loaded)| Arc::ptr_eq(loaded.guest.program(), &program)) {
             // The same guest keeps the same queue, so a reload does not let more calls in.
-            Some((earlier, guest)) if spec(earlier) == spec(config) => return guest.clone(),
+            Some((earlier, loaded)) if specs(earlier) == specs(config) => {
+                return [loaded.guest.clone(), loaded.shadow_guest.clone()];
+            }
             Some(_) => {}
             None => {
                 for line in program.logs() {
@@ -155,7 +161,7 @@ impl Assembly<'_> {
                 }
             }
         }
-        Arc::new(Guest::new(self.engine, program, &spec(config)))
+        specs(config).map(|spec| Arc::new(Guest::new(self.engine, program.clone(), &spec)))
     }
 }
 

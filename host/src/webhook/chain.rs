@@ -4,10 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{sync::Semaphore, time::Instant};
 use wadmit_core::{
-    config,
+    config::{self, Mode},
     failure::{Cause, Failure},
     guard,
     limits::LARGE_BYTES,
+    matching::{Choice, Labels},
     review::{Decision, Notes, Operation, Reply, Request},
 };
 use wadmit_memory::{Account, PathShare};
@@ -18,13 +19,14 @@ use super::{
     chain_state::ChainState,
     deadline,
     metrics::PathMetrics,
+    modes::Choices,
     outcome::{Outcome, Step, StepResult},
     plugin::Plugin,
     problem::Problem,
     repair::{self, Held},
     reply,
 };
-use crate::kube::Schemas;
+use crate::{kube::Schemas, lookup::Namespaces};
 
 /// For each key or value of two objects whose maps are compared in any order.
 const COMPARED_BYTES: usize = 64;
@@ -33,6 +35,8 @@ pub struct Webhook {
     pub config: config::Webhook,
     pub plugins: Vec<Arc<Plugin>>,
     pub problems: Vec<Problem>,
+    /// Watched only if an override needs their labels.
+    pub namespaces: Namespaces,
     /// `None` for a webhook that cannot patch.
     pub(super) schemas: Option<Schemas>,
     pub(super) share: Share,
@@ -50,6 +54,9 @@ struct Tally {
     /// `None` unless they are to be explained.
     steps: Option<Vec<Step>>,
     ended: Option<Decision>,
+    /// The plugins in `warn` mode, each with what it is to see and its place among the steps. They
+    /// run last, so that they take no time from those that are enforced.
+    warning: Vec<(Arc<Plugin>, ChainState, usize)>,
 }
 
 impl Webhook {
@@ -65,22 +72,33 @@ impl Webhook {
         account: &Account,
         deadline: Instant,
     ) -> Reply {
-        self.judge(request, account.clone(), deadline, false).await.reply
+        self.judge(request, None, account.clone(), deadline).await.reply
     }
 
     /// As [`admit`](Self::admit), but waits for shadow plugins too and tells what each plugin did.
     pub async fn explain(&self, request: Arc<Request>, deadline: Instant) -> Outcome {
-        self.judge(request, self.memory.account(), deadline, true).await
+        self.explain_in(request, &Labels::Unknown, deadline).await
     }
 
+    /// The same for a request whose namespace has these `labels`.
+    pub async fn explain_in(
+        &self,
+        request: Arc<Request>,
+        labels: &Labels,
+        deadline: Instant,
+    ) -> Outcome {
+        self.judge(request, Some(labels), self.memory.account(), deadline).await
+    }
+
+    /// A request that is only to be explained comes with its namespace's labels.
     async fn judge(
         &self,
         request: Arc<Request>,
+        explain_in: Option<&Labels>,
         account: Account,
         deadline: Instant,
-        explain: bool,
     ) -> Outcome {
-        let started = Instant::now();
+        let (started, explain) = (Instant::now(), explain_in.is_some());
         let schema = self.schemas.as_ref().and_then(|schemas| {
             let [group, version, kind] = request.kind();
             schemas.get(&group, &version, &kind)
@@ -89,6 +107,7 @@ impl Webhook {
             request,
             changed: None,
             tainted: false,
+            choice: Choice::own(Mode::Enforce),
             is_read_later: true,
             may_be_repaired: false,
             minor: self.schemas.as_ref().and_then(Schemas::minor),
@@ -100,17 +119,23 @@ impl Webhook {
             deadline,
         };
         let plugins = if self.lets_deletion_finish(&state).await { &[] } else { &self.plugins[..] };
+        let choices = match explain_in {
+            Some(labels) => Choices::given(plugins, &state.request, labels),
+            None => Choices::find(plugins, &state.request, &self.namespaces, deadline).await,
+        };
         let mut tally = Tally { steps: explain.then(Vec::new), ..Tally::default() };
         let (mut patch, mut held, mut index) = (None, Vec::new(), 0);
         let mut timed_out = Vec::new();
-        let last_enforcing = plugins.iter().rposition(|plugin| !plugin.is_shadow());
+        let last_enforcing =
+            (0..plugins.len()).rfind(|&at| choices.of(at, &plugins[at]).mode == Mode::Enforce);
         while let Some(plugin) = plugins.get(index) {
+            state.choice = choices.of(index, plugin);
             state.is_read_later = explain || index + 1 < plugins.len();
             state.may_be_repaired = Some(index) < last_enforcing;
             let (mut step, mut progress) = (None, None);
             if let Some(at) = timed_out.iter().position(|held: &Held| held.index == index) {
                 step = timed_out.swap_remove(at).step;
-            } else if !plugin.is_shadow() {
+            } else if state.is_enforced() {
                 let judged = plugin.judge(&state).await;
                 (step, progress) = (Some(judged.0), judged.1);
             }
@@ -149,7 +174,14 @@ impl Webhook {
         for Held { index, state, step, .. } in held {
             self.record(&plugins[index], &state, step, &mut tally).await;
         }
-        let Tally { notes, steps, ended } = tally;
+        let Tally { mut notes, mut steps, ended, warning } = tally;
+        for (earlier, (plugin, state, place)) in warning.into_iter().enumerate() {
+            let step = plugin.report(&state, Box::pin(plugin.judge(&state)).await.0);
+            reply::warn(&plugin, &step, &mut notes);
+            if let Some(steps) = &mut steps {
+                steps.insert(place + earlier, step);
+            }
+        }
         let decision = ended.unwrap_or(Decision::Allow(patch));
         let index = match &decision {
             Decision::Allow(patch) => usize::from(patch.is_some()),
@@ -162,7 +194,7 @@ impl Webhook {
         Outcome { reply: Reply { decision, notes }, object, steps: steps.unwrap_or_default() }
     }
 
-    /// Reports an enforcing plugin's `step` and adds it to the reply, or starts a shadow plugin.
+    /// Reports an enforcing plugin's `step` and adds it to the reply, or sees to one in another mode.
     async fn record(
         &self,
         plugin: &Arc<Plugin>,
@@ -175,6 +207,13 @@ impl Webhook {
                 let step = plugin.report(state, step);
                 tally.ended = reply::add(plugin, &step, &mut tally.notes);
                 Some(step)
+            }
+            None if state.choice.mode == Mode::Skip => {
+                Some(plugin.report(state, plugin.step(state.choice, StepResult::Skipped)))
+            }
+            None if state.choice.mode == Mode::Warn => {
+                let place = tally.steps.as_ref().map_or(0, Vec::len);
+                return tally.warning.push((plugin.clone(), state.clone(), place));
             }
             None if tally.steps.is_some() => self.shadow(plugin, state).await,
             None => return drop(tokio::spawn(self.shadow(plugin, state))),
@@ -216,7 +255,8 @@ impl Webhook {
                     Cause::Overload,
                     "too many requests are waiting for shadow plugins",
                 );
-                return Some(plugin.report(&state, plugin.step(StepResult::Failed(failure))));
+                let step = plugin.step(state.choice, StepResult::Failed(failure));
+                return Some(plugin.report(&state, step));
             };
             plugin
                 .engine

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 use wadmit_core::{
+    config::Mode,
     failure::Failure,
     guard,
     guard::{Change, Context, Unrepaired},
     json::{Document, Node},
+    matching::Choice,
     review::Request,
     schema::Schema,
 };
@@ -23,6 +25,8 @@ pub(super) struct ChainState {
     pub changed: Option<Arc<Document>>,
     /// Whether a plugin that may read Secrets has changed the object, which may now hold one.
     pub tainted: bool,
+    /// The mode of the plugin at hand.
+    pub choice: Choice,
     /// Whether anything will read the object after the plugin at hand.
     pub is_read_later: bool,
     /// Whether an enforcing plugin follows the one at hand.
@@ -60,6 +64,10 @@ impl Progress {
 impl ChainState {
     pub fn object(&self) -> Option<Node<'_>> {
         self.changed.as_deref().map(Document::root).or(self.request.object())
+    }
+
+    pub fn is_enforced(&self) -> bool {
+        self.choice.mode == Mode::Enforce
     }
 
     pub fn context(&self) -> Context<'_> {

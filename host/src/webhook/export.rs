@@ -4,10 +4,10 @@ use std::fmt;
 
 use prometheus_client::{
     collector::Collector,
-    encoding::{DescriptorEncoder, EncodeMetric},
+    encoding::{DescriptorEncoder, EncodeLabelSet, EncodeMetric},
     metrics::{TypedMetric, counter::Counter, gauge::ConstGauge},
 };
-use wadmit_core::failure::Cause;
+use wadmit_core::{config::Mode, failure::Cause};
 
 use super::{
     metrics::{DECISIONS, LOOKUP_RESULTS},
@@ -31,22 +31,40 @@ impl Collector for Webhooks {
         family(out, "request_duration_seconds", "Time to judge a review.", rows)?;
 
         let plugins = || self.iter().flat_map(|webhook| &webhook.plugins);
-        for (shadow, name, label, help) in [
-            (false, "decisions", "decision", "Calls of enforcing plugins, by decision."),
-            (true, "shadow_verdicts", "verdict", "What shadow plugins would have decided."),
+        let skipped = StepResult::Skipped.index();
+        let in_mode = |mode| plugins().filter(move |it| it.config.has_mode(mode));
+        for (mode, name, label, help) in [
+            (Mode::Enforce, "decisions", "decision", "Calls of enforcing plugins, by decision."),
+            (Mode::Warn, "warn_verdicts", "verdict", "What warning plugins would have decided."),
+            (Mode::Shadow, "shadow_verdicts", "verdict", "What shadow plugins would have decided."),
         ] {
-            let rows = plugins().filter(|it| it.is_shadow() == shadow);
-            let rows = rows
-                .flat_map(|it| each(labels(it), label, StepResult::NAMES, &it.counters().results));
+            let rows = in_mode(mode).flat_map(|it| {
+                let results = &it.metrics.in_mode(mode).results;
+                each(labels(it), label, StepResult::NAMES, results).take(skipped)
+            });
             family(out, name, help, rows)?;
         }
+        let rows = in_mode(Mode::Skip)
+            .map(|it| (labels(it), it.metrics.in_mode(Mode::Skip).results[skipped].clone()));
+        family(out, "skipped", "Requests for which a plugin was in skip mode.", rows)?;
+        let rows = plugins().filter(|it| it.config.selects_namespaces());
+        let rows = rows.map(|it| (labels(it), it.metrics.undecided_overrides.clone()));
+        family(out, "undecided_overrides", "Requests whose namespace could not be read.", rows)?;
+        let rows = plugins().flat_map(|it| expiries(it));
+        family(out, "exception_expiry_timestamp_seconds", "When an override ends.", rows)?;
+
+        let running = || {
+            let modes = [Mode::Enforce, Mode::Warn, Mode::Shadow].into_iter();
+            modes.flat_map(|mode| {
+                in_mode(mode).map(move |it| (with_mode(it, mode), it.metrics.in_mode(mode)))
+            })
+        };
         let causes = Cause::ALL.map(Cause::as_str);
-        let rows =
-            plugins().flat_map(|it| each(with_mode(it), "cause", causes, &it.counters().failures));
+        let rows = running().flat_map(|(at, it)| each(at, "cause", causes, &it.failures));
         family(out, "failures", "Calls that gave no decision, by cause.", rows)?;
         let rows = plugins().map(|it| (labels(it), it.metrics.waived_failures.clone()));
         family(out, "waived_failures", "Failures skipped for the cluster's sake.", rows)?;
-        let rows = plugins().map(|it| (with_mode(it), it.counters().dropped_removals.clone()));
+        let rows = running().map(|(at, it)| (at, it.dropped_removals.clone()));
         family(out, "dropped_removals", "Removals that the guard dropped.", rows)?;
         let rows = plugins()
             .flat_map(|it| each(labels(it), "result", LOOKUP_RESULTS, &it.metrics.lookups));
@@ -62,8 +80,17 @@ fn labels(plugin: &Plugin) -> Labels<'_> {
     vec![("path", &plugin.path), ("plugin", &plugin.config.name)]
 }
 
-fn with_mode(plugin: &Plugin) -> Labels<'_> {
-    [labels(plugin), vec![("mode", plugin.mode())]].concat()
+fn with_mode(plugin: &Plugin, mode: Mode) -> Labels<'_> {
+    [labels(plugin), vec![("mode", mode.as_str())]].concat()
+}
+
+/// One series for each override that has an `until`, by its index.
+fn expiries(plugin: &Plugin) -> impl Iterator<Item = (Vec<(&str, String)>, ConstGauge)> {
+    plugin.config.overrides.iter().enumerate().filter_map(|(index, it)| {
+        let labels = with_mode(plugin, it.mode).into_iter().map(|(key, text)| (key, text.into()));
+        let labels = labels.chain([("override", index.to_string())]).collect();
+        Some((labels, ConstGauge::new(it.until?.as_second())))
+    })
 }
 
 /// One series for each value of the label `name`.
@@ -77,11 +104,11 @@ fn each<'a, const N: usize>(
     labels.into_iter().zip(counters.clone())
 }
 
-fn family<'a, M: EncodeMetric + TypedMetric>(
+fn family<M: EncodeMetric + TypedMetric>(
     encoder: &mut DescriptorEncoder,
     name: &str,
     help: &str,
-    mut rows: impl Iterator<Item = (Labels<'a>, M)>,
+    mut rows: impl Iterator<Item = (impl EncodeLabelSet, M)>,
 ) -> fmt::Result {
     let mut family = encoder.encode_descriptor(name, help, None, M::TYPE)?;
     rows.try_for_each(|(labels, metric)| metric.encode(family.encode_family(&labels)?))

@@ -4,8 +4,9 @@
 use std::sync::Arc;
 
 use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
-use wadmit_core::failure::Cause;
+use wadmit_core::{config::Mode, failure::Cause};
 
+use super::outcome::StepResult;
 use crate::throttle::Throttle;
 
 /// How a request can end, in the order of [`PathMetrics::decisions`].
@@ -23,18 +24,18 @@ pub(super) struct PathMetrics {
 
 #[derive(Clone, Default)]
 pub(super) struct PluginMetrics {
-    enforcing: ModeMetrics,
-    shadow: ModeMetrics,
+    modes: [ModeMetrics; Mode::ALL.len()],
+    pub undecided_overrides: Counter,
     pub waived_failures: Counter,
     pub lookups: [Counter; LOOKUP_RESULTS.len()],
     pub duration: Durations,
 }
 
-/// Counted for each mode, so that alerts can pass over a shadow plugin, which harms nobody.
+/// Counted for each mode, so that alerts can pass over a plugin that is only being tried.
 #[derive(Clone, Default)]
 pub(super) struct ModeMetrics {
-    /// In the order of `StepResult::NAMES`.
-    pub results: [Counter; 4],
+    /// In the order of [`StepResult::NAMES`].
+    pub results: [Counter; StepResult::NAMES.len()],
     /// In the order of [`Cause::ALL`].
     pub failures: [Counter; Cause::ALL.len()],
     pub dropped_removals: Counter,
@@ -42,8 +43,8 @@ pub(super) struct ModeMetrics {
 }
 
 impl PluginMetrics {
-    pub fn in_mode(&self, shadow: bool) -> &ModeMetrics {
-        if shadow { &self.shadow } else { &self.enforcing }
+    pub fn in_mode(&self, mode: Mode) -> &ModeMetrics {
+        &self.modes[mode as usize]
     }
 }
 

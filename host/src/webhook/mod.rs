@@ -8,6 +8,7 @@ mod deadline;
 mod export;
 mod loads;
 mod metrics;
+mod modes;
 mod outcome;
 mod plugin;
 mod problem;

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use wadmit_core::{failure::Failure, guard::LeftOut, json::Document, review::Reply};
+use serde::Deserialize;
+use wadmit_core::{
+    config::Mode, failure::Failure, guard::LeftOut, json::Document, matching::Basis, review::Reply,
+};
 use wadmit_sandbox::LogLine;
 
 #[derive(Debug)]
@@ -14,11 +17,16 @@ pub struct Outcome {
     pub steps: Vec<Step>,
 }
 
-/// One plugin's part. A shadow plugin's is what it would have done.
+/// One plugin's part. Unless it is enforced, that is what it would have done.
 #[derive(Debug)]
 pub struct Step {
     pub plugin: String,
-    pub shadow: bool,
+    /// Its mode for this request.
+    pub mode: Mode,
+    /// Whether that is its own mode or an override's.
+    pub basis: Basis,
+    /// The `reason` of that override.
+    pub reason: Option<String>,
     pub result: StepResult,
     /// Whether its failure is skipped despite `onFailure`, because the cluster needs the request.
     pub waived: bool,
@@ -49,10 +57,12 @@ pub enum StepResult {
         code: Option<i64>,
     },
     Failed(Failure),
+    /// Its mode is `skip`, so it did not run.
+    Skipped,
 }
 
 impl StepResult {
-    pub(super) const NAMES: [&str; 4] = ["allowed", "mutated", "denied", "failed"];
+    pub(super) const NAMES: [&str; 5] = ["allowed", "mutated", "denied", "failed", "skipped"];
 
     /// This result's place in [`Self::NAMES`].
     pub(super) fn index(&self) -> usize {
@@ -61,10 +71,24 @@ impl StepResult {
             Self::Mutated { .. } => 1,
             Self::Denied { .. } => 2,
             Self::Failed(_) => 3,
+            Self::Skipped => 4,
         }
     }
 
     pub fn as_str(&self) -> &'static str {
         Self::NAMES[self.index()]
+    }
+
+    /// The JSON pointers that its patch writes to, without the values.
+    pub fn changed_paths(&self) -> Vec<String> {
+        #[derive(Deserialize)]
+        struct Operation {
+            path: String,
+        }
+        let Self::Mutated { patch, .. } = self else { return Vec::new() };
+        let patch: Vec<Operation> = serde_json::from_str(patch).expect("the guard wrote the patch");
+        let mut paths = Vec::from_iter(patch.into_iter().map(|operation| operation.path));
+        paths.dedup();
+        paths
     }
 }

@@ -14,7 +14,7 @@ use wadmit_core::{
     guard,
     guard::{BadPatch, Guarded, PointerSet, Proposal},
     limits::LARGE_BYTES,
-    matching::essentials::is_essential,
+    matching::{Basis, Choice, Modes, essentials::is_essential},
     review::Request,
     verdict::{Patch, Verdict},
     yaml,
@@ -25,7 +25,7 @@ use wadmit_sandbox::{Engine, Guest, Input};
 
 use super::{
     chain_state::{ChainState, Progress},
-    metrics::{LOOKUP_RESULTS, ModeMetrics, PluginMetrics},
+    metrics::{LOOKUP_RESULTS, PluginMetrics},
     outcome::{Step, StepResult},
     report::{self, Reporter},
 };
@@ -39,6 +39,7 @@ pub struct Plugin {
     pub(super) path: String,
     pub(super) validating: bool,
     pub(super) loaded: Option<Loaded>,
+    pub(super) modes: Modes,
     pub(super) allow_remove: PointerSet,
     pub(super) allow_invalid: PointerSet,
     pub(super) engine: Arc<Engine>,
@@ -49,24 +50,14 @@ pub struct Plugin {
 #[derive(Clone)]
 pub(super) struct Loaded {
     pub guest: Arc<Guest>,
+    /// For calls in `shadow` mode, which must not take the places of those that a request waits for.
+    pub shadow_guest: Arc<Guest>,
     pub lookups: Arc<Granted>,
 }
 
 impl Plugin {
     pub fn is_loaded(&self) -> bool {
         self.loaded.is_some()
-    }
-
-    pub fn is_shadow(&self) -> bool {
-        self.config.mode == Mode::Shadow
-    }
-
-    pub(super) fn mode(&self) -> &'static str {
-        if self.is_shadow() { "shadow" } else { "enforce" }
-    }
-
-    pub(super) fn counters(&self) -> &ModeMetrics {
-        self.metrics.in_mode(self.is_shadow())
     }
 
     pub(super) fn reads_secrets(&self) -> bool {
@@ -94,11 +85,16 @@ impl Plugin {
         let last_failure = self.last_failure.lock().as_ref().map(|(time, failure)| {
             json!({"time": time, "cause": failure.cause.as_str(), "detail": failure.detail})
         });
+        let now = jiff::Timestamp::now();
+        let overrides = self.config.overrides.iter().map(|it| {
+            json!({"mode": it.mode, "reason": it.reason, "until": it.until, "state": it.state(now)})
+        });
         json!({
             "name": self.config.name,
             "module": self.config.module.to_string_lossy(),
             "sha256": self.sha256(),
-            "mode": self.mode(),
+            "mode": self.config.mode,
+            "overrides": Value::from_iter(overrides),
             "state": match (self.is_loaded(), &self.load_error) {
                 (true, None) => "loaded",
                 (true, Some(_)) => "lastGood",
@@ -113,7 +109,7 @@ impl Plugin {
     /// Runs the plugin and the guard. The step is still to be [reported](Self::report).
     pub(super) async fn judge(self: &Arc<Self>, state: &ChainState) -> (Step, Option<Progress>) {
         let started = Instant::now();
-        let mut step = self.step(StepResult::Allowed);
+        let mut step = self.step(state.choice, StepResult::Allowed);
         let progress = self.decide(state, &mut step).await.unwrap_or_else(|failure| {
             step.result = StepResult::Failed(failure);
             None
@@ -126,17 +122,24 @@ impl Plugin {
     pub(super) fn is_waived(&self, step: &Step, request: &Request) -> bool {
         matches!(step.result, StepResult::Failed(_))
             && self.config.on_failure != OnFailure::Allow
-            && !self.is_shadow()
+            && step.mode == Mode::Enforce
             && is_essential(request)
     }
 
     /// Logs and counts `step`, and returns it without the text that had to be withheld.
+    ///
+    /// Each plugin that a request reaches comes here exactly once, in every mode, when its result
+    /// is final.
     pub(super) fn report(&self, state: &ChainState, mut step: Step) -> Step {
         step.waived = self.is_waived(&step, &state.request);
         if step.waived {
             self.metrics.waived_failures.inc();
         }
-        let (path, name, counters) = (&*self.path, &*self.config.name, self.counters());
+        if state.choice.is_undecided() {
+            self.metrics.undecided_overrides.inc();
+        }
+        let (path, name) = (&*self.path, &*self.config.name);
+        let counters = self.metrics.in_mode(step.mode);
         let reporter = Reporter { path, name, counters, request: &state.request };
         let step = reporter.step(step, || self.reads_secrets() || state.tainted);
         if let StepResult::Failed(failure) = &step.result {
@@ -145,10 +148,16 @@ impl Plugin {
         step
     }
 
-    pub(super) fn step(&self, result: StepResult) -> Step {
+    pub(super) fn step(&self, Choice { mode, basis }: Choice, result: StepResult) -> Step {
+        let reason = match basis {
+            Basis::Override(index) => self.config.overrides[index].reason.clone(),
+            Basis::Own | Basis::Undecided(_) => None,
+        };
         Step {
             plugin: self.config.name.clone(),
-            shadow: self.is_shadow(),
+            mode,
+            basis,
+            reason,
             result,
             waived: false,
             dropped: Vec::new(),
@@ -166,7 +175,7 @@ impl Plugin {
         state: &ChainState,
         step: &mut Step,
     ) -> Result<Option<Progress>, Failure> {
-        let Some(Loaded { guest, lookups }) = &self.loaded else {
+        let Some(Loaded { guest, shadow_guest, lookups }) = &self.loaded else {
             return Err(Failure::new(
                 Cause::NotLoaded,
                 self.load_error.clone().unwrap_or_default(),
@@ -175,6 +184,7 @@ impl Plugin {
         let (request, changed) = (state.request.clone(), state.changed.clone());
         let (lookups, share, deadline) = (lookups.clone(), state.share.clone(), state.deadline);
         let account = state.account.clone();
+        let guest = if step.mode == Mode::Shadow { shadow_guest } else { guest };
         let called =
             guest.call(Input { request, changed, lookups, share, account, deadline }).await;
         (step.logs, step.fuel) = (called.logs, called.fuel);
@@ -215,7 +225,7 @@ impl Plugin {
         let copies = || patch.ops().items().any(|op| op.text("op").as_deref() == Some("copy"));
         let (plugin, owned) = (self.clone(), state.clone());
         // A shadow plugin is on its own thread already.
-        let large = (size > LARGE_BYTES || copies()) && !self.is_shadow();
+        let large = (size > LARGE_BYTES || copies()) && state.choice.mode != Mode::Shadow;
         let no_object = || {
             Failure::new(Cause::BadPatch, "a patch for a request that has no object, as on DELETE")
         };
@@ -263,11 +273,11 @@ impl Plugin {
             validating: self.validating,
             allow_remove: &self.allow_remove,
             allow_invalid: &self.allow_invalid,
-            may_be_repaired: state.may_be_repaired && !self.is_shadow(),
+            may_be_repaired: state.may_be_repaired && state.is_enforced(),
             write_object: state.needs_object(),
         });
         let mut guarded = guarded.map_err(|error| self.refusal(&error))?;
-        let counts = guarded.change.as_mut().filter(|_| !self.is_shadow());
+        let counts = guarded.change.as_mut().filter(|_| state.is_enforced());
         let progress = counts.map(|change| state.after(change, guard_bytes));
         Ok((guarded, progress))
     }

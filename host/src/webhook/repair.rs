@@ -18,7 +18,7 @@ pub(super) struct Held {
     pub index: usize,
     pub state: ChainState,
     pub patch: Option<String>,
-    /// `None` for a shadow plugin, which has not run yet.
+    /// `None` for a plugin that is not enforced, which has not run yet.
     pub step: Option<Step>,
     pub unrepaired: Option<Arc<Unrepaired>>,
 }
@@ -59,7 +59,7 @@ pub(super) async fn roll_back<'h>(
         }));
         let culprit = &mut held[at];
         culprit.unrepaired = None;
-        let failed = plugin.step(StepResult::Failed(failure));
+        let failed = plugin.step(culprit.state.choice, StepResult::Failed(failure));
         culprit.step =
             culprit.step.take().map(|step| Step { logs: step.logs, fuel: step.fuel, ..failed });
         return Some(culprit);

@@ -2,7 +2,7 @@
 
 use wadmit_core::{
     config::OnFailure,
-    failure::Failure,
+    failure::{Cause, Failure},
     review::{Decision, Notes, Request},
 };
 
@@ -12,10 +12,12 @@ use super::{
     report,
 };
 
+const WARNED_DENIAL_BYTES: usize = 1024;
+
 /// Whether [`add`] will give a decision.
 pub(super) fn ends_chain(plugin: &Plugin, step: &Step, request: &Request) -> bool {
     match step.result {
-        StepResult::Allowed | StepResult::Mutated { .. } => false,
+        StepResult::Allowed | StepResult::Mutated { .. } | StepResult::Skipped => false,
         StepResult::Denied { .. } => true,
         StepResult::Failed(_) => {
             plugin.config.on_failure != OnFailure::Allow && !plugin.is_waived(step, request)
@@ -39,17 +41,13 @@ pub(super) fn add(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Dec
         notes.report("left-out", name, &warning, &text);
     }
     match &step.result {
-        StepResult::Allowed | StepResult::Mutated { .. } => None,
+        StepResult::Allowed | StepResult::Mutated { .. } | StepResult::Skipped => None,
         StepResult::Denied { message, code } => Some(Decision::deny(
             *code,
             message.clone().unwrap_or_else(|| format!("denied by plugin {name}")),
         )),
         StepResult::Failed(Failure { cause, advice, .. }) => {
-            let text = format!(
-                "wadmit: plugin {name} failed ({}): it {}",
-                cause.as_str(),
-                cause.describe()
-            );
+            let text = failed(name, *cause);
             let advice = advice.as_ref().map(|advice| format!("; {advice}")).unwrap_or_default();
             let why = if step.waived { ", because the cluster needs this request" } else { "" };
             match if step.waived { OnFailure::Allow } else { plugin.config.on_failure } {
@@ -67,4 +65,32 @@ pub(super) fn add(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Dec
             }
         }
     }
+}
+
+/// Tells the client what a plugin in `warn` mode would have done.
+pub(super) fn warn(plugin: &Plugin, step: &Step, notes: &mut Notes) {
+    let name = &plugin.config.name;
+    step.warnings.iter().for_each(|warning| notes.warn(warning));
+    let warning = match &step.result {
+        StepResult::Allowed | StepResult::Skipped => return,
+        StepResult::Mutated { .. } => {
+            let paths = report::paths(&step.result.changed_paths());
+            format!("wadmit: plugin {name} would change {paths}")
+        }
+        StepResult::Denied { message, .. } => {
+            // Warnings share a small allowance, and a denial's message may be far longer.
+            let message = message.as_deref().unwrap_or("no reason given");
+            let message = &message[..message.floor_char_boundary(WARNED_DENIAL_BYTES)];
+            format!("wadmit: plugin {name} would deny this request: {message}")
+        }
+        StepResult::Failed(failure) => {
+            format!("{}; it only warns, so it was skipped", failed(name, failure.cause))
+        }
+    };
+    // The message stays out of the audit log, as it may quote a Secret.
+    notes.report("warn", name, &warning, step.result.as_str());
+}
+
+fn failed(name: &str, cause: Cause) -> String {
+    format!("wadmit: plugin {name} failed ({}): it {}", cause.as_str(), cause.describe())
 }

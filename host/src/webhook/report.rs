@@ -1,6 +1,6 @@
 //! Logs and counts what a plugin did. Object values never get here; a guest's own text may.
 
-use wadmit_core::{failure::Cause, limits::LOG_LINE_BYTES, review::Request};
+use wadmit_core::{config::Mode, failure::Cause, limits::LOG_LINE_BYTES, review::Request};
 use wadmit_sandbox::{Level, LogLine};
 
 use super::{
@@ -14,7 +14,8 @@ macro_rules! event {
         tracing::$level!(
             path = $at.path,
             plugin = $at.name,
-            shadow = $step.shadow.then_some(true),
+            mode = $step.mode.as_str(),
+            shadow = ($step.mode == Mode::Shadow).then_some(true),
             uid = brief(&$at.request.uid()),
             operation = $at.request.operation().as_str(),
             kind = brief(&$at.request.kind()[2]),
@@ -51,8 +52,10 @@ pub(super) struct Reporter<'a> {
 impl Reporter<'_> {
     /// Reports `step`, and returns it without the text that had to be withheld.
     pub fn step(&self, mut step: Step, may_know_secrets: impl FnOnce() -> bool) -> Step {
-        let quiet = matches!(step.result, StepResult::Allowed | StepResult::Mutated { .. })
-            && step.logs.is_empty();
+        let quiet = matches!(
+            step.result,
+            StepResult::Allowed | StepResult::Mutated { .. } | StepResult::Skipped
+        ) && step.logs.is_empty();
         step.withheld = !quiet && (may_know_secrets() || self.request.is_secret());
         if step.withheld {
             step.logs.clear();
@@ -90,13 +93,19 @@ impl Reporter<'_> {
             // A denial's message is for the client, and often quotes the object. A shadow plugin's
             // reaches nobody else.
             StepResult::Denied { message, .. } => {
-                let text = message.as_deref().filter(|_| step.shadow && !step.withheld).map(brief);
+                let is_shown = step.mode == Mode::Shadow && !step.withheld;
+                let text = message.as_deref().filter(|_| is_shown).map(brief);
                 event!(info, self, step, decision, text, "plugin denied");
             }
-            StepResult::Mutated { .. } if step.shadow => {
+            StepResult::Mutated { .. } if step.mode != Mode::Enforce => {
                 event!(info, self, step, decision, "plugin would mutate")
             }
-            _ => event!(debug, self, step, decision, "plugin allowed"),
+            StepResult::Skipped => {
+                event!(debug, self, step, reason = step.reason, "plugin skipped")
+            }
+            StepResult::Allowed | StepResult::Mutated { .. } => {
+                event!(debug, self, step, decision, "plugin allowed")
+            }
         }
         self.counters.results[step.result.index()].inc();
         step

@@ -107,6 +107,11 @@ impl Runtime {
             let Self { engine, lookups, .. } = self;
             let assembly = Assembly { engine, lookups, webhook, wanted, earlier };
             plugins.push(Arc::new(assembly.plugin(loads, &mut note)));
+            for index in open_exceptions(wanted) {
+                let text = "this override relaxes it by an object's name or labels alone, which \
+                            any tenant can choose; add `namespaces`, `users` or `groups`";
+                note(Severity::Warning, &format!("overrides/{index}"), text);
+            }
         }
         if let Some(message) = too_slow(webhook) {
             note(Severity::Warning, "/plugins".into(), message);
@@ -114,7 +119,9 @@ impl Runtime {
         if let Some(message) = mutates_controlled(webhook) {
             note(Severity::Warning, "/rules".into(), message);
         }
+        let selects_namespaces = webhook.plugins.iter().any(config::Plugin::selects_namespaces);
         Arc::new(Webhook {
+            namespaces: self.lookups.namespaces(selects_namespaces),
             config: webhook.clone(),
             plugins,
             problems,
@@ -128,9 +135,18 @@ impl Runtime {
     }
 }
 
+/// The indexes of the overrides that let any tenant out of a stricter mode.
+fn open_exceptions(plugin: &config::Plugin) -> impl Iterator<Item = usize> {
+    (0..plugin.overrides.len()).filter(|&index| {
+        let (this, later) = (&plugin.overrides[index], &plugin.overrides[index + 1..]);
+        let mut otherwise = later.iter().map(|it| it.mode).chain([plugin.mode]);
+        this.is_tenants_choice() && otherwise.any(|mode| this.mode.is_laxer_than(mode))
+    })
+}
+
 /// The warning for a chain that could use up its request's time before its last plugin ends.
 fn too_slow(webhook: &config::Webhook) -> Option<String> {
-    let enforcing = webhook.plugins.iter().filter(|plugin| plugin.mode == Mode::Enforce);
+    let enforcing = webhook.plugins.iter().filter(|plugin| plugin.has_mode(Mode::Enforce));
     let sum: Duration = enforcing.map(|plugin| plugin.limits.timeout).sum();
     let budget = deadline::budget(webhook.timeout);
     (sum > budget).then(|| {

@@ -5,6 +5,7 @@ mod doctor;
 mod kubewarden;
 mod lookup;
 mod manifests;
+mod modes;
 mod offline;
 mod operations;
 mod project;

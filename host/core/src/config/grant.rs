@@ -38,6 +38,13 @@ pub struct LookupGrant {
 }
 
 impl LookupGrant {
+    /// What the host reads for itself, to test an override's `namespaceSelector`.
+    pub fn namespace_labels() -> Self {
+        let (group, namespaces, names, index) = Default::default();
+        let fields = vec!["/metadata/labels".into()];
+        Self { resource: "namespaces".into(), group, namespaces, names, fields, index }
+    }
+
     pub fn is_secrets(&self) -> bool {
         self.group.is_empty() && self.resource == "secrets"
     }

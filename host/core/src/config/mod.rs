@@ -6,6 +6,7 @@
 mod exempt;
 mod grant;
 mod matching;
+mod mode;
 mod plugin;
 mod source;
 #[cfg(test)]
@@ -14,7 +15,8 @@ mod webhook;
 
 pub use exempt::Exempt;
 pub use grant::{LookupGrant, RegistryGrant, SecretName};
-pub use plugin::{Limits, Mode, OnFailure, OnRemove, Plugin};
+pub use mode::{Mode, Override, OverrideState};
+pub use plugin::{Limits, OnFailure, OnRemove, Plugin};
 pub use source::{SCHEMA, Source};
 pub use webhook::{Config, FailurePolicy, Webhook, WebhookType};
 

@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wadmit_sdk::Quantity;
 
-use super::grant::{LookupGrant, RegistryGrant};
+use super::{
+    grant::{LookupGrant, RegistryGrant},
+    mode::{Mode, Override},
+};
 use crate::validate::{Field, Format, module_stem};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -47,9 +50,12 @@ pub struct Plugin {
     #[serde(default)]
     #[schemars(transform = Format::JsonPointer)]
     pub allow_invalid: Vec<String>,
-    /// In shadow mode it runs and is reported, but never denies, patches, fails or delays a request.
+    /// Only enforce denies or patches. The client hears of warn, and not of shadow. skip does not run it.
     #[serde(default)]
     pub mode: Mode,
+    /// The first that matches a request sets the mode for it.
+    #[serde(default)]
+    pub overrides: Vec<Override>,
     /// The reply when it gives no decision. By default allow, but deny under failurePolicy: Fail.
     #[serde(default)]
     pub on_failure: OnFailure,
@@ -67,14 +73,6 @@ pub enum OnRemove {
     #[default]
     Drop,
     Fail,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    #[default]
-    Enforce,
-    Shadow,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -107,6 +105,16 @@ impl Default for Limits {
 }
 
 impl Plugin {
+    /// Whether some request may find it in this mode.
+    pub fn has_mode(&self, mode: Mode) -> bool {
+        self.mode == mode || self.overrides.iter().any(|it| it.mode == mode)
+    }
+
+    /// Whether the host needs the labels of namespaces to choose its mode.
+    pub fn selects_namespaces(&self) -> bool {
+        self.overrides.iter().any(|it| it.namespace_selector.is_some())
+    }
+
     pub(super) fn resolve(&mut self, at: &Field<'_>, folder: &Path, modules: &Path) {
         if self.name.is_empty() {
             self.name = self.module.to_str().and_then(module_stem).unwrap_or_default().to_owned();
@@ -114,6 +122,9 @@ impl Plugin {
         self.module = modules.join(&self.module);
         for (lookup, at) in self.lookups.iter_mut().zip(at.get("lookups").items()) {
             lookup.resolve(&at);
+        }
+        for (each, at) in self.overrides.iter().zip(at.get("overrides").items()) {
+            each.check(&at);
         }
         // A node's usual fields are no list of pointers, so others cannot be added to them.
         let nodes = || self.lookups.iter().filter(|grant| grant.is_nodes());

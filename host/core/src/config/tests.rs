@@ -54,6 +54,7 @@ fn the_least_config_gets_every_default() {
         allow_invalid: vec![],
         on_remove: OnRemove::Drop,
         mode: Mode::Enforce,
+        overrides: vec![],
         on_failure: OnFailure::Allow,
         limits: Limits { timeout: Duration::from_secs(1), memory: 64 << 20 },
     };
@@ -127,7 +128,7 @@ webhooks:
         "4:5: webhooks[0].failurepolicy: unknown key; did you mean `failurePolicy`?",
         "5:5: webhooks[0].timeoutSeconds: must be from 1 to 30",
         "7:9: webhooks[0].plugins[0].modul: unknown key; did you mean `module`?",
-        "8:9: webhooks[0].plugins[0].mode: must be enforce or shadow, not shadwo; did you mean `shadow`?",
+        "8:9: webhooks[0].plugins[0].mode: must be enforce or warn or shadow or skip, not shadwo; did you mean `shadow`?",
         "11:9: webhooks[0].plugins[1].lookups: this key is already on line 10",
         "11:19: webhooks[0].plugins[1].lookups[0]: Secrets are granted only by namespace",
         "12:9: webhooks[0].plugins[2]: the plugin on line 9 is already called b",

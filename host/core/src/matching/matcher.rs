@@ -1,6 +1,6 @@
 //! A webhook's rules, selectors and conditions, tested in the API server's order.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use k8s_openapi::{
     api::admissionregistration::v1::{MutatingWebhook, RuleWithOperations},
@@ -116,44 +116,62 @@ impl Matcher {
     }
 
     fn match_namespace(&self, &Input { request, namespace_labels, .. }: &Input<'_>) -> Match {
-        let (selector, is_own) = (&self.namespace_selector, is_for_namespace(request));
-        let name = if is_own { request.display_name() } else { request.namespace() };
-        let selected = match namespace_labels {
-            Labels::Any => Some(true),
-            _ if is_own => Some(selector.matches(|key| match key {
-                NAME_LABEL => Some(name.clone()),
-                _ => labels(request.object().or(request.old_object())?)?.text(key),
-            })),
-            _ if name.is_empty() => Some(true),
-            Labels::Known(labels) => Some(selector.matches(|key| match key {
-                NAME_LABEL => Some(&*name),
-                _ => labels.get(key).map(String::as_str),
-            })),
-            Labels::Unknown => selector.matches_known(&[(NAME_LABEL, &name)]),
-        };
-        match selected {
+        let name = || namespace_name(request).into_owned();
+        match selects_namespace(&self.namespace_selector, request, namespace_labels) {
             Some(true) => Match::Yes,
-            Some(false) => Match::No(Mismatch::NamespaceSelector(name.into())),
-            None => Unknown::NamespaceLabels(name.into()).into(),
+            Some(false) => Match::No(Mismatch::NamespaceSelector(name())),
+            None => Unknown::NamespaceLabels(name()).into(),
         }
     }
 
     fn match_object(&self, &Input { request, object_labels, .. }: &Input<'_>) -> Match {
         let selector = &self.object_selector;
-        // The likes of PodExecOptions have no labels to match, which only an empty selector forgives.
-        let selects = |object: Node<'_>| {
-            object.get("metadata").is_some_and(|metadata| metadata.kind() == Kind::Map)
-                && selector.matches(|key| labels(object)?.text(key))
-        };
         let selected = match object_labels {
             _ if selector.requirements() == 0 => true,
-            None => request.object().into_iter().chain(request.old_object()).any(selects),
+            None => selects_object(selector, request),
             Some(Labels::Known(labels)) => selector.matches(|key| labels.get(key)),
             Some(Labels::Any) => true,
             Some(Labels::Unknown) => return Unknown::ObjectLabels.into(),
         };
         if selected { Match::Yes } else { Match::No(Mismatch::ObjectSelector) }
     }
+}
+
+/// `None` if that depends on labels that are not known.
+pub(super) fn selects_namespace(
+    selector: &Selector,
+    request: &Request,
+    namespace_labels: &Labels,
+) -> Option<bool> {
+    let name = namespace_name(request);
+    match namespace_labels {
+        Labels::Any => Some(true),
+        _ if is_for_namespace(request) => Some(selector.matches(|key| match key {
+            NAME_LABEL => Some(name.clone()),
+            _ => labels(request.object().or(request.old_object())?)?.text(key),
+        })),
+        _ if name.is_empty() => Some(true),
+        Labels::Known(labels) => Some(selector.matches(|key| match key {
+            NAME_LABEL => Some(&*name),
+            _ => labels.get(key).map(String::as_str),
+        })),
+        Labels::Unknown => selector.matches_known(&[(NAME_LABEL, &name)]),
+    }
+}
+
+/// Whether it selects the request's new object or its old one.
+pub(super) fn selects_object(selector: &Selector, request: &Request) -> bool {
+    // The likes of PodExecOptions have no labels to match, which only an empty selector forgives.
+    let selects = |object: Node<'_>| {
+        object.get("metadata").is_some_and(|metadata| metadata.kind() == Kind::Map)
+            && selector.matches(|key| labels(object)?.text(key))
+    };
+    selector.requirements() == 0
+        || request.object().into_iter().chain(request.old_object()).any(selects)
+}
+
+fn namespace_name(request: &Request) -> Cow<'_, str> {
+    if is_for_namespace(request) { request.display_name() } else { request.namespace() }
 }
 
 fn is_for_namespace(request: &Request) -> bool {

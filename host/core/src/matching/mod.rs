@@ -4,6 +4,7 @@ mod condition;
 pub mod essentials;
 pub mod exemptions;
 mod matcher;
+mod modes;
 mod outcome;
 mod rules;
 #[cfg(test)]
@@ -11,5 +12,6 @@ mod tests;
 pub mod timeouts;
 
 pub use matcher::{Input, Labels, Matcher};
+pub use modes::{Basis, Choice, Modes};
 pub use outcome::{Match, Mismatch, Unknown};
 pub use rules::{Target, lists};

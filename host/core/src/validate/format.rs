@@ -2,6 +2,7 @@
 
 use std::net::Ipv6Addr;
 
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use schemars::{Schema, transform::Transform};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,6 +19,7 @@ use crate::{
 pub enum Format {
     NotBlank,
     Namespace,
+    NamespacePattern,
     ObjectName,
     LabelKey,
     LabelValue,
@@ -35,6 +37,7 @@ pub enum Format {
     SecretName,
     Timeout,
     Memory,
+    EndTime,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -80,6 +83,14 @@ impl Format {
                 "is not a namespace's name: at most 63 lower-case letters, digits and `-`, \
                  with no wildcards",
             ),
+            Self::NamespacePattern => require(
+                is_dns_label(&text.replace('*', "x")),
+                "is not a namespace's name: at most 63 lower-case letters, digits and `-`, \
+                 with * for any text",
+            ),
+            Self::EndTime => end_time(text).map(|time| json!(time)).ok_or_else(|| {
+                invalid("is neither a date like 2027-03-01 nor a time like 2027-03-01T09:00:00Z")
+            }),
             Self::ConditionName if text.starts_with("wadmit.dev/") => Err(Invalid::Rule(
                 "names under wadmit.dev/ are kept for the conditions that wadmit adds",
             )),
@@ -158,6 +169,16 @@ fn webhook_path(text: &str) -> Result<Value, Invalid> {
         "Kubernetes takes only lower-case letters, digits, `-` and `.` between the slashes, \
          as in /mutate-pods",
     ))
+}
+
+/// A date lasts to its end, in UTC.
+fn end_time(text: &str) -> Option<Timestamp> {
+    match Date::strptime("%Y-%m-%d", text) {
+        Ok(date) if text.len() == 10 => {
+            TimeZone::UTC.to_timestamp(date.tomorrow().ok()?.into()).ok()
+        }
+        _ => text.parse().ok(),
+    }
 }
 
 fn sha256(text: &str) -> Result<Value, Invalid> {

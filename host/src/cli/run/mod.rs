@@ -101,7 +101,10 @@ pub async fn run(args: Args) -> Result<Exit> {
     let (lookups, client) = args.source.open().await?;
     let client = client.filter(|_| args.source.kubeconfig.is_some());
     let mut catalog = Catalog::default();
-    if let Some(client) = client.clone().filter(|_| only.is_none())
+    let needs_labels = only.is_none_or(|index| {
+        config.webhooks[index].plugins.iter().any(|plugin| plugin.selects_namespaces())
+    });
+    if let Some(client) = client.clone().filter(|_| needs_labels)
         && let Err(why) = catalog.learn_namespaces(&Inventory::new(client)).await
     {
         terminal::warn(&format!("cannot read the cluster's namespaces: {why}"));
@@ -125,7 +128,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         let before = request.object().clone();
         let trace = match only {
             Some(index) => AdmissionTrace::direct(&registrations[index].webhook, request).await,
-            None => AdmissionTrace::routed(registrations.iter(), request, &catalog).await,
+            None => AdmissionTrace::routed(registrations.iter(), request).await,
         };
         let trace = trace.with_context(|| origin.clone())?;
         if trace.calls().any(|call| !matches!(call.outcome.reply.decision, Decision::Allow(_))) {

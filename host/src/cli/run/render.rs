@@ -4,10 +4,10 @@ use std::fmt;
 
 use anstyle::Style;
 use serde_json::{Value, json};
-use wadmit_core::{review::Decision, yaml};
+use wadmit_core::{config::Mode, matching::Basis, review::Decision, yaml};
 
 use crate::{
-    cli::terminal::{BAD, CAUTION, DIM, GOOD, HEADING, count, paint, with_diff_colours},
+    cli::terminal::{BAD, CAUTION, DIM, GOOD, HEADING, count, paint, with_diff_colours, with_mode},
     offline::{AdmissionTrace, Call, Event, diff},
     webhook::{Step, StepResult},
 };
@@ -69,8 +69,24 @@ fn webhook(lines: &mut Lines, call: &Call, assumed: &[String]) {
 }
 
 fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
-    let name = format!("{}{}", step.plugin, if step.shadow { " (shadow)" } else { "" });
+    let is_enforced = step.mode == Mode::Enforce;
+    let name = with_mode(&step.plugin, step.mode);
     let mut say = |style, text: &str| lines.add(2, style, &format!("{name}: {text}"));
+    match step.basis {
+        Basis::Own => {}
+        Basis::Override(index) => {
+            let reason = step.reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+            say(DIM, &format!("overrides[{index}] sets the mode {}{reason}", step.mode.as_str()));
+        }
+        Basis::Undecided(index) => say(
+            CAUTION,
+            &format!(
+                "keeps its own mode, as overrides[{index}] needs the labels of the namespace {}; \
+                 give its Namespace with --objects",
+                call.request.namespace()
+            ),
+        ),
+    }
     for line in &step.logs {
         say(DIM, &format!("log {}: {}", format!("{:?}", line.level).to_lowercase(), line.text));
     }
@@ -81,17 +97,17 @@ fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
         StepResult::Failed(failure) => {
             say(BAD, &format!("failed ({}): {failure}", failure.cause.as_str()))
         }
-        StepResult::Denied { message, .. } if step.shadow => {
+        StepResult::Denied { message, .. } if !is_enforced => {
             say(
                 CAUTION,
                 &format!("would deny: {}", message.as_deref().unwrap_or("no reason given")),
             );
         }
-        StepResult::Mutated { patch, .. } if step.shadow => {
+        StepResult::Mutated { patch, .. } if !is_enforced => {
             say(CAUTION, &format!("would patch: {patch}"))
         }
         // With one plugin, the webhook's line has said it.
-        _ if call.outcome.steps.len() == 1 => {}
+        _ if is_enforced && call.outcome.steps.len() == 1 => {}
         result => say(DIM, result.as_str()),
     }
     if step.waived {
@@ -123,12 +139,18 @@ pub struct Totals {
     refused: usize,
     unmatched: usize,
     failures: usize,
+    warned: usize,
 }
 
 impl Totals {
     pub fn add(&mut self, trace: &AdmissionTrace, before: &Value) {
         let steps = trace.calls().flat_map(|call| &call.outcome.steps);
         self.failures += steps.filter(|step| matches!(step.result, StepResult::Failed(_))).count();
+        let warns = |step: &Step| {
+            step.mode == Mode::Warn
+                && matches!(step.result, StepResult::Denied { .. } | StepResult::Mutated { .. })
+        };
+        self.warned += usize::from(trace.calls().flat_map(|call| &call.outcome.steps).any(warns));
         *match trace.calls().next() {
             None => &mut self.unmatched,
             _ if trace.is_refused() => &mut self.refused,
@@ -149,6 +171,9 @@ impl fmt::Display for Totals {
         let all = count(parts.iter().map(|(n, _)| n).sum(), "object");
         let parts = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}"));
         write!(f, "{all}: {}", Vec::from_iter(parts).join(", "))?;
+        if self.warned > 0 {
+            write!(f, "; {} warned of", self.warned)?;
+        }
         if self.failures > 0 {
             write!(f, "; {}", count(self.failures, "plugin failure"))?;
         }

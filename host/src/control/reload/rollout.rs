@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use wadmit_core::config::{self, FailurePolicy, OnFailure, Source};
+use wadmit_core::config::{self, FailurePolicy, Mode, OnFailure, Source};
 
 use crate::webhook::{Loads, Plugin, Problem, Runtime, Severity, Webhook, Webhooks};
 
@@ -98,7 +98,7 @@ fn named<'a>(webhook: &'a config::Webhook, name: &str) -> Option<&'a config::Plu
 /// Whether it refuses every request, for want of a fail-closed plugin's module.
 pub(super) fn is_impaired(webhook: &Webhook) -> bool {
     let is_fail_closed = |plugin: &Plugin| match plugin.config.on_failure {
-        _ if plugin.is_shadow() => false,
+        _ if !plugin.config.has_mode(Mode::Enforce) => false,
         OnFailure::Allow => false,
         OnFailure::Deny => true,
         OnFailure::Error => webhook.config.failure_policy == FailurePolicy::Fail,

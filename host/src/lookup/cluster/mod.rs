@@ -13,11 +13,12 @@ use tokio::{runtime::Handle, task::JoinSet};
 use wadmit_core::{kinds::ResourceName, weak_map::WeakMap};
 
 use self::budget::Budget;
-use super::cache::Cache;
+use super::{cache::Cache, namespaces::NamespaceReader};
 use crate::kube::{Reader, Scope};
 
 pub(super) struct Cluster {
     reader: Reader,
+    pub namespaces: Arc<NamespaceReader>,
     runtime: Handle,
     budget: Arc<Budget>,
     resources: WeakMap<ResourceName, ClusterResource>,
@@ -27,6 +28,7 @@ impl Cluster {
     pub fn new(client: kube::Client, cache_bytes: usize) -> Self {
         let budget = Arc::new(Budget::new(cache_bytes));
         Self {
+            namespaces: Arc::new(NamespaceReader::new(Reader(client.clone()))),
             reader: Reader(client),
             runtime: Handle::current(),
             budget,

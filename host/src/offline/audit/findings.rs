@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
-use wadmit_core::json::Document;
+use wadmit_core::{config::Mode, json::Document, matching::Basis};
 
 use crate::{
     offline::{
@@ -24,6 +24,10 @@ pub struct AuditReport {
     /// How many objects reached at least one webhook.
     pub objects: usize,
     pub findings: Vec<Finding>,
+    /// The calls that were not made, as the plugin's mode was `skip`.
+    pub skipped: Vec<Finding>,
+    /// The plugins with an override whose `namespaceSelector` could not be evaluated.
+    pub undecided: BTreeSet<String>,
     /// By webhook, what could not be evaluated in choosing its objects, and was taken to hold.
     pub not_evaluated: BTreeMap<String, BTreeSet<String>>,
     /// The webhooks that no object reached.
@@ -44,8 +48,12 @@ pub struct Finding {
     pub operation: String,
     pub webhook: String,
     pub plugin: String,
+    /// The plugin's mode for this object.
+    pub mode: Mode,
     pub shadow: bool,
-    /// `denied`, `changed`, `dropped` or `failed`.
+    /// That of the override which set the mode.
+    pub reason: Option<String>,
+    /// `denied`, `changed`, `dropped`, `failed` or `skipped`.
     pub result: &'static str,
     /// Of a denial or a failure.
     pub message: Option<String>,
@@ -75,17 +83,24 @@ impl AuditReport {
         let Some(object) = call.request.object() else { return Ok(()) };
         let mut before = object.raw();
         for step in &call.outcome.steps {
+            if let Basis::Undecided(_) = step.basis {
+                let path = &call.webhook.config.path;
+                self.undecided.insert(format!("plugin {} on {path}", step.plugin));
+            }
+            let list = if step.mode == Mode::Skip { &mut self.skipped } else { &mut self.findings };
             let mut found = |result, message, paths| {
                 let namespace =
                     if request.is_namespaced() { request.text("/namespace") } else { "" };
-                self.findings.push(Finding {
+                list.push(Finding {
                     kind: request.text("/kind/kind").into(),
                     namespace: namespace.into(),
                     name: request.name().into(),
                     operation: request.text("/operation").into(),
                     webhook: call.webhook.config.path.clone(),
                     plugin: step.plugin.clone(),
-                    shadow: step.shadow,
+                    mode: step.mode,
+                    shadow: step.mode == Mode::Shadow,
+                    reason: step.reason.clone(),
                     result,
                     message,
                     paths,
@@ -93,10 +108,11 @@ impl AuditReport {
             };
             match &step.result {
                 StepResult::Allowed => {}
+                StepResult::Skipped => found("skipped", None, vec![]),
                 StepResult::Mutated { object, .. } => {
                     let changed = changes::between(&decode(before)?, &decode(object)?);
                     found("changed", None, changed.into_iter().map(|(path, _)| path).collect());
-                    before = if step.shadow { before } else { object };
+                    before = if step.mode == Mode::Enforce { object } else { before };
                 }
                 StepResult::Denied { .. } if step.withheld => {
                     found("denied", Some("(withheld: it might hold a Secret)".into()), vec![]);

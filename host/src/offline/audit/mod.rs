@@ -95,7 +95,7 @@ impl Audit<'_> {
         for operation in [Operation::Create, Operation::Update] {
             let given = RequestOverrides { operation: Some(operation), ..self.sender.clone() };
             let request = SimulatedRequest::new(object.clone(), &given, catalog)?;
-            let trace = AdmissionTrace::routed(waiting.iter().copied(), request, catalog).await?;
+            let trace = AdmissionTrace::routed(waiting.iter().copied(), request).await?;
             waiting.retain(|it| trace.calls().all(|call| !Arc::ptr_eq(&call.webhook, &it.webhook)));
             let is_over = waiting.is_empty() || trace.is_refused();
             traces.push(trace);

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use wadmit_core::config::Source;
+use wadmit_core::config::{Mode, Plugin, Source};
 use wadmit_sandbox::Options;
 
 use super::{
@@ -98,8 +98,18 @@ impl Runner {
             {
                 plugin.module = modules.join(name);
             }
+            enforce(plugin);
         }
         Ok(source)
+    }
+}
+
+/// A case says what a plugin decides, which is the same at every stage of its rollout. An exception
+/// is part of the policy, so an override that skips the plugin stays.
+fn enforce(plugin: &mut Plugin) {
+    plugin.mode = Mode::Enforce;
+    for each in plugin.overrides.iter_mut().filter(|it| it.mode != Mode::Skip) {
+        each.mode = Mode::Enforce;
     }
 }
 
@@ -155,7 +165,7 @@ async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Obs
 
 impl Observed {
     fn of(call: &Call, request: &SimulatedRequest) -> Self {
-        let steps = || call.outcome.steps.iter().filter(|step| !step.shadow);
+        let steps = || call.outcome.steps.iter();
         let failure = steps().find_map(|step| match &step.result {
             StepResult::Failed(failure) => Some(format!("{}: {failure}", failure.cause.as_str())),
             _ => None,

@@ -30,12 +30,8 @@ async fn nodes(
         _ => body(200, "{}"),
     })
     .await;
-    let cluster = json!({"server": format!("https://{}", server.host), "certificate-authority": site.write("ca.crt", ca.pem())});
-    let kubeconfig = json!({
-        "clusters": [{"name": "c", "cluster": cluster}], "current-context": "c",
-        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
-    });
-    (server, site.write("kubeconfig", kubeconfig.to_string()))
+    let kubeconfig = server.kubeconfig(&ca, site);
+    (server, kubeconfig)
 }
 
 fn page<'a>(names: impl IntoIterator<Item = &'a str>, metadata: Value) -> Reply {

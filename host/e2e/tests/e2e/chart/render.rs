@@ -162,6 +162,7 @@ fn the_roles_give_the_same_rights_as_wadmit_manifests() {
     let grants = json!({
         "lookups": ["nodes", "deployments.apps", {"resource": "rayjobs.ray.io", "namespaces": ["a", "b"], "names": ["x", "y"]}],
         "registries": ["a.io", {"host": "b.io", "authSecret": "own"}, {"host": "c.io", "authSecret": "a/other"}],
+        "overrides": [{"mode": "warn", "namespaceSelector": {"matchLabels": {"a": "b"}}}],
     });
     let plugin = || [merged(scripted(json!({"n": u64::MAX})), grants.clone())];
     let config = config([webhook("/a", plugin()), webhook("/b", plugin())]);
@@ -169,7 +170,7 @@ fn the_roles_give_the_same_rights_as_wadmit_manifests() {
     let printed =
         Site::new(&config).wadmit(["manifests", "-c", "config.yaml", "-n", "default"]).run().ok();
     let expected = lookup_rights(&objects(&printed.stdout));
-    assert_eq!(expected.len(), 3 * 8 + 4);
+    assert_eq!(expected.len(), 3 * 9 + 4);
 
     assert_eq!(lookup_rights(&rendered(json!({"config": config}))), expected);
     let from_text = rendered(json!({"configText": config.to_string()}));

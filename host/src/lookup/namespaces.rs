@@ -1,0 +1,88 @@
+//! The labels of namespaces, which the host reads for itself. No plugin sees them this way.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use wadmit_core::{lookup::Object, matching::Labels};
+
+use super::{
+    single_flight::{Bounds, Fetched, SingleFlight},
+    status::{GrantState, GrantStatus},
+    watched::WatchedResource,
+};
+use crate::kube::{Collection, Reader, Scope, in_time};
+
+/// Beyond these, requests go by the cache alone.
+const BOUNDS: Bounds = Bounds { rate: 50.0, running: 32, remembered_bytes: 0 };
+/// The most that a request waits for its namespace.
+const READ_TIME: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Default)]
+pub struct Namespaces {
+    pub(super) watched: Option<Arc<WatchedResource>>,
+    pub(super) reader: Option<Arc<NamespaceReader>>,
+}
+
+/// Asks the API server itself.
+pub(super) struct NamespaceReader {
+    reader: Reader,
+    /// Each has a key of its own: one that is under way may have been answered before a relabelling.
+    calls: SingleFlight<u64, Option<Labels>>,
+    next_key: AtomicU64,
+}
+
+impl NamespaceReader {
+    pub fn new(reader: Reader) -> Self {
+        Self { reader, calls: SingleFlight::new(BOUNDS), next_key: AtomicU64::new(0) }
+    }
+}
+
+impl Namespaces {
+    /// What the cache holds, if its watch is open. It may be a moment behind.
+    pub fn cached(&self, name: &str) -> Option<Labels> {
+        self.watched.as_ref().filter(|it| it.cache.state() == GrantState::Synced)?;
+        self.last_known(name)
+    }
+
+    /// What the cache holds, however old that is.
+    pub fn last_known(&self, name: &str) -> Option<Labels> {
+        let object = self.watched.as_ref()?.cache.read(|store| store.get("", name).cloned())??;
+        Some(labels(&object))
+    }
+
+    /// What the API server has now. It takes at most a quarter of the time left before `deadline`.
+    pub async fn read(&self, name: &str, deadline: Instant) -> Option<Labels> {
+        let this = self.reader.as_ref()?;
+        let (reader, scope) =
+            (this.reader.clone(), Scope { namespace: None, name: Some(name.to_owned()) });
+        let call = || async move {
+            let namespaces = Collection {
+                reader: &reader,
+                plural: "namespaces",
+                api_version: "v1",
+                scope: &scope,
+            };
+            let json = in_time(READ_TIME, namespaces.get()).await.ok().flatten();
+            let object = json.and_then(|json| serde_json::from_str(json.get()).ok());
+            let value = object.as_ref().map(Labels::of);
+            Fetched { value, keep: Duration::ZERO, grace: Duration::ZERO, bytes: 0 }
+        };
+        let now = Instant::now();
+        let until = now + READ_TIME.min(deadline.saturating_duration_since(now) / 4);
+        this.calls.get(this.next_key.fetch_add(1, Relaxed), until, call).await.ok()?
+    }
+
+    /// `None` if they are not watched.
+    pub fn status(&self) -> Option<GrantStatus> {
+        self.watched.as_ref().map(|watched| watched.status())
+    }
+}
+
+fn labels(object: &Object) -> Labels {
+    Labels::Known(object.labels().map(|(key, value)| (key.into(), value.into())).collect())
+}
