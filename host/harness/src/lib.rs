@@ -28,6 +28,7 @@
 
 mod binary;
 mod command;
+pub mod conditions;
 pub mod docs;
 mod host;
 pub mod lookups;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use wadmit_core::{
-    config::{Config, FailurePolicy, OverrideState, Source, WebhookType},
+    config::{Config, FailurePolicy, OverrideState, Source, Webhook, WebhookType},
     matching::{
-        Matcher,
+        Matcher, mistake_in_condition,
         timeouts::{self, Calls, Waited},
     },
 };
@@ -17,7 +17,7 @@ use super::{
     terminal::{count, printable},
 };
 use crate::{
-    control::reload::CertificateSource,
+    control::{refused_webhooks, reload::CertificateSource},
     webhook::{Problem, Runtime, Severity},
 };
 
@@ -25,8 +25,10 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   wadmit check --config wadmit.yaml
+  wadmit check --config wadmit.yaml --kubeconfig staging.yaml
   wadmit check --config wadmit.yaml --tls-cert tls.crt --tls-key tls.key
 
+With a cluster, it also tries the registration there, as a dry run.
 Exits 2 if the config, a module or the certificate cannot be used. Warnings alone exit 0.")]
 pub struct Args {
     /// The config file
@@ -59,7 +61,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let source = args.source.open().await.map_err(|error| errors.push(format!("{error:#}")));
     let config = crate::source::read(&args.config)
         .map_err(|problems| errors.extend(problems.to_string().lines().map(String::from)));
-    if let (Ok(config), Ok((lookups, _))) = (&config, source) {
+    if let (Ok(config), Ok((lookups, client))) = (&config, source) {
+        errors.extend(unregistrable(config, client.as_ref()).await.iter().map(|it| printable(it)));
         let webhooks = Runtime::new(lookups, Options::default())?.load(config, None).await;
         for problem in webhooks.problems().cloned().chain(ending_overrides(config)) {
             let text = printable(&problem.to_string());
@@ -85,6 +88,36 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         counts.map(|(n, noun)| count(n, noun)).join(", ")
     );
     Ok(if args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
+}
+
+/// Why Kubernetes would refuse the registration. A cluster has the last word, since it checks types
+/// and may be newer than wadmit.
+async fn unregistrable(source: &Source, cluster: Option<&kube::Client>) -> Vec<String> {
+    let webhooks = source.config.webhooks.iter().enumerate();
+    let mut refused = None;
+    if let Some(client) = cluster {
+        match refused_webhooks(client, &source.config).await {
+            Ok(answer) => refused = Some(answer),
+            Err(why) => {
+                eprintln!("note: the registration was not tried: {}", printable(&why.to_string()))
+            }
+        }
+    }
+    let mut problems = Vec::new();
+    for (w, Webhook { path, match_conditions, .. }) in webhooks {
+        let Some(refused) = &refused else {
+            problems.extend(match_conditions.iter().enumerate().filter_map(|(c, condition)| {
+                let mistake = mistake_in_condition(&condition.expression)?;
+                let place = source.locate(&format!("/webhooks/{w}/matchConditions/{c}/expression"));
+                Some(format!("{place}: the matchCondition {} of {path} {mistake}", condition.name))
+            }));
+            continue;
+        };
+        let place = source.locate(&format!("/webhooks/{w}"));
+        let answers = refused.iter().filter(|(it, _)| it == path);
+        problems.extend(answers.map(|(_, why)| format!("{place}: webhook {path}: {why}")));
+    }
+    problems
 }
 
 /// A warning for each override that has ended or soon will.

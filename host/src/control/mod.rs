@@ -1,6 +1,7 @@
 //! What the host does besides answering requests: reloads, certificates and registration.
 
 mod certificate;
+mod dry_run;
 mod last_good;
 pub mod manifests;
 mod member;
@@ -14,6 +15,7 @@ mod status;
 pub mod supervisor;
 mod warmup;
 
+pub use dry_run::refused_webhooks;
 pub use last_good::LastGood;
 pub use member::Member;
 pub use options::{Options, Publish, Timings};

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use cel::{Context, Env, Program, extensions};
+use cel::{Context, Env, ParseErrors, Program, extensions};
 
 use super::{instrument, library};
 
@@ -25,7 +25,12 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 
 /// To be called [`isolated`].
 pub fn parse(expression: &str) -> Option<Program> {
-    (expression.len() <= LONGEST_EXPRESSION).then(|| ENV.compile(expression).ok())?
+    compile(expression)?.ok()
+}
+
+/// The same with the errors. `None` if the expression is too long to try.
+pub(super) fn compile(expression: &str) -> Option<Result<Program, ParseErrors>> {
+    (expression.len() <= LONGEST_EXPRESSION).then(|| ENV.compile(expression))
 }
 
 pub fn context<'p, 'v>() -> Context<'p, 'v> {

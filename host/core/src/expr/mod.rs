@@ -9,6 +9,7 @@ mod collections;
 pub mod env;
 mod instrument;
 mod library;
+mod lint;
 mod meter;
 mod pattern;
 mod rule;
@@ -17,6 +18,7 @@ pub mod syntax;
 
 pub use budget::{Budget, STEPS};
 pub use collections::{Object, Unordered, all};
+pub use lint::{Mistake, mistake_in_condition};
 pub use pattern::Pattern;
 pub use rule::{Rule, Value};
 pub use scalar::Scalar;

@@ -15,3 +15,5 @@ pub use matcher::{Input, Labels, Matcher};
 pub use modes::{Basis, Choice, Modes};
 pub use outcome::{Match, Mismatch, Unknown};
 pub use rules::{Target, lists};
+
+pub use crate::expr::{Mistake, mistake_in_condition};

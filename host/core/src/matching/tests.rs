@@ -58,3 +58,12 @@ fn unknowns_add_up_and_a_mismatch_outweighs_them() {
     assert_eq!(after("isQuantity('1GB')"), Match::No(Mismatch::Condition("last".into())));
     assert_eq!(after("oldObject != null"), Match::No(Mismatch::Condition("last".into())));
 }
+
+#[test]
+fn whole_numbers_in_a_condition_are_of_type_int() {
+    let expression = "type(object.n) == int && object.n + 1 == 4 && object.n - 5 < 0 \
+                      && [1, 2][object.list[0]] == 2 && object.half * 2.0 == 1.0";
+    let webhook = json!({"matchConditions": [{"name": "c", "expression": expression}]});
+    let request = json!({"object": {"n": 3, "list": [1], "half": 0.5}});
+    assert_eq!(outcome(webhook, request, &Labels::Unknown), Match::Yes);
+}

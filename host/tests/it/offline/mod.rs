@@ -2,6 +2,7 @@
 
 mod cases;
 mod choosing;
+mod conditions;
 mod docs;
 mod requests;
 mod run;

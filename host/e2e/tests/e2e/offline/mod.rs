@@ -2,6 +2,7 @@
 
 mod audit;
 mod build;
+mod check;
 mod go;
 mod run;
 mod tutorial;
