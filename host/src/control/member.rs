@@ -3,7 +3,7 @@
 //! It hears what the replica serves through [`ServedState`] and answers through [`ClusterState`]. Nothing on the
 //! request path waits for either.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use kube::Client;
 use prometheus_client::registry::Registry;
@@ -127,6 +127,9 @@ impl Member {
         }
         self.replicas.keep_alive().await;
         let in_step = has_read && self.write_registration(served).await;
+        if let Some(registrar) = self.registrar.as_ref().filter(|_| has_read) {
+            self.cluster.written = registrar.written(&self.cluster.status.refused).map(Arc::new);
+        }
         self.replicas.keep_alive().await;
         self.sync_last_good(served, &report, in_step).await;
         if self.ready_since.is_none() {
@@ -210,12 +213,14 @@ impl Member {
         in_step: bool,
     ) {
         let (Some(last_good), Some(reports)) = (&self.last_good, &self.reports) else { return };
+        let is_behind = self.cluster.other_versions(&report.wants).next().is_some();
         let status = &mut self.cluster.status;
         let is_settled = in_step || status.break_glass.is_some();
         let is_shared = |peer: &ReplicaReport| {
             peer.config == report.config && peer.impaired.is_empty() && !peer.relies_on_memory
         };
-        if status.registered.iter().any(|route| !served.answers.contains(&route.path)) {
+        if is_behind || status.registered.iter().any(|route| !served.answers.contains(&route.path))
+        {
             self.cluster.last_good =
                 status.note(status::LAST_GOOD_CONFIG, last_good.read().await).flatten();
         } else if is_settled && report.ready && reports.values().all(is_shared) {
@@ -258,6 +263,10 @@ impl Member {
             Some(format!("it has no certificate yet{}", why.unwrap_or_default()))
         } else if !is_informed && !may_give_up {
             Some("it has not heard from the cluster yet".to_owned())
+        } else if (self.cluster.other_versions(&report.wants))
+            .any(|it| served.answers.contains(&it.route.path) && !served.versions.contains(it))
+        {
+            Some("another config is registered, and it is not ready for its requests".to_owned())
         } else if !is_trusted {
             Some("the API server does not trust its certificate's CA yet".to_owned())
         } else {

@@ -6,7 +6,8 @@ use wadmit_core::config::Source;
 
 use super::{
     certificate::{Ca, Candidate},
-    replicas::Route,
+    registration::Written,
+    replicas::{Route, Want},
     status::Status,
 };
 
@@ -21,6 +22,8 @@ pub struct ServedState {
     pub impaired: Vec<String>,
     /// Some path or plugin runs as it was before, so a restart on the file would not give what is served.
     pub relies_on_memory: bool,
+    /// The versions of entries whose requests it is ready for.
+    pub versions: BTreeSet<Want>,
     pub has_certificate: bool,
     /// The CA of the certificate that it serves.
     pub signer: Option<Ca>,
@@ -38,6 +41,7 @@ impl ServedState {
             answers,
             impaired,
             relies_on_memory: false,
+            versions: BTreeSet::new(),
             has_certificate: false,
             signer: None,
             cas,
@@ -57,9 +61,18 @@ pub struct ClusterState {
     /// The CAs that the API server trusts; `None` if this host does not publish them.
     pub trusted: Option<BTreeSet<Ca>>,
     pub registered: Option<Registered>,
-    /// Read only while some registered path is not answered.
+    /// `None` unless this host keeps the entries too.
+    pub written: Option<Arc<Written>>,
+    /// Read only while something is registered that the config does not have.
     pub last_good: Option<Arc<[u8]>>,
     pub status: Status,
+}
+
+impl ClusterState {
+    /// The registered entries that are not among `wants`.
+    pub(super) fn other_versions(&self, wants: &[Want]) -> impl Iterator<Item = &Want> {
+        self.written.iter().flat_map(|it| it.entries.keys()).filter(|it| !wants.contains(it))
+    }
 }
 
 /// What the API server sends to this Service.

@@ -8,6 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use wadmit_core::{lookup::Object, matching::Labels};
 
 use super::{
@@ -15,12 +16,14 @@ use super::{
     status::{GrantState, GrantStatus},
     watched::WatchedResource,
 };
-use crate::kube::{Collection, Reader, Scope, in_time};
+use crate::kube::{ApiError, Collection, Reader, Scope, in_time};
 
 /// Beyond these, requests go by the cache alone.
 const BOUNDS: Bounds = Bounds { rate: 50.0, running: 32, remembered_bytes: 0 };
 /// The most that a request waits for its namespace.
 const READ_TIME: Duration = Duration::from_secs(1);
+/// A host without the RBAC would otherwise fill the audit log with refusals.
+const FORBIDDEN_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Default)]
 pub struct Namespaces {
@@ -34,11 +37,13 @@ pub(super) struct NamespaceReader {
     /// Each has a key of its own: one that is under way may have been answered before a relabelling.
     calls: SingleFlight<u64, Option<Labels>>,
     next_key: AtomicU64,
+    forbidden_at: Mutex<Option<Instant>>,
 }
 
 impl NamespaceReader {
     pub fn new(reader: Reader) -> Self {
-        Self { reader, calls: SingleFlight::new(BOUNDS), next_key: AtomicU64::new(0) }
+        let (next_key, forbidden_at) = Default::default();
+        Self { reader, calls: SingleFlight::new(BOUNDS), next_key, forbidden_at }
     }
 }
 
@@ -58,16 +63,18 @@ impl Namespaces {
     /// What the API server has now. It takes at most a quarter of the time left before `deadline`.
     pub async fn read(&self, name: &str, deadline: Instant) -> Option<Labels> {
         let this = self.reader.as_ref()?;
-        let (reader, scope) =
-            (this.reader.clone(), Scope { namespace: None, name: Some(name.to_owned()) });
+        if this.forbidden_at.lock().is_some_and(|at| at.elapsed() < FORBIDDEN_PAUSE) {
+            return None;
+        }
+        let (owner, scope) = (this.clone(), Scope { namespace: None, name: Some(name.to_owned()) });
         let call = || async move {
-            let namespaces = Collection {
-                reader: &reader,
-                plural: "namespaces",
-                api_version: "v1",
-                scope: &scope,
-            };
-            let json = in_time(READ_TIME, namespaces.get()).await.ok().flatten();
+            let (reader, scope) = (&owner.reader, &scope);
+            let namespaces = Collection { reader, plural: "namespaces", api_version: "v1", scope };
+            let answer = in_time(READ_TIME, namespaces.get()).await;
+            if let Err(ApiError::Status { code: 403, .. }) = answer {
+                *owner.forbidden_at.lock() = Some(Instant::now());
+            }
+            let json = answer.ok().flatten();
             let object = json.and_then(|json| serde_json::from_str(json.get()).ok());
             let value = object.as_ref().map(Labels::of);
             Fetched { value, keep: Duration::ZERO, grace: Duration::ZERO, bytes: 0 }

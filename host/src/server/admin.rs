@@ -67,6 +67,7 @@ async fn status(state: Shared) -> impl IntoResponse {
         let labels = webhook.namespaces.status();
         json!({"path": webhook.config.path, "plugins": plugins, "namespaceLabels": labels})
     });
+    let transitions = webhooks.transitions.iter().map(|(path, it)| (path.clone(), it.status()));
     let unready = state.unready();
     let mut status = json!({
         "version": env!("CARGO_PKG_VERSION"),
@@ -74,6 +75,7 @@ async fn status(state: Shared) -> impl IntoResponse {
         "unready": unready,
         "certificateExpiry": state.tls.load().as_ref().map(|tls| tls.not_after),
         "webhooks": described.collect::<Value>(),
+        "transitions": transitions.collect::<Value>(),
         "problems": webhooks.problems().map(ToString::to_string).collect::<Value>(),
     });
     for (key, section) in state.sections() {

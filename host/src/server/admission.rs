@@ -72,7 +72,7 @@ async fn judge(
 ) -> Result<Response, RequestError> {
     let path = head.uri.path();
     let webhook = state.webhook(path).await;
-    let webhook =
+    let (webhook, transition) =
         webhook.ok_or_else(|| RequestError::UnknownPath(path.chars().take(256).collect()))?;
     if head.method != Method::POST {
         return Err(RequestError::Method);
@@ -90,7 +90,10 @@ async fn judge(
     let request = Arc::new(parse(&webhook, bytes, &account, deadline).await?);
     connection.trust();
 
-    let reply = webhook.admit(request.clone(), &account, deadline).await;
+    let reply = match transition {
+        None => webhook.admit(request.clone(), &account, deadline).await,
+        Some(transition) => Box::pin(transition.admit(request.clone(), &account, deadline)).await,
+    };
     let review = match reply.to_review(&request) {
         Ok(review) if review.len() > SMALL_REPLY_BYTES => {
             // It exists already and may be a denial, so it is never refused.

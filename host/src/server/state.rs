@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::error::{ErrorResponses, ShedConnections};
-use crate::webhook::{Webhook, Webhooks};
+use crate::webhook::{Transition, Webhook, Webhooks};
 
 /// Ready for handshakes.
 pub struct Tls {
@@ -59,8 +59,16 @@ impl ServerState {
     }
 
     /// The webhook at `path`. While the host starts, this waits for one that may be loading.
-    pub(super) async fn webhook(&self, path: &str) -> Option<Arc<Webhook>> {
-        let find = || self.webhooks.load().get(path).cloned();
+    pub(super) async fn webhook(
+        &self,
+        path: &str,
+    ) -> Option<(Arc<Webhook>, Option<Arc<Transition>>)> {
+        let find = || {
+            let webhooks = self.webhooks.load();
+            let webhook = webhooks.get(path)?.clone();
+            let transition = webhooks.transitions.get(&webhook.config.path).cloned();
+            Some((webhook, transition))
+        };
         if let Some(webhook) = find() {
             return Some(webhook);
         }

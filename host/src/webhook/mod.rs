@@ -17,6 +17,7 @@ mod reply;
 mod report;
 mod runtime;
 mod set;
+mod transition;
 
 pub use chain::Webhook;
 pub use loads::{Loads, spec};
@@ -25,3 +26,4 @@ pub use plugin::Plugin;
 pub use problem::{Problem, Severity};
 pub use runtime::Runtime;
 pub use set::Webhooks;
+pub use transition::{Standing, Transition, Version};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{chain::Webhook, problem::Problem};
+use super::{chain::Webhook, problem::Problem, transition::Transition};
 
 /// A config's webhooks, loaded and ready to judge.
 #[derive(Clone, Default)]
@@ -10,6 +10,8 @@ pub struct Webhooks {
     /// In the config's order.
     list: Vec<Arc<Webhook>>,
     by_path: BTreeMap<String, Arc<Webhook>>,
+    /// By a webhook's path, what judges in its place while its registration is another config's.
+    pub transitions: BTreeMap<String, Arc<Transition>>,
 }
 
 impl Webhooks {

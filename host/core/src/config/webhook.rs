@@ -136,6 +136,18 @@ impl Config {
 }
 
 impl Webhook {
+    /// Whether the two give any request that reaches them the same reply.
+    pub fn judges_like(&self, other: &Self) -> bool {
+        self.kind == other.kind
+            && self.check_finalizer_removal == other.check_finalizer_removal
+            && self.plugins == other.plugins
+    }
+
+    /// Whether Kubernetes calls the two alike.
+    pub fn is_called_like(&self, other: &Self) -> bool {
+        *self == Self { plugins: self.plugins.clone(), ..other.clone() }
+    }
+
     pub fn match_policy(&self) -> &str {
         self.match_policy.as_deref().unwrap_or(DEFAULT_MATCH_POLICY)
     }

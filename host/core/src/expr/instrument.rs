@@ -95,8 +95,10 @@ fn is_match(operands: &[CowVal<'_, '_>]) -> Option<bool> {
 
 #[derive(Default)]
 pub struct Instrumenter {
+    /// The variables that the expression is given.
+    pub variables: &'static [&'static str],
     /// The variables of the enclosing loops.
-    bound: Vec<String>,
+    pub bound: Vec<String>,
     /// Each under the name of the variable that stands for it.
     pub patterns: Vec<(String, Arc<Pattern>)>,
     pub reads_old: bool,
@@ -130,7 +132,7 @@ impl Instrumenter {
             Expr::Literal(_) => {}
             Expr::Ident(name) if name == ACCUMULATOR => {}
             Expr::Ident(name) => {
-                let is_known = matches!(&**name, "self" | "oldSelf") || TYPES.contains(&&**name);
+                let is_known = self.variables.contains(&&**name) || TYPES.contains(&&**name);
                 (is_known || self.bound.contains(name)).then_some(())?;
                 self.reads_old |= name == "oldSelf" && !self.bound.contains(name);
                 wrap_in_place("@read", it);

@@ -1,4 +1,4 @@
-//! One of a CRD's `x-kubernetes-validations`.
+//! An expression of bounded cost: one of a CRD's `x-kubernetes-validations`, or a match condition.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -29,18 +29,19 @@ pub struct Rule {
     pub reads_old: bool,
 }
 
-struct Variables<'a> {
-    rule: &'a Rule,
-    new: &'a dyn Val,
-    old: Option<&'a dyn Val>,
+/// Gives a variable's value by its name.
+type Read<'r, 'a> = &'r (dyn Fn(&str) -> Option<&'a (dyn Val + 'a)> + Sync);
+
+struct Variables<'r, 'a> {
+    rule: &'r Rule,
+    read: Read<'r, 'a>,
 }
 
-impl VariableResolver for Variables<'_> {
+impl VariableResolver for Variables<'_, '_> {
     fn resolve<'b>(&'b self, name: &str) -> Option<CowVal<'b, 'b>> {
-        match name {
-            "self" => Some(CowVal::Borrowed(self.new)),
-            "oldSelf" => self.old.map(CowVal::Borrowed),
-            _ => {
+        match (self.read)(name) {
+            Some(value) => Some(CowVal::Borrowed(value)),
+            None => {
                 let (_, pattern) = self.rule.patterns.iter().find(|(known, _)| known == name)?;
                 Some(CowVal::owned(Scalar::Pattern(pattern.clone())))
             }
@@ -51,9 +52,14 @@ impl VariableResolver for Variables<'_> {
 impl Rule {
     /// `None` if it cannot be parsed, or could not be evaluated here as the API server does.
     pub fn compile(source: &str) -> Option<Self> {
+        Self::compile_with(source, &["self", "oldSelf"])
+    }
+
+    /// The same for an expression with other variables.
+    pub fn compile_with(source: &str, variables: &'static [&'static str]) -> Option<Self> {
         env::isolated(|| {
             let mut expression = env::parse(source)?.expression().clone();
-            let mut instrumenter = Instrumenter::default();
+            let mut instrumenter = Instrumenter { variables, ..Instrumenter::default() };
             instrumenter.rewrite(&mut expression, 0)?;
             let Instrumenter { patterns, steps, reads_old, .. } = instrumenter;
             Some(Self { expression, patterns, steps, reads_old })
@@ -66,10 +72,25 @@ impl Rule {
     }
 
     /// The API server also refuses an object for which a rule fails, as by reading an absent field.
-    pub fn holds(&self, new: &dyn Val, old: Option<&dyn Val>, budget: &Budget) -> Option<bool> {
+    pub fn holds<'a>(
+        &self,
+        new: &'a dyn Val,
+        old: Option<&'a dyn Val>,
+        budget: &Budget,
+    ) -> Option<bool> {
+        let read = |name: &str| match name {
+            "self" => Some(new),
+            "oldSelf" => old,
+            _ => None,
+        };
+        self.holds_with(&read, budget)
+    }
+
+    /// The same for an expression with other variables.
+    pub fn holds_with(&self, read: Read<'_, '_>, budget: &Budget) -> Option<bool> {
         budget.spend(self.steps)?;
         let evaluate = || {
-            let variables = Variables { rule: self, new, old };
+            let variables = Variables { rule: self, read };
             let mut context = env::context();
             context.set_variable_resolver(&variables);
             match cel::Value::resolve_val(&self.expression, &context) {

@@ -5,6 +5,7 @@ pub mod essentials;
 pub mod exemptions;
 mod matcher;
 mod modes;
+mod open_tests;
 mod outcome;
 mod rules;
 #[cfg(test)]
@@ -13,6 +14,7 @@ pub mod timeouts;
 
 pub use matcher::{Input, Labels, Matcher};
 pub use modes::{Basis, Choice, Modes};
+pub use open_tests::OpenTests;
 pub use outcome::{Match, Mismatch, Unknown};
 pub use rules::{Target, lists};
 

@@ -81,7 +81,8 @@ fn validating(webhook: &Webhook, target: &Target) -> ValidatingWebhook {
     }
 }
 
-fn mutating(webhook: &Webhook, target: &Target) -> MutatingWebhook {
+/// The entry for a mutating webhook. That of a validating one only lacks `reinvocationPolicy`.
+pub fn mutating(webhook: &Webhook, target: &Target) -> MutatingWebhook {
     let common = validating(webhook, target);
     MutatingWebhook {
         reinvocation_policy: Some(webhook.reinvocation_policy().into()),

@@ -6,20 +6,27 @@ mod entry;
 mod object;
 mod plan;
 mod refusals;
+mod renames;
 mod side;
 #[cfg(test)]
 mod tests;
+mod written;
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
 
 pub use break_glass::{BreakGlassResult, break_glass};
 use entry::Entry;
 use kube::Client;
 use object::Configuration;
+use renames::Renames;
 use serde_json::json;
 pub(super) use side::Pending;
 use side::Side;
 use wadmit_core::config::Config;
+pub use written::Written;
 
 use super::{
     certificate::Ca,
@@ -35,6 +42,7 @@ pub(super) struct Registrar {
     /// False if only `caBundle` is this host's to write.
     owns_entries: bool,
     sides: [Side; 2],
+    renames: Renames,
 }
 
 /// How far this replica may go.
@@ -57,19 +65,24 @@ impl Registrar {
             name: publish.name.clone(),
             owns_entries: publish.entries,
             sides,
+            renames: Renames::default(),
         }
     }
 
     /// Takes up this replica's config, and returns what to tell the peers of it.
     pub fn want(&mut self, config: &Config) -> Vec<Want> {
-        let mut wants = Vec::new();
         for (side, entries) in self.sides.iter_mut().zip(render(config, &self.name, &self.options))
         {
             side.mine = serde_json::from_value(entries).unwrap_or_default();
-            let want = |entry| Some(Want { route: side.route(entry)?, entry: entry.digest() });
-            wants.extend(side.mine.iter().filter_map(want));
         }
-        wants
+        self.wants().collect()
+    }
+
+    fn wants(&self) -> impl Iterator<Item = Want> {
+        self.sides.iter().flat_map(|side| {
+            let want = |entry| Some(Want { route: side.route(entry)?, entry: entry.digest() });
+            side.mine.iter().filter_map(want)
+        })
     }
 
     /// Must come before the Leases are listed: a write then proves that no peer has acted since,
@@ -84,6 +97,22 @@ impl Registrar {
     /// What the API server sends to this Service.
     pub fn routes(&self) -> BTreeSet<Route> {
         self.registered().filter_map(|(side, entry)| side.route(entry)).collect()
+    }
+
+    /// The entries as last read or written, if they are this host's. `refused` is by path.
+    pub fn written(&self, refused: &BTreeMap<String, String>) -> Option<Written> {
+        let entries = self.registered().filter_map(|(side, entry)| {
+            let digest = side.current.as_ref()?.content.digest_of(entry);
+            let version = Want { route: side.route(entry)?, entry: digest };
+            Some((version, serde_json::from_value(entry.0.clone()).ok()?))
+        });
+        self.owns_entries.then(|| Written {
+            read_at: Instant::now(),
+            entries: entries.collect(),
+            refused: self.wants().filter(|it| refused.contains_key(&it.route.path)).collect(),
+            settle_time: self.options.timings.settle_time,
+            target: target(&self.name, &self.options),
+        })
     }
 
     pub fn bundles(&self) -> Vec<Vec<Ca>> {
@@ -117,6 +146,8 @@ impl Registrar {
         let (bundle, is_broken) = (Ca::bundle(cas), self.break_glass().is_some());
         let may_change = self.owns_entries && readiness > Readiness::Unready;
         let (mut pending, mut outcome) = (Pending::default(), Ok(()));
+        let wanted = self.wants().map(|want| want.route).collect();
+        self.renames.observe(wanted, self.routes(), |_, _| true);
         for side in &mut self.sides {
             if side.current.is_none() && !self.owns_entries && side.mine.is_empty() {
                 continue;
@@ -126,10 +157,13 @@ impl Registrar {
             // A change of entries may remove the cause of a refusal.
             if may_change && !is_broken && matches!(written, Ok(()) | Err(Error::Refused(_))) {
                 let is_reachable = readiness == Readiness::Reachable;
-                written = side.write_entries(&bundle, replicas, is_reachable).await.map(|more| {
-                    pending.waiting.extend(more.waiting);
-                    pending.refused.extend(more.refused);
-                });
+                written = side
+                    .write_entries(&bundle, replicas, &self.renames, is_reachable)
+                    .await
+                    .map(|more| {
+                        pending.waiting.extend(more.waiting);
+                        pending.refused.extend(more.refused);
+                    });
             }
             outcome = written.and(outcome);
         }
@@ -148,15 +182,18 @@ impl Registrar {
     }
 }
 
-/// The mutating and the validating entries that `config` asks for.
-fn render(config: &Config, name: &str, options: &Options) -> [serde_json::Value; 2] {
-    let target = Target {
+fn target(name: &str, options: &Options) -> Target {
+    Target {
         name: name.to_owned(),
         namespace: options.namespace.clone(),
         service: options.service.clone(),
         port: options.port,
         ca_bundle: None,
-    };
-    let both = manifests::configurations(config, &target);
+    }
+}
+
+/// The mutating and the validating entries that `config` asks for.
+fn render(config: &Config, name: &str, options: &Options) -> [serde_json::Value; 2] {
+    let both = manifests::configurations(config, &target(name, options));
     [json!(both.mutating.webhooks), json!(both.validating.webhooks)]
 }

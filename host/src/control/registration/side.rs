@@ -11,6 +11,7 @@ use super::{
     object::{BREAK_GLASS, BREAK_GLASS_AT_UPGRADE, Configuration, JOINED, Snapshot},
     plan::{Content, Planner, Situation},
     refusals::{self, Refusals},
+    renames::Renames,
 };
 use crate::{
     control::{
@@ -114,6 +115,7 @@ impl Side {
         &mut self,
         bundle: &str,
         replicas: &Reports,
+        renames: &Renames,
         is_reachable: bool,
     ) -> Result<Pending, Error> {
         let (now, current) = (Instant::now(), self.existing()?.clone());
@@ -122,6 +124,8 @@ impl Side {
         let plan = self.planner.plan(&situation);
         let mut content = self.with_bundle(plan.content, bundle);
         let mut refused = self.refusals.hold_back(&mut content, registered, now);
+        let (mutating, mut waiting) = (self.configuration.mutating, plan.waiting);
+        waiting.extend(renames.apply(mutating, &mut content, registered, replicas));
         let mut written = self.write(content.clone()).await;
         if let Err(Error::Refused(_)) = written {
             let changed = content.entries.iter().filter(|entry| !registered.has(entry)).collect();
@@ -129,9 +133,10 @@ impl Side {
                 self.refusals.add(entry, why, now);
             }
             refused.extend(self.refusals.hold_back(&mut content, registered, now));
+            waiting.extend(renames.apply(mutating, &mut content, registered, replicas));
             written = self.write(self.with_bundle(content, bundle)).await;
         }
-        written.map(|()| Pending { waiting: plan.waiting, refused })
+        written.map(|()| Pending { waiting, refused })
     }
 
     fn with_bundle(&self, mut content: Content, bundle: &str) -> Content {

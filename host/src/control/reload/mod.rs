@@ -11,6 +11,7 @@ mod rollout;
 pub mod start;
 mod tls;
 mod trigger;
+mod versions;
 mod watcher;
 mod webhooks;
 

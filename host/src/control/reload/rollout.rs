@@ -67,11 +67,12 @@ impl Rollout<'_> {
     }
 
     /// The path with the rules and chain that it has, but with the edits that need not wait: those
-    /// to plugins that are running.
+    /// to plugins that are running. Those wait too if they were meant for other requests.
     fn hold(&self, served: &Arc<Webhook>, wanted: &config::Webhook) -> config::Webhook {
         let mut held = served.config.clone();
         for (plugin, running) in held.plugins.iter_mut().zip(&served.plugins) {
             if let Some(edited) = named(wanted, &plugin.name)
+                && served.config.is_called_like(wanted)
                 && running.is_loaded()
                 && self.is_ready(edited, Some(served))
             {

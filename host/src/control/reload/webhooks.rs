@@ -18,9 +18,13 @@ use super::{
     retained::Retained,
     rollout::{Next, Rollout, is_impaired, load_errors},
     trigger::Trigger,
+    versions::Versions,
 };
 use crate::{
-    control::{replicas::Route, supervisor::Task},
+    control::{
+        replicas::{Route, Want},
+        supervisor::Task,
+    },
     webhook::{Loads, Problem, Runtime, Webhook, Webhooks},
 };
 
@@ -52,6 +56,7 @@ pub struct WebhookReloader {
     attempts: Vec<ReloadKind>,
     /// `None` if the host cannot see what is registered.
     retained: Option<Retained<Arc<Webhook>>>,
+    versions: Versions,
     /// The last good config and the routes that were last looked for in it.
     borrowed: Option<(Arc<[u8]>, Vec<Route>)>,
     /// The webhooks that were found there, until they have loaded.
@@ -75,7 +80,12 @@ impl Task for WebhookReloader {
         self.trigger.rescan(restarted);
         loop {
             self.step().await;
+            let written = self.context.cluster.borrow().written.clone();
+            let has_changed = written.is_some_and(|written| self.versions.observe(written));
             self.follow_registration().await;
+            if has_changed {
+                self.serve();
+            }
         }
     }
 }
@@ -103,6 +113,7 @@ impl WebhookReloader {
             progress: Progress::Changed(Instant::now()),
             attempts: Vec::new(),
             retained: grace.map(Retained::new),
+            versions: Versions::default(),
             borrowed: None,
             borrowing: Vec::new(),
             retry_at: None,
@@ -270,7 +281,7 @@ impl WebhookReloader {
     }
 
     /// Drops the paths that are no longer called, and looks in the last good config for those that
-    /// are called and missing.
+    /// are called and missing, or called as another config has them.
     async fn follow_registration(&mut self) {
         let (registered, last_good) = {
             let cluster = self.context.cluster.borrow();
@@ -289,13 +300,17 @@ impl WebhookReloader {
         let served = self.context.state.webhooks.load_full();
         let missing =
             registered.routes.into_iter().filter(|route| served.get(&route.path).is_none());
-        let wanted = last_good.map(|text| (text, Vec::from_iter(missing)));
+        let lacking = self.versions.lacking().map(|version| version.route.clone());
+        let wanted = last_good.map(|text| (text, Vec::from_iter(missing.chain(lacking))));
         let Some((text, missing)) = wanted.filter(|it| Some(it) != self.borrowed.as_ref()) else {
             return;
         };
         if let Ok(source) = Source::parse(&text, &self.wanted.file) {
             self.borrowing = source.config.webhooks;
-            self.borrowing.retain(|it| missing.contains(&Route::new(&it.path, it.kind)));
+            self.borrowing.retain(|it| match served.get(&it.path) {
+                None => missing.contains(&Route::new(&it.path, it.kind)),
+                Some(served) => self.versions.lacks(it) && !served.config.is_called_like(it),
+            });
             self.start_loads().await;
         }
         self.borrowed = Some((text, missing));
@@ -309,8 +324,12 @@ impl WebhookReloader {
         for config in self.borrowing.extract_if(.., has_loaded) {
             info!(path = config.path, "answering a registered path from the last good config");
             let locate = |_: &str| "the last good config".to_owned();
-            let webhook = self.runtime.assemble(&config, &locate, None, &self.loads);
+            let own = self.own.webhooks.get(&config.path).map(Arc::as_ref);
+            let webhook = self.runtime.assemble(&config, &locate, own, &self.loads);
             webhook.problems.iter().for_each(Problem::log);
+            if webhook.plugins.iter().all(|plugin| plugin.load_error.is_none()) {
+                self.versions.insert(&webhook);
+            }
             retained.hold(route(&webhook), webhook, Instant::now());
         }
     }
@@ -320,12 +339,18 @@ impl WebhookReloader {
         all.filter(|(route, _)| keep(route)).map(|(_, webhook)| webhook.clone()).collect()
     }
 
-    fn serve(&self) {
+    fn serve(&mut self) {
         let own = &self.own.webhooks;
         // Where a path has changed type, the validating webhook answers for both until the old one
         // is unregistered: a patch in reply to a validating call would fail it.
         let (first, last) = (self.retained(|it| !it.mutating), self.retained(|it| it.mutating));
-        let served: Webhooks = first.into_iter().chain(own.iter().cloned()).chain(last).collect();
+        let mut served: Webhooks =
+            first.into_iter().chain(own.iter().cloned()).chain(last).collect();
+        self.versions.set_current(served.iter().chain(own.iter()));
+        served.transitions = self.versions.transitions(&served);
+        let is_ready =
+            |version: &&Want| self.borrowing.iter().all(|it| it.path != version.route.path);
+        let versions = self.versions.all().filter(is_ready).cloned().collect();
         let paths = |keep: fn(&Webhook) -> bool| {
             served.iter().filter(|it| keep(it)).map(|it| it.config.path.clone()).collect()
         };
@@ -340,6 +365,7 @@ impl WebhookReloader {
             served.source = Arc::new(source);
             (served.answers, served.impaired) = (answers, impaired);
             served.relies_on_memory = relies_on_memory;
+            served.versions = versions;
         });
     }
 }

@@ -15,8 +15,8 @@ use kube::{
     api::{DeleteParams, ListParams, Patch, PatchParams, Preconditions},
 };
 use liveness::{Liveness, Observation};
-pub use report::Route;
-pub(super) use report::{ReplicaReport, Want};
+pub(super) use report::ReplicaReport;
+pub use report::{Route, Want};
 use serde_json::json;
 use tracing::{debug, info};
 

@@ -45,8 +45,9 @@ pub(in crate::control) struct ReplicaReport {
     pub signer: Option<Ca>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(in crate::control) struct Want {
+/// One version of a path's entry.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Want {
     #[serde(flatten)]
     pub route: Route,
     /// The digest of the entry, as this replica would write it.

@@ -5,5 +5,6 @@ mod last_good;
 mod loading;
 mod reload;
 mod reload_tls;
+mod transition;
 
 use crate::support::stamping::*;

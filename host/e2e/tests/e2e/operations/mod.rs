@@ -6,6 +6,7 @@ mod fleet;
 mod managed;
 mod registration;
 mod replicas;
+mod stages;
 mod traffic;
 mod upgrade;
 mod warmup;
