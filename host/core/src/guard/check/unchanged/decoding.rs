@@ -87,7 +87,8 @@ const PLAIN_STRUCTS: &[&str] = &[
 
 #[rustfmt::skip]
 const STRING_MAPS: &[&str] = &[
-    "annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "volumeAttributes",
+    "allocatedResourceStatuses", "annotations", "binaryData", "data", "labels", "matchLabels",
+    "nodeSelector", "volumeAttributes",
 ];
 const AMOUNT_MAPS: &[&str] = &["allocatedResources", "capacity", "limits", "overhead", "requests"];
 

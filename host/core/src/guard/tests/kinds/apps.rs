@@ -144,6 +144,7 @@ fn a_stored_stateful_set_keeps_its_claims() {
         (STORAGE, json!("1024Mi"), ""),
         ("/spec/volumeClaimTemplates/-", claim("more"), "frozen"),
         ("/spec/volumeClaimTemplates/0/kind", json!("Ignored"), ""),
+        ("/spec/volumeClaimTemplates/0/status", json!({"allocatedResourceStatuses": {}}), ""),
         ("/spec/serviceName", json!("s"), "frozen"),
         ("/spec/podManagementPolicy", json!("Parallel"), "frozen"),
         ("/spec/podManagementPolicy", json!("OrderedReady"), ""),
