@@ -40,7 +40,6 @@ jobs:
           rustup default "$RUST"
           sudo apt-get update
           sudo apt-get install --yes debian-archive-keyring mmdebstrap
-      # Not .ci/run, which would pass without a Docker engine.
       - run: make test
       - name: Test on kubelets, with the Dockerfile's own bases
         run: |
