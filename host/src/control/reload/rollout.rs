@@ -75,6 +75,7 @@ impl Rollout<'_> {
                 && served.config.is_called_like(wanted)
                 && running.is_loaded()
                 && self.is_ready(edited, Some(served))
+                && (decides_alike(plugin, edited) || self.is_edited_alone(edited, wanted))
             {
                 *plugin = edited.clone();
             }
@@ -82,10 +83,24 @@ impl Rollout<'_> {
         held
     }
 
+    /// Whether the last edit changed `plugin`, and no other plugin of its path. Otherwise it may be
+    /// giving way to one that has not loaded, and neither would be enforced.
+    fn is_edited_alone(&self, plugin: &config::Plugin, wanted: &config::Webhook) -> bool {
+        let before = self.before.config.webhooks.iter().find(|it| it.path == wanted.path);
+        let is_new =
+            |it: &&config::Plugin| before.is_none_or(|before| !before.plugins.contains(it));
+        wanted.plugins.iter().filter(is_new).eq([plugin])
+    }
+
     fn assemble(&self, config: &config::Webhook, locate: &dyn Fn(&str) -> String) -> Arc<Webhook> {
         let earlier = self.answered.get(&config.path);
         self.runtime.assemble(config, locate, earlier.map(Arc::as_ref), self.loads)
     }
+}
+
+fn decides_alike(a: &config::Plugin, b: &config::Plugin) -> bool {
+    (&a.module, &a.sha256, &a.settings, a.mode, &a.overrides)
+        == (&b.module, &b.sha256, &b.settings, b.mode, &b.overrides)
 }
 
 fn has(source: &Source, path: &str) -> bool {

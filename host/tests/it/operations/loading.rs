@@ -115,6 +115,18 @@ async fn a_plugin_that_hangs_in_configure_holds_up_no_other_edit() {
 }
 
 #[tokio::test]
+async fn a_plugin_stays_enforced_while_the_one_that_came_to_replace_it_is_loading() {
+    let host = Host::at(site([webhook("/a", [saying("old")])])).start().await;
+    let replaced = webhook("/a", [merged(saying("old"), json!({"mode": "shadow"})), hanging()]);
+    for word in ["with the edit", "after it"] {
+        host.site.write_config(config([replaced.clone(), webhook("/b", [saying(word)])]));
+        answer_becomes(&host, "/b", word).await;
+        assert!(answer(&host, "/a").await.ends_with("old"), "{word}");
+    }
+    assert_eq!(loading(&host).await, json!(["/a"]));
+}
+
+#[tokio::test]
 async fn a_plugin_that_hangs_at_start_keeps_the_replica_unready_and_holds_up_nothing_else() {
     let site = site([webhook("/hangs", [hanging()]), webhook("/a", [saying("a1")])]);
     let host = Host::at(site).start_unready().await;
