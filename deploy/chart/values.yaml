@@ -60,6 +60,14 @@ service:
 
 logLevel: info
 logFormat: json
+# The most decision records a second, for each plugin, mode and decision. Default: 100.
+maxDecisionRecords: null
+# OpenTelemetry traces; see docs/why.md. `extraEnv` takes further OTEL_* variables.
+tracing:
+  # A collector's OTLP/HTTP address, such as http://otel-collector.monitoring:4318. Empty: no traces.
+  endpoint: ""
+  # The share of requests to trace when the API server has no tracing of its own. Default: 1.
+  sampleRatio: null
 # Further flags for `wadmit serve`.
 extraArgs: []
 # Further environment variables, such as HTTPS_PROXY for registry lookups.

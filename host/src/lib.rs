@@ -19,6 +19,7 @@ mod server;
 pub mod source;
 mod throttle;
 mod tls;
+pub mod traces;
 pub mod webhook;
 
 pub use server::reserve_files;

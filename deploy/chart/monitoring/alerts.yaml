@@ -106,3 +106,52 @@ groups:
         annotations:
           summary: "The cache of {{ $labels.resource }} has stopped following the cluster."
           runbook: docs/runbook.md#wadmitlookupcachestale
+      - alert: WadmitTrialPluginFailing
+        expr: sum by (namespace, path, plugin, mode, cause) (rate(wadmit_failures_total{mode=~"warn|shadow"}[5m])) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "Plugin {{ $labels.plugin }} on {{ $labels.path }} keeps failing in {{ $labels.mode }} mode: {{ $labels.cause }}."
+          runbook: docs/runbook.md#wadmittrialpluginfailing
+      - alert: WadmitExceptionEnding
+        expr: (max by (namespace, path, plugin, override) (wadmit_exception_expiry_timestamp_seconds) - time() > 0) < 14 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Override {{ $labels.override }} of plugin {{ $labels.plugin }} on {{ $labels.path }} ends within 14 days."
+          runbook: docs/runbook.md#wadmitexceptionending
+      - alert: WadmitExceptionEnded
+        expr: max by (namespace, path, plugin, override) (wadmit_exception_expiry_timestamp_seconds) - time() < 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Override {{ $labels.override }} of plugin {{ $labels.plugin }} on {{ $labels.path }} has ended."
+          runbook: docs/runbook.md#wadmitexceptionended
+      - alert: WadmitOverridesUndecided
+        expr: sum by (namespace, path, plugin) (rate(wadmit_undecided_overrides_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Plugin {{ $labels.plugin }} on {{ $labels.path }} passes over overrides, as namespaces cannot be read."
+          runbook: docs/runbook.md#wadmitoverridesundecided
+      - alert: WadmitDecisionRecordsLost
+        expr: sum by (namespace, path, plugin) (rate(wadmit_lost_decision_records_total[5m])) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Plugin {{ $labels.plugin }} on {{ $labels.path }} makes more decision records than the limit allows."
+          runbook: docs/runbook.md#wadmitdecisionrecordslost
+      - alert: WadmitLogLinesLost
+        expr: sum by (namespace) (rate(wadmit_lost_log_lines_total[5m])) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "wadmit's log is read too slowly, and lines are being dropped."
+          runbook: docs/runbook.md#wadmitloglineslost
+      - alert: WadmitTracesLost
+        expr: sum by (namespace) (rate(wadmit_trace_spans_total{result="failed"}[5m])) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "wadmit cannot send its traces to the collector."
+          runbook: docs/runbook.md#wadmittraceslost

@@ -1,6 +1,7 @@
 {{- $name := include "wadmit.name" . }}
 {{- $address := ternary (printf "[%s]" .Values.listenAddress) .Values.listenAddress (contains ":" .Values.listenAddress) }}
 {{- $modules := .Values.modules }}
+{{- $tracing := .Values.tracing | default dict }}
 {{- if gt (len (compact (list $modules.configMaps $modules.persistentVolumeClaim $modules.image))) 1 }}
 {{- fail "modules: set only one of configMaps, persistentVolumeClaim and image" }}
 {{- end }}
@@ -89,6 +90,12 @@ spec:
             - --admin-listen={{ $address }}:{{ int .Values.adminPort }}
             - --log-format={{ .Values.logFormat }}
             - --log-level={{ .Values.logLevel }}
+            {{- with .Values.maxDecisionRecords }}
+            - --max-decision-records={{ int . }}
+            {{- end }}
+            {{- with $tracing.endpoint }}
+            - {{ print "--otlp-endpoint=" . | quote }}
+            {{- end }}
             - --namespace={{ .Release.Namespace }}
             - --service={{ $name }}
             - --service-port={{ int .Values.service.port }}
@@ -114,6 +121,16 @@ spec:
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- if $tracing.endpoint }}
+            {{- $otel := dict "OTEL_RESOURCE_ATTRIBUTES" (printf "k8s.namespace.name=%s,k8s.pod.name=$(POD_NAME)" .Release.Namespace) }}
+            {{- if not (kindIs "invalid" $tracing.sampleRatio) }}
+            {{- $_ := merge $otel (dict "OTEL_TRACES_SAMPLER" "parentbased_traceidratio" "OTEL_TRACES_SAMPLER_ARG" (toString $tracing.sampleRatio)) }}
+            {{- end }}
+            {{- range .Values.extraEnv }}{{ $_ := unset $otel (toString .name) }}{{ end }}
+            {{- range $variable, $value := $otel }}
+            - {name: {{ $variable }}, value: {{ quote $value }}}
+            {{- end }}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

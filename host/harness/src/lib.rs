@@ -27,6 +27,7 @@
 //! A [`Cmd`] blocks with `.run()`, or is awaited.
 
 mod binary;
+pub mod collector;
 mod command;
 pub mod conditions;
 pub mod docs;

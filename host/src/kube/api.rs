@@ -17,9 +17,6 @@ pub(crate) const MANAGER: &str = "wadmit";
 /// Short enough that one hung call does not let this replica's Lease run out.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// How the API server words a denial by a webhook, and by a ValidatingAdmissionPolicy.
-const DENIALS: [&str; 2] = [" denied the request", " denied request"];
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Ordinary between replicas: the loser reads again and decides again.
@@ -41,8 +38,8 @@ pub(crate) async fn call<T>(
     match tokio::time::timeout(TIMEOUT, request).await {
         Ok(Ok(answer)) => Ok(answer),
         Ok(Err(kube::Error::Api(status))) => Err(match status.code {
-            // A webhook or a policy chooses the status of its denial.
-            _ if DENIALS.iter().any(|words| status.message.contains(words)) => {
+            // A webhook chooses the status of its denial.
+            _ if status.message.contains(" denied the request") => {
                 Error::Refused(failed(&status.message))
             }
             400 | 403 | 413 | 422 => Error::Refused(failed(&status.message)),

@@ -20,7 +20,10 @@ use wadmit_core::{
 use wadmit_memory::{Account, Exhausted, Idle, Purpose};
 
 use super::{body, connections::Connection, error::RequestError, state::ServerState};
-use crate::webhook::Webhook;
+use crate::{
+    traces::Span,
+    webhook::{Webhook, describe_request},
+};
 
 /// While a body waits for memory over HTTP/2, it fills the window that its connection's other
 /// requests need.
@@ -77,23 +80,29 @@ async fn judge(
     if head.method != Method::POST {
         return Err(RequestError::Method);
     }
+    let mut span = Span::of_request(path, &head.headers);
     let deadline = webhook.deadline(head.uri.query().and_then(timeout));
     let account = webhook.memory.account();
     let wait_until = || match head.version {
         http::Version::HTTP_2 => deadline.min(Instant::now() + HTTP2_WAIT),
         _ => deadline,
     };
-    let bytes = timeout_at(deadline, body::read(body, &account, wait_until))
-        .await
-        .map_err(|_| RequestError::Incomplete)??;
+    let bytes = timeout_at(deadline, body::read(body, &account, wait_until)).await;
+    let bytes = bytes.map_err(|_| RequestError::Incomplete).flatten();
+    let bytes = bytes.inspect_err(|_| span.fail("refused"))?;
     let _busy = connection.busy();
-    let request = Arc::new(parse(&webhook, bytes, &account, deadline).await?);
+    let request = parse(&webhook, bytes, &account, deadline).await;
+    let request = Arc::new(request.inspect_err(|_| span.fail("refused"))?);
     connection.trust();
 
+    let trace = span.as_parent();
     let reply = match transition {
-        None => webhook.admit(request.clone(), &account, deadline).await,
-        Some(transition) => Box::pin(transition.admit(request.clone(), &account, deadline)).await,
+        None => webhook.admit_under(trace, request.clone(), &account, deadline).await,
+        Some(transition) => {
+            Box::pin(transition.admit(trace, request.clone(), &account, deadline)).await
+        }
     };
+    describe_request(&mut span, &request, &reply.decision);
     let review = match reply.to_review(&request) {
         Ok(review) if review.len() > SMALL_REPLY_BYTES => {
             // It exists already and may be a denial, so it is never refused.

@@ -6,9 +6,10 @@ use wadmit_core::{config, config::WebhookType, guard::PointerSet, matching::Mode
 use wadmit_sandbox::{Engine, Guest, LoadError, Program, Spec};
 
 use super::{
+    granted::Granted,
     loads::{Loads, spec},
     metrics::PluginMetrics,
-    plugin::{Granted, Loaded, Plugin},
+    plugin::{Loaded, Plugin},
     problem::Severity,
 };
 use crate::lookup::{Access, Lookups};

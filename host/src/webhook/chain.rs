@@ -26,7 +26,7 @@ use super::{
     repair::{self, Held},
     reply,
 };
-use crate::{kube::Schemas, lookup::Namespaces};
+use crate::{kube::Schemas, lookup::Namespaces, traces::Parent};
 
 /// For each key or value of two objects whose maps are compared in any order.
 const COMPARED_BYTES: usize = 64;
@@ -72,7 +72,18 @@ impl Webhook {
         account: &Account,
         deadline: Instant,
     ) -> Reply {
-        self.judge(request, None, account.clone(), deadline).await.reply
+        self.admit_under(Parent::default(), request, account, deadline).await
+    }
+
+    /// The same, with its spans under `trace`.
+    pub async fn admit_under(
+        &self,
+        trace: Parent,
+        request: Arc<Request>,
+        account: &Account,
+        deadline: Instant,
+    ) -> Reply {
+        self.judge(request, None, account.clone(), deadline, trace).await.reply
     }
 
     /// As [`admit`](Self::admit), but waits for shadow plugins too and tells what each plugin did.
@@ -87,7 +98,7 @@ impl Webhook {
         labels: &Labels,
         deadline: Instant,
     ) -> Outcome {
-        self.judge(request, Some(labels), self.memory.account(), deadline).await
+        self.judge(request, Some(labels), self.memory.account(), deadline, Parent::default()).await
     }
 
     /// A request that is only to be explained comes with its namespace's labels.
@@ -97,6 +108,7 @@ impl Webhook {
         explain_in: Option<&Labels>,
         account: Account,
         deadline: Instant,
+        trace: Parent,
     ) -> Outcome {
         let (started, explain) = (Instant::now(), explain_in.is_some());
         let schema = self.schemas.as_ref().and_then(|schemas| {
@@ -116,6 +128,7 @@ impl Webhook {
             account,
             guard_bytes: 0,
             schema,
+            trace,
             deadline,
         };
         let plugins = if self.lets_deletion_finish(&state).await { &[] } else { &self.plugins[..] };
@@ -183,12 +196,7 @@ impl Webhook {
             }
         }
         let decision = ended.unwrap_or(Decision::Allow(patch));
-        let index = match &decision {
-            Decision::Allow(patch) => usize::from(patch.is_some()),
-            Decision::Deny { .. } => 2,
-            Decision::Error(_) => 3,
-        };
-        self.metrics.decisions[index].inc();
+        self.metrics.decisions[decision.index()].inc();
         self.metrics.duration.0.observe(started.elapsed().as_secs_f64());
         let object = state.changed.filter(|_| matches!(decision, Decision::Allow(Some(_))));
         Outcome { reply: Reply { decision, notes }, object, steps: steps.unwrap_or_default() }

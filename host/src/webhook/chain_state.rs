@@ -17,6 +17,7 @@ use wadmit_memory::{Account, Purpose, allocator, budget};
 use wadmit_sandbox::{Share, overload};
 
 use super::blocking::BlockingPool;
+use crate::traces::Parent;
 
 #[derive(Clone)]
 pub(super) struct ChainState {
@@ -38,6 +39,8 @@ pub(super) struct ChainState {
     pub blocking: BlockingPool,
     pub share: Share,
     pub account: Account,
+    /// The span of the request, or of the plugin that is running.
+    pub trace: Parent,
     /// What guarding the changes so far could take, and so what joining or checking them can.
     pub guard_bytes: usize,
 }
@@ -101,6 +104,7 @@ impl ChainState {
         large: bool,
         work: impl FnOnce() -> (T, usize) + Send + 'static,
     ) -> Result<T, Failure> {
+        let _span = self.trace.child(format_args!("guard"));
         let charge = self.account.take(Purpose::Guard, bytes, self.deadline).await;
         let charge = charge.map_err(overload)?;
         let work = move || {

@@ -66,6 +66,11 @@ impl Collector for Webhooks {
         family(out, "waived_failures", "Failures skipped for the cluster's sake.", rows)?;
         let rows = running().map(|(at, it)| (at, it.dropped_removals.clone()));
         family(out, "dropped_removals", "Removals that the guard dropped.", rows)?;
+        let rows = Mode::ALL.into_iter().flat_map(|mode| {
+            in_mode(mode)
+                .map(move |it| (with_mode(it, mode), it.metrics.in_mode(mode).lost_records.clone()))
+        });
+        family(out, "lost_decision_records", "Records that were over the rate limit.", rows)?;
         let rows = plugins()
             .flat_map(|it| each(labels(it), "result", LOOKUP_RESULTS, &it.metrics.lookups));
         family(out, "lookups", "Lookups by plugins, by result.", rows)?;

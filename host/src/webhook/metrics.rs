@@ -40,6 +40,9 @@ pub(super) struct ModeMetrics {
     pub failures: [Counter; Cause::ALL.len()],
     pub dropped_removals: Counter,
     pub overload_log: Arc<Throttle>,
+    /// The limits on decision records, in the order of [`StepResult::NAMES`].
+    pub records: Arc<[Throttle; StepResult::NAMES.len()]>,
+    pub lost_records: Counter,
 }
 
 impl PluginMetrics {

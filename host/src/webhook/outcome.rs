@@ -1,6 +1,6 @@
 //! What came of a request, and of each plugin that saw it.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use serde::Deserialize;
 use wadmit_core::{
@@ -28,6 +28,8 @@ pub struct Step {
     /// The `reason` of that override.
     pub reason: Option<String>,
     pub result: StepResult,
+    /// What it changed, as its decision record shows that. Empty until it is reported.
+    pub paths: String,
     /// Whether its failure is skipped despite `onFailure`, because the cluster needs the request.
     pub waived: bool,
     /// The removals that the guard dropped, as pointers that `allowRemove` would take.
@@ -80,15 +82,22 @@ impl StepResult {
     }
 
     /// The JSON pointers that its patch writes to, without the values.
-    pub fn changed_paths(&self) -> Vec<String> {
+    ///
+    /// A patch can be long, so they are read only as they are asked for.
+    pub fn changed_paths(&self) -> impl Iterator<Item = Cow<'_, str>> {
         #[derive(Deserialize)]
-        struct Operation {
-            path: String,
+        struct Operation<'a> {
+            #[serde(borrow)]
+            path: Cow<'a, str>,
         }
-        let Self::Mutated { patch, .. } = self else { return Vec::new() };
-        let patch: Vec<Operation> = serde_json::from_str(patch).expect("the guard wrote the patch");
-        let mut paths = Vec::from_iter(patch.into_iter().map(|operation| operation.path));
-        paths.dedup();
-        paths
+        let mut rest = if let Self::Mutated { patch, .. } = self { &**patch } else { "" };
+        std::iter::from_fn(move || {
+            // The guard writes no spaces.
+            rest = rest.strip_prefix(['[', ','])?;
+            let mut next = serde_json::Deserializer::from_str(rest).into_iter::<Operation<'_>>();
+            let operation = next.next()?.ok()?;
+            rest = &rest[next.byte_offset()..];
+            Some(operation.path)
+        })
     }
 }

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use prometheus_client::metrics::counter::Counter;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use wadmit_core::{
@@ -19,17 +17,17 @@ use wadmit_core::{
     verdict::{Patch, Verdict},
     yaml,
 };
-use wadmit_memory::Account;
-use wadmit_sandbox as sandbox;
 use wadmit_sandbox::{Engine, Guest, Input};
 
 use super::{
     chain_state::{ChainState, Progress},
-    metrics::{LOOKUP_RESULTS, PluginMetrics},
+    granted::Granted,
+    metrics::PluginMetrics,
     outcome::{Step, StepResult},
+    record::Record,
     report::{self, Reporter},
+    spans,
 };
-use crate::lookup::{Access, Answer};
 
 pub struct Plugin {
     /// What is running. After a failed reload, its module and settings are the last that loaded.
@@ -109,12 +107,17 @@ impl Plugin {
     /// Runs the plugin and the guard. The step is still to be [reported](Self::report).
     pub(super) async fn judge(self: &Arc<Self>, state: &ChainState) -> (Step, Option<Progress>) {
         let started = Instant::now();
+        let mut span = state.trace.child(format_args!("plugin {}", self.config.name));
+        let within = || Box::new(ChainState { trace: span.as_parent(), ..state.clone() });
+        let traced = span.is_recording().then(within);
+        let state = traced.as_deref().unwrap_or(state);
         let mut step = self.step(state.choice, StepResult::Allowed);
         let progress = self.decide(state, &mut step).await.unwrap_or_else(|failure| {
             step.result = StepResult::Failed(failure);
             None
         });
         self.metrics.duration.0.observe(started.elapsed().as_secs_f64());
+        spans::describe_step(&mut span, &step, self.sha256());
         (step, progress)
     }
 
@@ -141,7 +144,10 @@ impl Plugin {
         let (path, name) = (&*self.path, &*self.config.name);
         let counters = self.metrics.in_mode(step.mode);
         let reporter = Reporter { path, name, counters, request: &state.request };
-        let step = reporter.step(step, || self.reads_secrets() || state.tainted);
+        let may_know_secrets = self.reads_secrets() || state.tainted;
+        let mut step = reporter.step(step, may_know_secrets);
+        let (sha256, own_mode, trace) = (self.sha256(), self.config.mode, &state.trace);
+        Record { at: &reporter, sha256, own_mode, trace, may_know_secrets }.write(&mut step);
         if let StepResult::Failed(failure) = &step.result {
             *self.last_failure.lock() = Some((jiff::Timestamp::now(), failure.clone()));
         }
@@ -159,6 +165,7 @@ impl Plugin {
             basis,
             reason,
             result,
+            paths: String::new(),
             waived: false,
             dropped: Vec::new(),
             left_out: None,
@@ -182,7 +189,8 @@ impl Plugin {
             ));
         };
         let (request, changed) = (state.request.clone(), state.changed.clone());
-        let (lookups, share, deadline) = (lookups.clone(), state.share.clone(), state.deadline);
+        let (lookups, share, deadline) =
+            (lookups.under(&state.trace), state.share.clone(), state.deadline);
         let account = state.account.clone();
         let guest = if step.mode == Mode::Shadow { shadow_guest } else { guest };
         let called =
@@ -280,32 +288,5 @@ impl Plugin {
         let counts = guarded.change.as_mut().filter(|_| state.is_enforced());
         let progress = counts.map(|change| state.after(change, guard_bytes));
         Ok((guarded, progress))
-    }
-}
-
-/// A plugin's lookups, counted.
-pub(super) struct Granted {
-    pub access: Access,
-    pub results: [Counter; LOOKUP_RESULTS.len()],
-}
-
-impl sandbox::Lookups for Granted {
-    fn answer<'a>(
-        &'a self,
-        query: &'a [u8],
-        give_up: Instant,
-        account: &'a Account,
-    ) -> BoxFuture<'a, String> {
-        Box::pin(async move {
-            let answer = self.access.answer_for(account, query, give_up.into_std()).await;
-            let result = match &answer {
-                Answer::Error(miss, _) => {
-                    LOOKUP_RESULTS.iter().position(|name| *name == miss.as_str())
-                }
-                _ => None,
-            };
-            self.results[result.unwrap_or(0)].inc();
-            answer.to_json()
-        })
     }
 }

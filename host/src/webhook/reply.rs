@@ -41,7 +41,11 @@ pub(super) fn add(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Dec
         notes.report("left-out", name, &warning, &text);
     }
     match &step.result {
-        StepResult::Allowed | StepResult::Mutated { .. } | StepResult::Skipped => None,
+        StepResult::Allowed | StepResult::Skipped => None,
+        StepResult::Mutated { .. } => {
+            notes.audit("mutated", name, &step.paths);
+            None
+        }
         StepResult::Denied { message, code } => Some(Decision::deny(
             *code,
             message.clone().unwrap_or_else(|| format!("denied by plugin {name}")),
@@ -73,10 +77,7 @@ pub(super) fn warn(plugin: &Plugin, step: &Step, notes: &mut Notes) {
     step.warnings.iter().for_each(|warning| notes.warn(warning));
     let warning = match &step.result {
         StepResult::Allowed | StepResult::Skipped => return,
-        StepResult::Mutated { .. } => {
-            let paths = report::paths(&step.result.changed_paths());
-            format!("wadmit: plugin {name} would change {paths}")
-        }
+        StepResult::Mutated { .. } => format!("wadmit: plugin {name} would change {}", step.paths),
         StepResult::Denied { message, .. } => {
             // Warnings share a small allowance, and a denial's message may be far longer.
             let message = message.as_deref().unwrap_or("no reason given");

@@ -1,6 +1,6 @@
 //! Logs and counts what a plugin did. Object values never get here; a guest's own text may.
 
-use wadmit_core::{config::Mode, failure::Cause, limits::LOG_LINE_BYTES, review::Request};
+use wadmit_core::{config::Mode, limits::LOG_LINE_BYTES, review::Request};
 use wadmit_sandbox::{Level, LogLine};
 
 use super::{
@@ -26,16 +26,20 @@ macro_rules! event {
     };
 }
 
+pub(super) use event;
+
+/// As many as suit one line.
+pub(super) const SHOWN_PATHS: usize = 20;
+
 /// A client chooses these fields, and must not be able to fill the log with them.
-fn brief(text: &str) -> &str {
+pub(super) fn brief(text: &str) -> &str {
     &text[..text.floor_char_boundary(256)]
 }
 
 /// As many of `paths` as suit one line.
 pub(super) fn paths(paths: &[String]) -> String {
-    const SHOWN: usize = 20;
-    let shown: Vec<_> = paths.iter().take(SHOWN).map(|path| brief(path)).collect();
-    match paths.len().saturating_sub(SHOWN) {
+    let shown: Vec<_> = paths.iter().take(SHOWN_PATHS).map(|path| brief(path)).collect();
+    match paths.len().saturating_sub(SHOWN_PATHS) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
@@ -51,12 +55,12 @@ pub(super) struct Reporter<'a> {
 
 impl Reporter<'_> {
     /// Reports `step`, and returns it without the text that had to be withheld.
-    pub fn step(&self, mut step: Step, may_know_secrets: impl FnOnce() -> bool) -> Step {
+    pub fn step(&self, mut step: Step, may_know_secrets: bool) -> Step {
         let quiet = matches!(
             step.result,
             StepResult::Allowed | StepResult::Mutated { .. } | StepResult::Skipped
         ) && step.logs.is_empty();
-        step.withheld = !quiet && (may_know_secrets() || self.request.is_secret());
+        step.withheld = !quiet && (may_know_secrets || self.request.is_secret());
         if step.withheld {
             step.logs.clear();
         }
@@ -77,35 +81,9 @@ impl Reporter<'_> {
             let (paths, reason) = (paths(&left_out.paths), left_out.reason());
             event!(warn, self, step, paths, reason, "changes left out");
         }
-        let withheld = step.withheld.then_some(true);
-        let decision = step.result.as_str();
-        match &mut step.result {
-            StepResult::Failed(failure) => {
-                failure.guest_text.take_if(|_| step.withheld);
-                self.counters.failures[failure.cause as usize].inc();
-                let floods = failure.cause == Cause::Overload;
-                let line = if floods { self.counters.overload_log.pass() } else { Some(None) };
-                if let Some(skipped) = line {
-                    let (cause, detail) = (failure.cause.as_str(), failure.to_string());
-                    event!(error, self, step, cause, detail, withheld, skipped, "plugin failed");
-                }
-            }
-            // A denial's message is for the client, and often quotes the object. A shadow plugin's
-            // reaches nobody else.
-            StepResult::Denied { message, .. } => {
-                let is_shown = step.mode == Mode::Shadow && !step.withheld;
-                let text = message.as_deref().filter(|_| is_shown).map(brief);
-                event!(info, self, step, decision, text, "plugin denied");
-            }
-            StepResult::Mutated { .. } if step.mode != Mode::Enforce => {
-                event!(info, self, step, decision, "plugin would mutate")
-            }
-            StepResult::Skipped => {
-                event!(debug, self, step, reason = step.reason, "plugin skipped")
-            }
-            StepResult::Allowed | StepResult::Mutated { .. } => {
-                event!(debug, self, step, decision, "plugin allowed")
-            }
+        if let StepResult::Failed(failure) = &mut step.result {
+            failure.guest_text.take_if(|_| step.withheld);
+            self.counters.failures[failure.cause as usize].inc();
         }
         self.counters.results[step.result.index()].inc();
         step

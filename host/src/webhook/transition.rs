@@ -16,7 +16,8 @@ use wadmit_core::{
 };
 use wadmit_memory::{Account, Purpose};
 
-use super::chain::Webhook;
+use super::{chain::Webhook, report::brief};
+use crate::traces::Parent;
 
 pub struct Transition {
     /// What the path would be served with otherwise.
@@ -47,16 +48,18 @@ pub enum Standing {
 }
 
 impl Transition {
-    /// As [`Webhook::admit`].
+    /// As [`Webhook::admit_under`].
     pub async fn admit(
         &self,
+        trace: Parent,
         request: Arc<Request>,
         account: &Account,
         deadline: Instant,
     ) -> Reply {
         let mut first = None;
         for webhook in self.choose(&request, account, deadline).await {
-            let mut reply = webhook.admit(request.clone(), account, deadline).await;
+            let mut reply =
+                webhook.admit_under(trace.clone(), request.clone(), account, deadline).await;
             // The entry that sent the request may have another `failurePolicy`.
             if let Decision::Error(cause) = reply.decision {
                 reply.decision = match webhook.config.failure_policy {
@@ -66,6 +69,11 @@ impl Transition {
             }
             // That config would leave the request alone, whether its entry matches or not.
             if reply.decision == Decision::Allow(None) && reply.notes.warnings().is_empty() {
+                if first.is_some() {
+                    // The other config's plugins have left records of what was not sent.
+                    let (path, uid) = (&self.served.config.path, request.uid());
+                    tracing::info!(path, uid = brief(&uid), "admitted unchanged during an edit");
+                }
                 return reply;
             }
             first.get_or_insert(reply);

@@ -27,7 +27,12 @@ impl Notes {
     /// The host's report of `topic` for a plugin, which no plugin's notes can crowd out.
     pub fn report(&mut self, topic: &str, plugin: &str, warning: &str, annotation: &str) {
         self.host_warnings.push(one_line(warning));
-        self.insert(&format!("{HOST_PREFIX}{topic}.{plugin}"), annotation);
+        self.audit(topic, plugin, annotation);
+    }
+
+    /// The same for the audit log alone.
+    pub fn audit(&mut self, topic: &str, plugin: &str, annotation: &str) {
+        self.insert(audit_key(&[HOST_PREFIX, topic, ".", plugin].concat()), annotation);
     }
 
     pub fn warn(&mut self, warning: &str) {
@@ -41,21 +46,18 @@ impl Notes {
         if self.annotations.len() < PLUGIN_ANNOTATIONS {
             let key = audit_key(key);
             let posing = key.starts_with(HOST_PREFIX);
-            self.insert(&if posing { format!("plugin.{key}") } else { key }, value);
+            self.insert(if posing { audit_key(&format!("plugin.{key}")) } else { key }, value);
         }
     }
 
     /// A key that is taken by another value gets a number, so that neither is lost.
-    fn insert(&mut self, key: &str, value: &str) {
+    fn insert(&mut self, wanted: String, value: &str) {
         let value = &value[..value.floor_char_boundary(VALUE_BYTES)];
-        let wanted = audit_key(key);
-        let numbered = (2..).map(|n| format!("{}.{n}", &wanted[..wanted.len().min(KEY_BYTES - 4)]));
-        let mut keys = std::iter::once(wanted.clone()).chain(numbered);
-        if let Some(key) =
-            keys.find(|key| self.annotations.get(key).is_none_or(|held| held == value))
-        {
-            self.annotations.insert(key, value.to_owned());
-        }
+        let is_free = |key: &String| self.annotations.get(key).is_none_or(|held| held == value);
+        let stem = &wanted[..wanted.len().min(KEY_BYTES - 4)];
+        let numbered = || (2..).map(|n| format!("{stem}.{n}")).find(is_free);
+        let other = if is_free(&wanted) { None } else { numbered() };
+        self.annotations.insert(other.unwrap_or(wanted), value.to_owned());
     }
 
     /// The warnings that fit, the host's first.
@@ -93,11 +95,10 @@ fn one_line(text: &str) -> String {
 fn audit_key(key: &str) -> String {
     let loose = |c: char| !c.is_ascii_alphanumeric();
     let kept = |c: char| if !loose(c) || "-_.".contains(c) { c } else { '-' };
-    let key: String = key.trim_start_matches(loose).chars().take(KEY_BYTES).map(kept).collect();
-    match key.trim_end_matches(loose) {
-        "" => "annotation".to_owned(),
-        key => key.to_owned(),
-    }
+    let mut name = String::with_capacity(KEY_BYTES);
+    name.extend(key.trim_start_matches(loose).chars().take(KEY_BYTES).map(kept));
+    name.truncate(name.trim_end_matches(loose).len());
+    if name.is_empty() { "annotation".to_owned() } else { name }
 }
 
 #[cfg(test)]

@@ -27,6 +27,15 @@ impl Decision {
         message.truncate(message.floor_char_boundary(crate::limits::DENIAL_BYTES));
         Self::Deny { code, message }
     }
+
+    /// Its place among allowed, mutated, denied and error.
+    pub fn index(&self) -> usize {
+        match self {
+            Self::Allow(patch) => usize::from(patch.is_some()),
+            Self::Deny { .. } => 2,
+            Self::Error(_) => 3,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -61,8 +70,14 @@ impl Reply {
             out.push_str(&format!(r#","warnings":{}"#, serde_json::json!(warnings)));
         }
         let annotations = self.notes.audit_annotations();
+        for (index, (key, value)) in annotations.iter().enumerate() {
+            out.push_str(if index == 0 { r#","auditAnnotations":{"# } else { "," });
+            write_string(&mut out, key);
+            out.push(':');
+            write_string(&mut out, value);
+        }
         if !annotations.is_empty() {
-            out.push_str(&format!(r#","auditAnnotations":{}"#, serde_json::json!(annotations)));
+            out.push('}');
         }
         out.push_str("}}");
         Ok(out)

@@ -6,6 +6,7 @@ mod bundled;
 mod chart;
 mod demo;
 mod dist;
+mod explain;
 mod guard;
 mod kubewarden;
 mod lockout;

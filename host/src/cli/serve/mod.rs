@@ -75,7 +75,8 @@ fn address(text: &str) -> anyhow::Result<SocketAddr> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let _flush = args.logging.start();
+    let state = ServerState::new();
+    let _flush = args.logging.start(&mut state.registry.lock());
     args.memory.log();
     let signals = shutdown::Signals::listen()?;
     let (config_trigger, tls_trigger) = (Trigger::listen()?, Trigger::listen()?);
@@ -89,7 +90,6 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         None => Schemas::defined_by(&args.source.read_objects()?),
     };
     let clock = client.clone().map(ServerClock::new);
-    let state = ServerState::new();
     let outcomes = Outcomes::new(&state);
     let member = membership
         .map(|options| Membership::new(options, client.zip(clock.clone()), &state))

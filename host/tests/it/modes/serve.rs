@@ -30,7 +30,10 @@ async fn a_warning_plugin_says_what_it_would_do_and_never_denies_or_patches() {
     assert!(warnings[2].starts_with("wadmit: plugin broken failed (error)") && warnings.len() == 3);
     assert_eq!(
         reply.response()["auditAnnotations"],
-        json!({"wadmit.warn.denier": "denied", "wadmit.warn.changer": "mutated", "wadmit.warn.broken": "failed"})
+        json!({
+            "wadmit.warn.denier": "denied", "wadmit.warn.changer": "mutated", "wadmit.warn.broken": "failed",
+            "wadmit.mutated.parrot": "/spec/hostname",
+        })
     );
     let metrics = host.metrics().await;
     assert_eq!(metrics.sum("wadmit_warn_verdicts_total", &[]), 4.0);

@@ -76,7 +76,10 @@ async fn denial(runtime: &Runtime, old: &Value, new: &Value, stage: Stage) -> St
     let transition = Transition { served: served.clone(), versions: order.map(version).into() };
     let review = Review::create(merged(pod("web"), json!({"spec": {"priority": 3}})));
     let request = Arc::new(Request::parse(review.0.to_string().into_bytes()).unwrap());
-    match transition.admit(request, &served.memory.account(), served.deadline(None)).await.decision
+    match transition
+        .admit(Default::default(), request, &served.memory.account(), served.deadline(None))
+        .await
+        .decision
     {
         Decision::Allow(_) => String::new(),
         Decision::Deny { message, .. } => message,

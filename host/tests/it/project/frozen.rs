@@ -13,6 +13,10 @@ fn frozen(name: &str) -> PathBuf {
     repo("host/tests/data/frozen").join(name)
 }
 
+fn lines<const N: usize>(names: [&str; N]) -> String {
+    names.map(|name| fs::read_to_string(frozen(name)).unwrap()).concat()
+}
+
 fn site() -> Site {
     let site = Site::empty();
     for name in ["config-v1.yaml", "cases-v1.yaml"] {
@@ -132,7 +136,7 @@ async fn a_version_1_guest_is_served_with_the_same_routes_and_metrics() {
     );
     assert_eq!(
         (reply.warnings(), reply.response()["auditAnnotations"].take()),
-        (vec!["hello".into()], json!({"a": "b"}))
+        (vec!["hello".into()], json!({"a": "b", "wadmit.mutated.guest": "/spec/hostname"}))
     );
     assert_eq!(host.wait_for_log("plugin log").await["text"], "\"nginx:1.27\"");
 
@@ -140,7 +144,7 @@ async fn a_version_1_guest_is_served_with_the_same_routes_and_metrics() {
         assert_eq!(host.admin(route).await.status, 200);
     }
     let metrics = host.metrics().await;
-    for line in fs::read_to_string(frozen("metrics-v1.txt")).unwrap().lines() {
+    for line in lines(["metrics-v1.txt", "metrics-v1-records.txt"]).lines() {
         let mut words = line.split(' ');
         let name = words.next().unwrap();
         let sample = metrics.samples.iter().find(|sample| sample.name == name);
@@ -153,7 +157,7 @@ async fn a_version_1_guest_is_served_with_the_same_routes_and_metrics() {
 
 #[test]
 fn the_released_flags_are_all_there() {
-    for line in fs::read_to_string(frozen("flags-v1.txt")).unwrap().lines() {
+    for line in lines(["flags-v1.txt", "flags-v1-records.txt"]).lines() {
         let (flags, command): (Vec<_>, Vec<_>) =
             line.split(' ').partition(|word| word.starts_with("--"));
         let help = wadmit(command).arg("--help").run().ok().stdout;

@@ -34,7 +34,10 @@ async fn each_plugin_sees_the_guarded_object_of_the_one_before() {
         edited.warnings(),
         ["wadmit: dropped removals by plugin a: /spec/containers/0/image"]
     );
-    let noted = json!({"wadmit.dropped-removals.a": "/spec/containers/0/image"});
+    let noted = json!({
+        "wadmit.dropped-removals.a": "/spec/containers/0/image",
+        "wadmit.mutated.a": "/spec/volumes/0", "wadmit.mutated.b": "/spec/volumes/1/emptyDir/sizeLimit",
+    });
     assert_eq!(edited.response()["auditAnnotations"], noted);
     assert_eq!(host.wait_for_log("removals dropped").await["paths"], "/spec/containers/0/image");
     assert_eq!(host.metrics().await.sum("wadmit_dropped_removals_total", &[("plugin", "a")]), 1.0);
@@ -56,7 +59,12 @@ async fn changes_that_undo_each_other_send_no_patch() {
     let chain = [patching("a", image("other")), patching("b", image("nginx:1.27"))];
     let host = Host::with(config([webhook("/p", chain)])).start().await;
     let response = host.admit("/p", &Review::create(pod("web"))).await.response();
-    assert_eq!(response, json!({"uid": response["uid"], "allowed": true}));
+    let image = "/spec/containers/0/image";
+    let noted = json!({"wadmit.mutated.a": image, "wadmit.mutated.b": image});
+    assert_eq!(
+        response,
+        json!({"uid": response["uid"], "allowed": true, "auditAnnotations": noted})
+    );
 }
 
 #[tokio::test]
@@ -117,7 +125,11 @@ async fn a_shadow_plugin_is_reported_but_leaves_no_trace_in_the_reply() {
     let host = Host::with(config([webhook("/p", chain)])).start().await;
     let reply = host.admit("/p", &Review::create(pod("web"))).await;
     assert_eq!(reply.patch().unwrap(), setting("hostname")["patch"]);
-    assert!(reply.warnings().is_empty() && reply.response()["auditAnnotations"].is_null());
+    assert!(reply.warnings().is_empty());
+    assert_eq!(
+        reply.response()["auditAnnotations"],
+        json!({"wadmit.mutated.real": "/spec/hostname"})
+    );
     for name in ["denied", "mutated", "failed", "allowed"] {
         eventually("the shadow's verdict", async || {
             let labels = [("plugin", name), ("verdict", name)];

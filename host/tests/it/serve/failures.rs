@@ -38,7 +38,8 @@ async fn fails_as(host: &Host, script: Value, cause: &str) {
         matches!(&allowed.warnings()[..], [only] if only.contains(&named)),
         "{script}: {allowed:?}"
     );
-    assert_eq!(allowed.response()["auditAnnotations"], json!({"wadmit.failure.first": cause}));
+    let noted = json!({"wadmit.failure.first": cause, "wadmit.mutated.marker": "/spec/hostname"});
+    assert_eq!(allowed.response()["auditAnnotations"], noted);
 
     let denied = host.admit("/deny", &review).await;
     assert!(denied.denial().contains(&named), "{script}: {denied:?}");

@@ -90,7 +90,11 @@ async fn nothing_that_may_come_from_a_secret_is_logged_or_shown() {
     host.admit("/shadow", &Review::create(with_script(secret, json!({"deny": "hunter2"})))).await;
     host.wait_for_log("plugin denied").await;
     eventually("every failure in the log", async || {
-        let failures = host.logs().iter().filter(|line| line["withheld"] == true).count();
+        let failures = host
+            .logs()
+            .iter()
+            .filter(|line| line["withheld"] == true && line["message"] == "plugin failed")
+            .count();
         if failures == scripts.len() * targets.len() { Ok(()) } else { Err(failures) }
     })
     .await;

@@ -10,8 +10,10 @@ mod lifecycle;
 mod logs;
 mod memory;
 mod protocol;
+mod records;
 mod sizes;
 mod startup;
+mod traces;
 mod validation;
 mod version;
 

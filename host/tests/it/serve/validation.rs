@@ -51,7 +51,11 @@ async fn an_unrepaired_change_fails_its_own_plugin_and_the_others_never_depend_o
     let reply = host.admit("/around", &review).await;
     let others = json!({"spec": {"hostname": "set", "subdomain": "set"}});
     assert_eq!(reply.object(), merged(pod("web"), others));
-    assert_eq!(reply.response()["auditAnnotations"], json!({"wadmit.failure.inject": "bad_patch"}));
+    let noted = json!({
+        "wadmit.failure.inject": "bad_patch",
+        "wadmit.mutated.before": "/spec/hostname", "wadmit.mutated.after": "/spec/subdomain",
+    });
+    assert_eq!(reply.response()["auditAnnotations"], noted);
     assert!(reply.warnings().contains(&r#""absent""#.into()), "{reply:?}");
     let logged = host.wait_for_log("plugin failed").await;
     assert!(logged.to_string().contains("/spec/containers/1/image"), "{logged}");
@@ -89,7 +93,8 @@ async fn a_plugin_that_timed_out_is_not_run_again_after_a_rollback() {
     let host = Host::with(config([webhook("/p", chain)])).start().await;
     let reply = host.admit("/p", &Review::create(pod("web"))).await;
     let failures = json!({"wadmit.failure.inject": "bad_patch", "wadmit.failure.hangs": "timeout"});
-    assert_eq!(reply.response()["auditAnnotations"], failures);
+    let changed = json!({"wadmit.mutated.after": "/spec/subdomain"});
+    assert_eq!(reply.response()["auditAnnotations"], merged(failures, changed));
     let metrics = host.metrics().await;
     let calls = |name| metrics.sum("wadmit_plugin_duration_seconds_count", &[("plugin", name)]);
     assert_eq!([calls("hangs"), calls("after")], [1.0, 2.0]);

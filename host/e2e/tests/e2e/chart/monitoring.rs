@@ -96,13 +96,24 @@ async fn every_panel_and_alert_reads_metrics_that_the_host_exports() {
     let ns = Cluster::shared().await.namespace().await;
     let plugin = merged(scripted(json!({})), json!({"lookups": ["nodes"]}));
     let shadow = merged(scripted(json!({})), json!({"name": "shadow", "mode": "shadow"}));
-    let values = json!({"config": config([idle_webhook("/a", [plugin, shadow])]), "extraArgs": ["--settle-time=0s"]});
+    let until = |mode, days: i64| {
+        let until = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
+        json!({"namespaceSelector": {"matchLabels": {"a": "b"}}, "mode": mode, "reason": "r", "until": until})
+    };
+    let overrides = [until("skip", -1), until("skip", 13), until("enforce", 15)];
+    let warning = json!({"name": "warning", "mode": "warn", "overrides": overrides});
+    let warning = merged(scripted(json!({})), warning);
+    let values = json!({"config": config([idle_webhook("/a", [plugin, shadow, warning])]), "extraArgs": ["--settle-time=0s"]});
     let release = Release::install(&ns, &unique("wadmit"), values).await;
     release.upload("scripted.wasm", &guest("scripted")).await;
     let host = release.replica("wadmit-0").await.start().await;
     let prometheus = Prometheus::scraping(&host);
     prometheus.has_data("wadmit_failures_total", &Value::Null).await;
-    prometheus.raises(&["WadmitOneReplica"]).await;
+    prometheus.raises(&["WadmitExceptionEnded", "WadmitExceptionEnding", "WadmitOneReplica"]).await;
+    for (alert, index) in [("WadmitExceptionEnded", "0"), ("WadmitExceptionEnding", "1")] {
+        let raised = prometheus.query(&format!("ALERTS{{alertname={alert:?}}}")).await.unwrap();
+        assert!(matches!(&raised[..], [only] if only["override"] == index), "{raised:?}");
+    }
 
     // Its certificate is for its Service's name.
     let client =
@@ -118,10 +129,13 @@ async fn every_panel_and_alert_reads_metrics_that_the_host_exports() {
     host.site.write("config/config.yaml", "version: [");
     prometheus
         .raises(&[
+            "WadmitExceptionEnded",
+            "WadmitExceptionEnding",
             "WadmitOneReplica",
             "WadmitPluginFailing",
             "WadmitReloadFailing",
             "WadmitRemovalsDropped",
+            "WadmitTrialPluginFailing",
         ])
         .await;
 

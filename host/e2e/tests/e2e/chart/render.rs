@@ -233,6 +233,28 @@ fn a_lone_replica_is_never_stopped_before_its_successor_is_up() {
 }
 
 #[test]
+fn tracing_and_the_rate_of_records_reach_the_pod_only_when_they_are_set() {
+    let container = |values| pod_spec(values)["containers"][0].take();
+    let plain = container(json!({})).to_string();
+    assert!(!["otlp", "OTEL", "records"].iter().any(|it| plain.contains(it)), "{plain}");
+
+    let own = json!({"name": "OTEL_RESOURCE_ATTRIBUTES", "value": "a=b"});
+    let set = container(json!({
+        "maxDecisionRecords": 1_000_000, "extraEnv": [own],
+        "tracing": {"endpoint": "http://[::1]:4318", "sampleRatio": 0},
+    }));
+    for arg in ["--max-decision-records=1000000", "--otlp-endpoint=http://[::1]:4318"] {
+        assert!(set["args"].as_array().unwrap().contains(&arg.into()), "{set}");
+    }
+    let sampler = json!({"name": "OTEL_TRACES_SAMPLER", "value": "parentbased_traceidratio"});
+    let ratio = json!({"name": "OTEL_TRACES_SAMPLER_ARG", "value": "0"});
+    assert_eq!(set["env"].as_array().unwrap()[1..], [sampler, ratio, own]);
+    let named = container(json!({"tracing": {"endpoint": "http://collector:4318"}}));
+    assert_eq!(named["env"][1]["value"], "k8s.namespace.name=default,k8s.pod.name=$(POD_NAME)");
+    template(&json!({"tracing": {"endpoint": "collector:4317"}})).run().refused("endpoint");
+}
+
+#[test]
 fn extra_variables_follow_the_charts_own() {
     let env = &pod_spec(every_option())["containers"][0]["env"];
     assert_eq!((&env[0]["name"], &env[1]), (&json!("POD_NAME"), &every_option()["extraEnv"][0]));
