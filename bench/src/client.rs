@@ -11,8 +11,6 @@ use tokio::{
     time::timeout,
 };
 
-use crate::server::Server;
-
 /// The outcome of a call that got what it should.
 pub const RIGHT: &str = "right";
 
@@ -117,6 +115,13 @@ impl Expected {
 trait Stream: AsyncRead + AsyncWrite + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
 
+/// Where a server listens.
+pub struct Endpoint {
+    pub port: u16,
+    pub admin_port: u16,
+    pub tls: tokio_rustls::TlsConnector,
+}
+
 pub struct Connection {
     stream: Box<dyn Stream>,
     /// The last reply, and what its head said.
@@ -141,12 +146,12 @@ impl Connection {
         Self { stream: Box::new(stream), buffer: Vec::with_capacity(4096), head: Head::default() }
     }
 
-    pub async fn open(server: &Server) -> anyhow::Result<Self> {
+    pub async fn open(server: &Endpoint) -> anyhow::Result<Self> {
         let stream = connect(server.port).await?;
         Ok(Self::over(server.tls.connect("localhost".try_into()?, stream).await?))
     }
 
-    pub async fn admin(server: &Server) -> anyhow::Result<Self> {
+    pub async fn admin(server: &Endpoint) -> anyhow::Result<Self> {
         Ok(Self::over(connect(server.admin_port).await?))
     }
 
@@ -170,7 +175,7 @@ impl Connection {
     /// of the ways in which an overloaded host may shed it. Any other reply is an error.
     pub async fn send(
         kept: &mut Option<Self>,
-        server: &Server,
+        server: &Endpoint,
         call: &Call,
     ) -> anyhow::Result<&'static str> {
         let exchange = async {

@@ -6,14 +6,11 @@ use crate::{
     chart,
     client::Call,
     load,
-    report::{self, Footprint, Row},
+    report::{self, Footprint, RATE, Row},
     server::Server,
     site::Site,
     work::{self, config, mirrored, webhook},
 };
-
-/// Calls a second for latency: well within what every server here can do.
-pub const RATE: u32 = 500;
 
 #[derive(clap::Args)]
 pub struct Args {

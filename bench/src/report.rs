@@ -1,9 +1,9 @@
 //! The medians of all rounds, as Markdown tables.
 
-use crate::{
-    compare::RATE,
-    load::{Latency, Throughput, quantile},
-};
+use crate::load::{Latency, Throughput, quantile};
+
+/// Calls a second for latency: well within what every server here can do.
+pub const RATE: u32 = 500;
 
 pub const FLOOR: &str = "axum and rustls";
 pub const WADMIT: &str = "wadmit";

@@ -10,10 +10,9 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
-use tokio_rustls::TlsConnector;
 
 use crate::{
-    client::{Call, Connection},
+    client::{Call, Connection, Endpoint},
     container::Container,
     site::{Site, repo},
 };
@@ -24,11 +23,17 @@ pub struct Server {
     container: Option<Container>,
     /// The name of its config file in the site, if it has one.
     pub config: String,
-    pub port: u16,
-    pub admin_port: u16,
-    pub tls: TlsConnector,
+    endpoint: Endpoint,
     /// From the start of the process to its first right answer.
     pub start_time: Duration,
+}
+
+impl std::ops::Deref for Server {
+    type Target = Endpoint;
+
+    fn deref(&self) -> &Endpoint {
+        &self.endpoint
+    }
 }
 
 fn free_ports() -> std::io::Result<[u16; 2]> {
@@ -145,9 +150,7 @@ impl Server {
             pid,
             container,
             config,
-            port,
-            admin_port,
-            tls: site.tls.clone(),
+            endpoint: Endpoint { port, admin_port, tls: site.tls.clone() },
             start_time: Duration::ZERO,
         };
         loop {

@@ -2,17 +2,6 @@
 
 use std::{fmt, panic::Location};
 
-/// What a plugin returns: a [`Verdict`](crate::Verdict), or why it could not reach one.
-///
-/// ```
-/// # use wadmit_sdk::*;
-/// fn admit(request: &Request, _: &NoSettings) -> Result {
-///     let limit: u32 = request.object().label("limit").ok_or("no limit label")?.parse()?;
-///     if limit > 10 { deny("the limit is at most 10") } else { allow() }
-/// }
-/// ```
-pub type Result<T = crate::Verdict, E = Error> = std::result::Result<T, E>;
-
 /// A failure, with the place in the plugin where it arose.
 ///
 /// It is not a denial: the host logs it and follows the plugin's `onFailure`. Any error type and

@@ -64,7 +64,7 @@ pub use k8s_openapi;
 pub use serde_json::{Value, json};
 
 pub use crate::{
-    error::{Error, Result},
+    error::Error,
     field::{Field, Key, Owner},
     host::Level,
     image::Image,
@@ -76,7 +76,7 @@ pub use crate::{
     request::{Operation, Request},
     selector::Selector,
     settings::{NoSettings, or_default},
-    verdict::{Verdict, allow, deny, deny_with_code},
+    verdict::{Result, Verdict, allow, deny, deny_with_code},
 };
 
 /// What the host shares with plugins, so that both read the same syntax. Not a public interface.

@@ -85,6 +85,19 @@ pub(crate) type Found<T> = Result<T, LookupError>;
 #[derive(Clone, Copy)]
 pub struct Lookup<'r>(pub(crate) &'r Request);
 
+impl Request {
+    /// Reads from the cluster or a registry, within the plugin's grants.
+    ///
+    /// ```
+    /// # use wadmit_sdk::{*, testing::Test};
+    /// # let request = Test::create(json!({})).request();
+    /// assert_eq!(request.lookup().node("gone").unwrap_err().miss, Miss::NotFound);
+    /// ```
+    pub fn lookup(&self) -> Lookup<'_> {
+        Lookup(self)
+    }
+}
+
 impl<'r> Lookup<'r> {
     /// One object. `resource` is spelled as in the grant: `configmaps`, `rayjobs.ray.io`.
     ///

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::host::{Host, Level};
 use crate::tree::{Id, ROOT, Tree};
-use crate::{Field, Lookup, Result, Verdict, text};
+use crate::{Field, Result, Verdict, text};
 
 /// What is being done to the object.
 ///
@@ -221,17 +221,6 @@ impl Request {
                     .and_then(|name| self.old_object().container(name))
                     .is_none()
         })
-    }
-
-    /// Reads from the cluster or a registry, within the plugin's grants.
-    ///
-    /// ```
-    /// # use wadmit_sdk::{*, testing::Test};
-    /// # let request = Test::create(json!({})).request();
-    /// assert_eq!(request.lookup().node("gone").unwrap_err().miss, Miss::NotFound);
-    /// ```
-    pub fn lookup(&self) -> Lookup<'_> {
-        Lookup(self)
     }
 
     /// The time. `SystemTime::now` panics in WebAssembly.

@@ -1,6 +1,17 @@
 //! A plugin's decision.
 
-use crate::Result;
+use crate::Error;
+
+/// What a plugin returns: a [`Verdict`], or why it could not reach one.
+///
+/// ```
+/// # use wadmit_sdk::*;
+/// fn admit(request: &Request, _: &NoSettings) -> Result {
+///     let limit: u32 = request.object().label("limit").ok_or("no limit label")?.parse()?;
+///     if limit > 10 { deny("the limit is at most 10") } else { allow() }
+/// }
+/// ```
+pub type Result<T = Verdict, E = Error> = std::result::Result<T, E>;
 
 /// A decision, made by [`allow`] or [`deny`].
 ///

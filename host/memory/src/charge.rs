@@ -7,8 +7,9 @@ use tokio::{
 
 use crate::{
     account::Account,
-    ledger::{Budget, State},
+    budget::{Budget, State},
     purpose::Purpose,
+    queue::Exhausted,
 };
 
 /// An amount of memory that its owner may use. It is given back when this is dropped.
@@ -16,18 +17,6 @@ pub struct Charge {
     account: Account,
     purpose: Purpose,
     bytes: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Exhausted {
-    #[error(
-        "it needs {} MiB, and the host's memory limit leaves it {} MiB; raise the limit",
-        .needed.div_ceil(1 << 20),
-        .room >> 20
-    )]
-    TooLarge { needed: usize, room: usize },
-    #[error("other work holds all the memory that the host's limit leaves")]
-    Busy,
 }
 
 impl Budget {
@@ -73,7 +62,7 @@ impl Charge {
         }
         let queued = {
             let State { ledger, queue } = &mut *self.account.0.budget.state.lock();
-            queue.ask(ledger, &self.account, self.purpose, more)?
+            queue.ask(ledger, &self.account.0, self.purpose, more)?
         };
         let Some((ticket, granted)) = queued else {
             self.bytes = bytes;
@@ -93,11 +82,15 @@ impl Charge {
         if let Some(more @ 1..) = bytes.checked_sub(self.bytes) {
             let holder = &self.account.0;
             let State { ledger, queue } = &mut *holder.budget.state.lock();
-            if !ledger.fits(holder.priority(ledger, self.purpose, more), self.purpose, more) {
+            if !ledger.fits(
+                holder.holdings.priority(ledger, self.purpose, more),
+                self.purpose,
+                more,
+            ) {
                 queue.refusals += 1;
                 return Err(Exhausted::Busy);
             }
-            holder.add(ledger, self.purpose, more);
+            holder.holdings.add(ledger, self.purpose, more);
             self.bytes = bytes;
         }
         Ok(())
@@ -109,10 +102,14 @@ impl Charge {
         let holder = &self.account.0;
         let before = std::mem::replace(&mut self.bytes, bytes);
         if bytes > before {
-            holder.add(&mut holder.budget.state.lock().ledger, self.purpose, bytes - before);
+            holder.holdings.add(
+                &mut holder.budget.state.lock().ledger,
+                self.purpose,
+                bytes - before,
+            );
         } else if bytes < before {
             let State { ledger, queue } = &mut *holder.budget.state.lock();
-            holder.remove(ledger, self.purpose, before - bytes);
+            holder.holdings.remove(ledger, self.purpose, before - bytes);
             queue.grant(ledger);
         }
     }
@@ -126,8 +123,8 @@ impl Charge {
     pub fn keep_results(mut self, bytes: usize) {
         let holder = &self.account.0;
         let State { ledger, queue } = &mut *holder.budget.state.lock();
-        holder.remove(ledger, self.purpose, std::mem::take(&mut self.bytes));
-        holder.add(ledger, Purpose::Objects, bytes);
+        holder.holdings.remove(ledger, self.purpose, std::mem::take(&mut self.bytes));
+        holder.holdings.add(ledger, Purpose::Objects, bytes);
         queue.grant(ledger);
     }
 }

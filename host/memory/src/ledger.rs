@@ -3,18 +3,10 @@
 //! The room is what the limit leaves once lasting and measured memory are taken off. Large
 //! requests may fill part of it and small ones more. The rest is a reserve that paths share equally.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-
-use parking_lot::Mutex;
-
 use crate::{
     MIB,
     purpose::{Amounts, Purpose},
-    queue::Queue,
 };
-
-/// Far above any machine's memory, and far from overflowing.
-const UNLIMITED: usize = usize::MAX / 16;
 
 /// The reserve that a path needs: an instance of a small plugin, with its request.
 const PATH_RESERVE_BYTES: usize = 3 * MIB;
@@ -22,19 +14,8 @@ const PATH_RESERVE_BYTES: usize = 3 * MIB;
 /// Under a limit too low for the modules and caches, small requests are still answered.
 const LEAST_ROOM_BYTES: usize = 8 * MIB;
 
-pub struct Budget {
-    limit: AtomicUsize,
-    pub(crate) accounts_opened: AtomicU64,
-    pub(crate) state: Mutex<State>,
-}
-
-pub(crate) struct State {
-    pub ledger: Ledger,
-    pub queue: Queue,
-}
-
 pub(crate) struct Ledger {
-    limit: usize,
+    pub limit: usize,
     /// Resident memory that nothing is charged for.
     pub overhead: usize,
     pub charged: Amounts,
@@ -51,47 +32,6 @@ pub(crate) enum Priority {
     Small,
     Large,
     Shadow,
-}
-
-/// A budget at one moment, for metrics.
-pub struct Usage {
-    pub charged: [(Purpose, usize); Purpose::ALL.len()],
-    pub overhead: usize,
-    pub waiting: usize,
-    pub waits: u64,
-    pub refusals: u64,
-}
-
-impl Budget {
-    pub(crate) const fn unlimited() -> Self {
-        let charged = Amounts([0; Purpose::ALL.len()]);
-        let ledger = Ledger { limit: UNLIMITED, overhead: 0, charged, paths: 0 };
-        Self {
-            limit: AtomicUsize::new(UNLIMITED),
-            accounts_opened: AtomicU64::new(0),
-            state: Mutex::new(State { ledger, queue: Queue::new() }),
-        }
-    }
-
-    pub(crate) fn set_limit(&self, bytes: usize) {
-        self.limit.store(bytes.min(UNLIMITED), Relaxed);
-        self.state.lock().ledger.limit = self.limit();
-    }
-
-    pub fn limit(&self) -> usize {
-        self.limit.load(Relaxed)
-    }
-
-    pub fn usage(&self) -> Usage {
-        let State { ledger, queue } = &*self.state.lock();
-        Usage {
-            charged: Purpose::ALL.map(|purpose| (purpose, ledger.charged.of(&[purpose]))),
-            overhead: ledger.overhead,
-            waiting: queue.waiters.len(),
-            waits: queue.waits,
-            refusals: queue.refusals,
-        }
-    }
 }
 
 impl Ledger {

@@ -8,8 +8,10 @@
 
 mod account;
 pub mod allocator;
+mod budget;
 mod cgroup;
 mod charge;
+mod holdings;
 mod ledger;
 mod monitor;
 mod purpose;
@@ -20,10 +22,11 @@ mod tests;
 use std::num::NonZero;
 
 pub use account::{Account, Idle, PathShare};
+pub use budget::{Budget, Usage};
 pub use cgroup::cgroup_limit;
-pub use charge::{Charge, Exhausted};
-pub use ledger::{Budget, Usage};
+pub use charge::Charge;
 pub use purpose::Purpose;
+pub use queue::Exhausted;
 
 const MIB: usize = 1 << 20;
 

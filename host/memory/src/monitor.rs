@@ -4,7 +4,7 @@ use std::{io, time::Duration};
 
 use crate::{
     allocator,
-    ledger::{Budget, State},
+    budget::{Budget, State},
 };
 
 const BUSY_PERIOD: Duration = Duration::from_millis(20);

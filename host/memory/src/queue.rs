@@ -3,13 +3,12 @@
 //! A request waits while it holds its body and perhaps an instance, so waiters can hold all that
 //! each other need. The first in line then keeps its place, and the greediest of the others fail.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use tokio::{sync::oneshot, time::Instant};
 
 use crate::{
-    account::Account,
-    charge::Exhausted,
+    holdings::Holdings,
     ledger::{Ledger, Priority},
     purpose::Purpose,
 };
@@ -25,6 +24,23 @@ const STALLED_FOR_LARGE: Duration = Duration::from_secs(2);
 /// Requests that may wait outside a plugin's call, which has its own bound. Each holds a connection.
 const MOST_WAITING_REQUESTS: usize = 128;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Exhausted {
+    #[error(
+        "it needs {} MiB, and the host's memory limit leaves it {} MiB; raise the limit",
+        .needed.div_ceil(1 << 20),
+        .room >> 20
+    )]
+    TooLarge { needed: usize, room: usize },
+    #[error("other work holds all the memory that the host's limit leaves")]
+    Busy,
+}
+
+/// An account, as far as the queue knows it.
+pub(crate) trait Asker: Send + Sync {
+    fn holdings(&self) -> &Holdings;
+}
+
 type Evict = Box<dyn FnOnce() + Send>;
 
 pub(crate) struct Queue {
@@ -39,7 +55,7 @@ pub(crate) struct Queue {
 pub(crate) struct Waiter {
     ticket: u64,
     /// Never the last clone, whose drop would take the lock: the waiting charge has one.
-    account: Account,
+    account: Arc<dyn Asker>,
     purpose: Purpose,
     more: usize,
     since: Instant,
@@ -49,12 +65,16 @@ pub(crate) struct Waiter {
 
 impl Waiter {
     fn priority(&self, ledger: &Ledger) -> Priority {
-        self.account.0.priority(ledger, self.purpose, self.more)
+        self.account.holdings().priority(ledger, self.purpose, self.more)
     }
 
     /// Lower is served first: the path that holds least, and on it the oldest request.
     fn rank(&self, ledger: &Ledger) -> (Priority, usize, u64) {
-        (self.priority(ledger), self.account.0.path_total(), self.account.0.number)
+        (
+            self.priority(ledger),
+            self.account.holdings().path_total(),
+            self.account.holdings().number,
+        )
     }
 
     fn is_large(&self, ledger: &Ledger) -> bool {
@@ -76,18 +96,18 @@ impl Waiter {
 /// Whether `account` could have `more` if all other work ended.
 fn could_fit(
     ledger: &Ledger,
-    account: &Account,
+    account: &Holdings,
     purpose: Purpose,
     more: usize,
 ) -> Result<(), Exhausted> {
-    let best = match account.0.priority(ledger, purpose, more) {
+    let best = match account.priority(ledger, purpose, more) {
         // A small request comes into its path's reserve when the path's others end.
         Priority::Small => Priority::Reserved,
         priority => priority,
     };
     let is_body = purpose == Purpose::Bodies;
     let room = if is_body { ledger.bodies_ceiling(best) } else { ledger.ceiling(best) };
-    let needed = account.0.total() + more;
+    let needed = account.total() + more;
     if needed > room { Err(Exhausted::TooLarge { needed, room }) } else { Ok(()) }
 }
 
@@ -100,17 +120,17 @@ impl Queue {
     pub fn ask(
         &mut self,
         ledger: &mut Ledger,
-        account: &Account,
+        account: &Arc<impl Asker + 'static>,
         purpose: Purpose,
         more: usize,
     ) -> Result<Option<(u64, oneshot::Receiver<()>)>, Exhausted> {
-        let priority = account.0.priority(ledger, purpose, more);
+        let priority = account.holdings().priority(ledger, purpose, more);
         let may_pass = priority == Priority::Reserved || self.waiters.is_empty();
         if may_pass && ledger.fits(priority, purpose, more) {
-            account.0.add(ledger, purpose, more);
+            account.holdings().add(ledger, purpose, more);
             return Ok(None);
         }
-        could_fit(ledger, account, purpose, more).inspect_err(|_| self.refusals += 1)?;
+        could_fit(ledger, account.holdings(), purpose, more).inspect_err(|_| self.refusals += 1)?;
         self.tickets += 1;
         let (ticket, account, (granted, signal)) =
             (self.tickets, account.clone(), oneshot::channel());
@@ -158,7 +178,7 @@ impl Queue {
             && let Some(at) = self.next(ledger)
         {
             let Waiter { account, purpose, more, granted, .. } = self.waiters.swap_remove(at);
-            account.0.add(ledger, purpose, more);
+            account.holdings().add(ledger, purpose, more);
             // A waiter leaves the queue before it stops listening.
             _ = granted.send(());
         }
@@ -173,7 +193,7 @@ impl Queue {
             let (priority, _, number) = waiter.rank(ledger);
             let mut ahead = first_work.iter().chain(first_body.iter().filter(|_| waiter.is_body()));
             let is_held_up = |first: &&Waiter| {
-                first.account.0.number < number
+                first.account.holdings().number < number
                     && first.priority(ledger) <= priority
                     && !first.waits_for_other_loads(ledger)
             };
@@ -198,8 +218,9 @@ impl Queue {
     /// that wait here.
     pub fn break_deadlock(&mut self, ledger: &mut Ledger) {
         // The room shrinks as modules and caches grow.
-        let never_fits =
-            |it: &mut Waiter| could_fit(ledger, &it.account, it.purpose, it.more).is_err();
+        let never_fits = |it: &mut Waiter| {
+            could_fit(ledger, it.account.holdings(), it.purpose, it.more).is_err()
+        };
         self.refusals += self.waiters.extract_if(.., never_fits).count() as u64;
         let lines = [(false, false), (false, true), (true, false), (true, true)];
         let victims = lines.into_iter().find_map(|(large, body)| {
@@ -215,7 +236,7 @@ impl Queue {
 
     fn victims(&self, ledger: &Ledger, first: &Waiter) -> Vec<u64> {
         let waiting = |purposes: &[Purpose]| -> usize {
-            self.waiters.iter().map(|waiter| waiter.account.0.held(purposes)).sum()
+            self.waiters.iter().map(|waiter| waiter.account.holdings().held(purposes)).sum()
         };
         let priority = first.priority(ledger);
         let running = ledger.charged.of(&Purpose::WORK).saturating_sub(waiting(&Purpose::WORK));
@@ -227,7 +248,7 @@ impl Queue {
         }
         let others = self.waiters.iter().filter(|other| other.ticket != first.ticket);
         let mut others: Vec<_> = others
-            .map(|other| (other.priority(ledger), other.account.0.total(), other.ticket))
+            .map(|other| (other.priority(ledger), other.account.holdings().total(), other.ticket))
             .filter(|(theirs, held, _)| *theirs >= priority && *held > 0)
             .collect();
         others.sort_unstable();

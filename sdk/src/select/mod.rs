@@ -3,32 +3,20 @@
 
 mod cached;
 mod condition;
+mod error;
 mod field_selector;
 mod fields;
 mod pointer;
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
 pub use cached::Cached;
 pub use condition::Condition;
+pub use error::QueryError;
+use error::Result;
 use field_selector::FieldSelector;
 pub use fields::Fields;
 pub use pointer::{Pointer, Scalar};
-
-/// Why a query cannot be answered.
-#[doc(hidden)]
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct QueryError(String);
-
-impl fmt::Display for QueryError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for QueryError {}
-
-type Result<T> = std::result::Result<T, QueryError>;
 
 /// Which objects a query wants by their fields, and which fields of them.
 #[doc(hidden)]

@@ -1,9 +1,10 @@
 //! The host's stand-in.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use super::{Test, world::World};
+use super::world::World;
 use crate::host::{Host, Level};
 use crate::{Value, json, text};
 
@@ -17,14 +18,14 @@ pub(super) struct Fake {
 }
 
 impl Fake {
-    pub(super) fn start(test: &Test) -> &'static Self {
+    pub(super) fn start(fields: &BTreeMap<String, String>, world: &World) -> &'static Self {
         let fields: Vec<_> =
-            test.fields.iter().map(|(key, value)| format!("{}:{value}", json!(key))).collect();
+            fields.iter().map(|(key, value)| format!("{}:{value}", json!(key))).collect();
         let request = format!("{{{}}}", fields.join(",")).leak();
         let (selected, bytes_read, logs, queries) = Default::default();
         Box::leak(Box::new(Self {
             request,
-            world: test.world.clone(),
+            world: world.clone(),
             selected,
             bytes_read,
             logs,

@@ -284,7 +284,7 @@ impl Test {
     /// assert_eq!(Test::create(json!({"n": 1})).request().object().get("n").i64(), Some(1));
     /// ```
     pub fn request(&self) -> Request {
-        Request::new(Fake::start(self))
+        Request::new(Fake::start(&self.fields, &self.world))
     }
 
     /// Runs the plugin, and runs it again on its own output, as Kubernetes may.
@@ -335,7 +335,7 @@ impl Test {
             Ok(settings) => settings,
             Err(problem) => panic!("the settings are refused: {problem}"),
         };
-        let host = Fake::start(self);
+        let host = Fake::start(&self.fields, &self.world);
         let request = Request::new(host);
         let answer = request.answer(admit(&request, &settings));
         Outcome::new(answer, self, &request, host)
