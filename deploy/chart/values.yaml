@@ -22,6 +22,10 @@ configText: ""
 # Further text files beside the config, by name: a registry's `caFile`, for one. Never modules.
 configFiles: {}
 
+# The files of the teams in the config's `include`, by team and then by name. A team that is not here
+# applies the ConfigMap <name>-team-<team> itself. See docs/teams.md.
+teamFiles: {}
+
 # What is mounted at /modules. Set one at most. With none, it is the ConfigMap <name>-modules,
 # which the chart does not own and which need not exist yet.
 modules:

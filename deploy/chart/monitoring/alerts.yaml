@@ -65,7 +65,7 @@ groups:
           summary: "wadmit keeps closing connections that it cannot serve: {{ $labels.reason }}."
           runbook: docs/runbook.md#wadmitshedding
       - alert: WadmitReloadFailing
-        expr: max by (namespace, what) (wadmit_reload_failing) == 1
+        expr: max by (namespace, what, team) (wadmit_reload_failing) == 1
         for: 5m
         labels: {severity: warning}
         annotations:

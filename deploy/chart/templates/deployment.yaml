@@ -158,6 +158,9 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /config, readOnly: true}
             - {name: modules, mountPath: /modules, readOnly: true}
+            {{- range include "wadmit.teamVolumes" . | fromJsonArray }}
+            - {{ toJson .mount }}
+            {{- end }}
             {{- if .Values.tls.existingSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
             {{- end }}
@@ -179,6 +182,9 @@ spec:
               - configMap: {name: {{ quote . }}, optional: true}
               {{- end }}
           {{- end }}
+        {{- range include "wadmit.teamVolumes" . | fromJsonArray }}
+        - {{ toJson .volume }}
+        {{- end }}
         {{- with .Values.tls.existingSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}

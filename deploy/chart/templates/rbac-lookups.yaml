@@ -2,7 +2,7 @@
 {{- $config := include "wadmit.config" . | fromYaml }}
 {{- with $config.Error }}{{ fail (print "configText is not a YAML map: " .) }}{{ end }}
 {{- $grants := list }}
-{{- range $config.webhooks }}
+{{- range append ($config.webhooks | default list) (dict "plugins" (include "wadmit.ceilings" . | fromJsonArray)) }}
   {{- range .plugins }}
     {{- if not (or $config.modules (contains "/" (toString .module))) }}
       {{- fail (printf "the config needs `modules: /modules`, or the pods will not find %v" .module) }}

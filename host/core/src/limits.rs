@@ -49,6 +49,19 @@ pub const LOOKUP_ANSWER_BYTES: usize = 4 * MIB;
 /// The memory that a YAML file's anchors and aliases may expand to.
 pub const ALIAS_BYTES: usize = 64 * MIB;
 
+/// The same for a team's file.
+pub const TEAM_ALIAS_BYTES: usize = 4 * MIB;
+
+/// One team's files together, as text and also with their aliases expanded.
+pub const TEAM_BYTES: usize = 256 * KIB;
+pub const TEAM_FILES: usize = 64;
+
+/// What one team's files may hold. All teams share the room in a Lease and a webhook configuration.
+pub const TEAM_WEBHOOKS: usize = 64;
+pub const TEAM_PLUGINS: usize = 128;
+pub const TEAM_WATCHES: usize = 256;
+pub const TEAM_PATH_BYTES: usize = 128;
+
 /// Lookups in one call of a plugin.
 pub const LOOKUPS_PER_CALL: usize = 64;
 

@@ -1,25 +1,16 @@
-//! Compiling modules, a few at a time and without keeping the memory that it took.
+//! Compiling modules, without keeping the memory that it took.
 
 #![expect(unsafe_code, reason = "loading compiled code has no safe wrapper")]
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use rayon::{ThreadBuilder, ThreadPoolBuilder};
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    time::Instant,
-};
+use tokio::time::Instant;
 use wadmit_memory::{Charge, Purpose, budget};
 use wasmparser::{Parser, Payload};
 use wasmtime::{Config, Engine, Module};
 
 use crate::error::LoadError;
-
-/// Larger modules take many seconds and much memory. They queue apart, so that no small one waits.
-const SMALL_BYTES: usize = 4 << 20;
-const SMALL_AT_ONCE: usize = 2;
-const LARGE_AT_ONCE: usize = 1;
-const READS_AT_ONCE: usize = 2;
 
 /// For one module. Each thread holds buffers as large as its largest function needs.
 const MOST_THREADS: usize = 4;
@@ -66,28 +57,13 @@ pub(crate) fn resident(module: &Module, copies: usize) -> Result<Charge, LoadErr
 pub(crate) struct Compiler {
     engine: Engine,
     config: Config,
-    reads: Arc<Semaphore>,
-    small: Arc<Semaphore>,
-    large: Arc<Semaphore>,
 }
 
 impl Compiler {
     /// Compiles for `engine`, whose settings `config` must share.
     pub fn new(engine: &Engine, mut config: Config) -> Self {
         config.parallel_compilation(true);
-        let [reads, small, large] =
-            [READS_AT_ONCE, SMALL_AT_ONCE, LARGE_AT_ONCE].map(Semaphore::new).map(Arc::new);
-        Self { engine: engine.clone(), config, reads, small, large }
-    }
-
-    pub async fn turn_to_read(&self) -> OwnedSemaphorePermit {
-        self.reads.clone().acquire_owned().await.expect("it is never closed")
-    }
-
-    /// To be held for as long as a module of this many bytes is being compiled.
-    pub async fn turn_to_compile(&self, bytes: usize) -> OwnedSemaphorePermit {
-        let queue = if bytes > SMALL_BYTES { &self.large } else { &self.small };
-        queue.clone().acquire_owned().await.expect("it is never closed")
+        Self { engine: engine.clone(), config }
     }
 
     /// Compiles a module's code. This blocks.

@@ -72,14 +72,16 @@ impl Program {
         let Configured { state, memory_bytes, needs, logs } =
             engine.spawn_on_lane(false, running).await.ok_or(LoadError::Panicked)??;
         if let Some((data, globals)) = state {
+            let quota = engine.quota(spec.team.as_deref());
             let (engine, memory) = (engine.clone(), room_to_load(4 * data.len()).await?);
             let take = move || {
                 let _held = memory;
                 Snapshot::new(&engine, &data, globals, true)
             };
             let taken = blocking(take).await?;
+            let bytes = taken.resident.bytes();
             snapshot = if code.abi.initializes_with_settings() {
-                Arc::new(taken)
+                quota.keep(taken, bytes)?
             } else {
                 code.shared_snapshots.get_or(spec.program_name.clone(), || taken)
             };

@@ -1,7 +1,8 @@
 //! The one wasmtime engine of a process, with its pool, clock and threads.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
+use parking_lot::Mutex;
 use tokio::{sync::Semaphore, time::Instant};
 use wadmit_core::{
     limits::{PATH_INSTANCES, PLUGIN_MEMORY_BYTES, RESERVED_PATHS, SHARED_INSTANCES},
@@ -15,6 +16,7 @@ use crate::{
     lane::{Lane, TimeSlice},
     limiter::{GUEST_STACK_BYTES, TABLE_ELEMENTS},
     program::Module,
+    quota::Quota,
     residue::{Kept, Residue},
     share::WaitingCalls,
     state::{CallState, Setup},
@@ -51,6 +53,8 @@ pub struct Engine {
     pub(crate) compiler: Compiler,
     /// By digest.
     pub(crate) modules: WeakMap<String, Module>,
+    /// By team.
+    quotas: Mutex<HashMap<Option<String>, Arc<Quota>>>,
     pub(crate) count_fuel: bool,
     pub(crate) residue: Residue,
     enforcing: Lane,
@@ -81,6 +85,7 @@ impl Engine {
             residue: Residue::new(&engine, kept),
             ticker: Ticker::start(engine)?,
             modules: WeakMap::default(),
+            quotas: Mutex::default(),
             count_fuel: options.count_fuel,
             // Half the cores at most go to plugins that run long, so the rest can always serve.
             enforcing: Lane::new("wadmit-slow", cores.div_ceil(2), SHARED_INSTANCES, || ())?,
@@ -103,6 +108,11 @@ impl Engine {
             store.set_fuel(u64::MAX).expect("the engine was built to count fuel");
         }
         store
+    }
+
+    pub(crate) fn quota(&self, team: Option<&str>) -> Arc<Quota> {
+        let new = || Arc::new(Quota::new(team.map(|_| wadmit_memory::budget().limit())));
+        self.quotas.lock().entry(team.map(Into::into)).or_insert_with(new).clone()
     }
 
     pub(crate) fn lane(&self, shadow: bool) -> &Lane {

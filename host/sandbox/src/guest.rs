@@ -45,6 +45,8 @@ pub struct Spec {
     pub memory_bytes: usize,
     /// Whether its calls run at a low priority, apart from those that requests wait for.
     pub shadow: bool,
+    /// Whose quota its snapshot counts against.
+    pub team: Option<String>,
 }
 
 impl Spec {

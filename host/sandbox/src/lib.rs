@@ -21,6 +21,7 @@ mod logs;
 mod memory;
 mod module;
 mod program;
+mod quota;
 mod residue;
 mod share;
 mod split;

@@ -24,14 +24,15 @@ impl Module {
     /// Starts to compile what `read` gives, unless a module with that digest is held already.
     ///
     /// `read` may block, and may take `reading_bytes` of memory. It is called again when the module's
-    /// turn to compile comes, so that the modules that wait hold none.
+    /// turn to compile comes, so that the modules that wait hold none. Each `team` has turns of its own.
     pub async fn load(
         engine: &Arc<Engine>,
+        team: Option<&str>,
         reading_bytes: usize,
         read: impl Fn() -> Result<ModuleFile, LoadError> + Send + Sync + 'static,
     ) -> Result<Arc<Self>, LoadError> {
-        let read = Arc::new(read);
-        let (first, turn) = (read.clone(), engine.compiler.turn_to_read().await);
+        let (read, quota) = (Arc::new(read), engine.quota(team));
+        let (first, turn) = (read.clone(), quota.turn_to_read().await);
         let memory = room_to_load(reading_bytes).await?;
         let identify =
             move || first().map(|file| (file.sha256, file.wasm.len(), footprint(&file.wasm)));
@@ -40,14 +41,17 @@ impl Module {
 
         let compile = || {
             let (engine, read, sha256) = (engine.clone(), read.clone(), sha256.clone());
+            let quota = quota.clone();
             Job::spawn(async move {
-                let turn = engine.compiler.turn_to_compile(bytes).await;
+                let turn = quota.turn_to_compile(bytes, footprint).await?;
                 let memory = room_to_load(footprint).await?;
                 blocking(move || {
                     let _held = (turn, memory);
                     let file = read().ok().filter(|file| file.sha256 == sha256);
                     let changed = || LoadError::unavailable("it changed while it was being read");
-                    Code::build(&engine, file.ok_or_else(changed)?).map(Arc::new)
+                    let code = Code::build(&engine, file.ok_or_else(changed)?)?;
+                    let bytes = code.resident.bytes() + code.initial.resident.bytes();
+                    quota.keep(code, bytes)
                 })
                 .await
             })
@@ -104,7 +108,7 @@ impl Code {
             programs: WeakMap::default(),
             shared_snapshots: WeakMap::default(),
             configuring: Semaphore::new(CONFIGURING),
-            _resident: resident(&compiled, 1)?,
+            resident: resident(&compiled, 1)?,
             compiled,
         })
     }
@@ -121,6 +125,6 @@ impl Snapshot {
         let data = engine.compiler.data(data)?;
         let memory = data.get_export_index(split::MEMORY).expect("a data module exports it");
         // Once in the module, and once in the file that instances map.
-        Ok(Self { _resident: resident(&data, 2)?, data, memory, globals, initialized })
+        Ok(Self { resident: resident(&data, 2)?, data, memory, globals, initialized })
     }
 }

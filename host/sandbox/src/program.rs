@@ -25,7 +25,7 @@ pub struct Module {
 pub(crate) struct Code {
     pub abi: Abi,
     pub compiled: wasmtime::Module,
-    pub _resident: Charge,
+    pub resident: Charge,
     pub linker: Linker<CallState>,
     /// The module and name of each import but the last, which is the memory.
     pub imports: Vec<(String, String)>,
@@ -49,7 +49,7 @@ pub(crate) type Globals = Vec<(ModuleExport, Val)>;
 /// What an instance starts from.
 pub(crate) struct Snapshot {
     pub data: wasmtime::Module,
-    pub _resident: Charge,
+    pub resident: Charge,
     pub memory: ModuleExport,
     pub globals: Globals,
     /// False if the instance still has to run its initializers.

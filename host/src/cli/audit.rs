@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use anstream::{eprintln, println};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
+use wadmit_core::config::Team;
 use wadmit_sandbox::Options;
 
 use super::{
@@ -61,18 +62,21 @@ pub async fn run(mut args: Args) -> Result<Exit> {
     let config = &source.config;
     let only = args.path.as_deref().map(|path| offline::find(&source, path)).transpose()?;
     let is_chosen = |index: &usize| only.is_none_or(|only| only == *index);
-    if (0..config.webhooks.len())
-        .filter(is_chosen)
-        .all(|index| config.webhooks[index].rules.is_empty())
+    if only.map_or(offline::has_no_rules(&source), |index| config.webhooks[index].rules.is_empty())
     {
         bail!("{}: an audit needs `rules` to say which objects to read", source.file.display());
     }
     let client = connect_as_kubectl(args.kubeconfig.as_deref()).await?;
     let runtime = Runtime::new(Lookups::from_cluster(client.clone()), Options::default())?
         .with_schemas(Schemas::loaded(client.clone(), config).await);
-    let webhooks = offline::load(&runtime, &source).await?;
-    webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
-    let chosen = webhooks.iter().enumerate().filter(|(index, _)| is_chosen(index));
+    let is_only = |team: &Team| only.is_some_and(|it| team.has_path(&config.webhooks[it].path));
+    let webhooks = offline::load(&runtime, &source, is_only).await?;
+    offline::warnings(&source, &webhooks).iter().for_each(|warning| terminal::warn(warning));
+    let broken = offline::errors(&source, &webhooks).filter_map(|(team, _)| team);
+    let broken = BTreeMap::from_iter(broken.map(|team| (&*team.name, team)));
+    let chosen = webhooks.iter().enumerate().filter(|(index, webhook)| {
+        is_chosen(index) && webhook.config.team_name().is_none_or(|it| !broken.contains_key(it))
+    });
     args.namespace.sort();
     args.namespace.dedup();
     let audit = Audit {
@@ -82,7 +86,13 @@ pub async fn run(mut args: Args) -> Result<Exit> {
         sender: args.sender.overrides(),
         progress: &|resource, read| eprintln!("{resource}: {read} read"),
     };
-    let report = audit.run().await?;
+    let mut report = audit.run().await?;
+    let is_missed = |team: &&Team| {
+        let is_asked = args.namespace.iter().any(|name| team.namespaces.contains(name));
+        only.is_none() && (is_asked || args.namespace.is_empty())
+    };
+    let missed = broken.into_values().filter(is_missed);
+    report.unread.extend(missed.map(|team| format!("the webhooks of team {}", team.name)));
     match args.output {
         Output::Table => show(&report),
         Output::Json => terminal::emit(&(serde_json::to_string_pretty(&report)? + "\n"))?,

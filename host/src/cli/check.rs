@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     control::{refused_webhooks, reload::CertificateSource},
+    source::{absent_teams, team_problems},
     webhook::{Problem, Runtime, Severity},
 };
 
@@ -62,6 +63,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let config = crate::source::read(&args.config)
         .map_err(|problems| errors.extend(problems.to_string().lines().map(String::from)));
     if let (Ok(config), Ok((lookups, client))) = (&config, source) {
+        let of_teams = team_problems(config).flat_map(|(_, problems)| problems.lines());
+        errors.extend(of_teams.map(|line| printable(line)));
+        for text in absent_teams(config) {
+            eprintln!("warning: {}", printable(&text));
+            warnings += 1;
+        }
         errors.extend(unregistrable(config, client.as_ref()).await.iter().map(|it| printable(it)));
         let webhooks = Runtime::new(lookups, Options::default())?.load(config, None).await;
         for problem in webhooks.problems().cloned().chain(ending_overrides(config)) {

@@ -5,10 +5,16 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use rustls::pki_types::pem::{PemObject, SectionKind};
 use serde_json::json;
-use wadmit_core::{names::is_dns_label, yaml};
+use wadmit_core::{config::Problems, names::is_dns_label, yaml};
 
-use super::{exit::Exit, terminal::emit};
-use crate::control::manifests::{Target, configurations, roles};
+use super::{
+    exit::Exit,
+    terminal::{self, emit},
+};
+use crate::{
+    control::manifests::{Target, configurations, roles},
+    source::{absent_teams, team_problems},
+};
 
 /// Print the webhook configurations, and the least RBAC for the granted lookups
 #[derive(clap::Args)]
@@ -49,7 +55,14 @@ enum Part {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let config = crate::source::read(&args.config)?.config;
+    let source = crate::source::read(&args.config)?;
+    // Applied without a team's webhooks, the output would unregister them. Roles need only ceilings.
+    if args.only != Some(Part::Rbac) {
+        let problems: Problems = team_problems(&source).map(|(_, found)| found.clone()).collect();
+        ensure!(problems.lines().is_empty(), problems);
+        absent_teams(&source).for_each(|warning| terminal::warn(&warning));
+    }
+    let config = source.config;
     let read = |file: &PathBuf| {
         certificates(file).with_context(|| format!("--ca-bundle {}", file.display()))
     };

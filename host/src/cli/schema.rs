@@ -11,6 +11,7 @@ use crate::offline::cases;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   wadmit schema > config.schema.json
+  wadmit schema team > team.schema.json
   wadmit schema cases > cases.schema.json
 
 Then start the file with:  # yaml-language-server: $schema=config.schema.json")]
@@ -23,12 +24,14 @@ pub struct Args {
 #[derive(Clone, Copy, ValueEnum)]
 enum File {
     Config,
+    Team,
     Cases,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let schema = match args.of {
         File::Config => &*config::SCHEMA,
+        File::Team => &*config::TEAM_SCHEMA,
         File::Cases => &*cases::SCHEMA,
     };
     let mut schema = schema.clone();

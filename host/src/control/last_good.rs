@@ -1,17 +1,26 @@
 //! The last config that every replica served, kept in a ConfigMap for a replica that starts on a
 //! broken file, or that lacks a path which is still registered.
+//!
+//! Each team's files are kept in a further one. So no team can fill another's room, and a release
+//! that knows no teams finds its own ConfigMap as it left it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use k8s_openapi::{ByteString, api::core::v1::ConfigMap};
 use kube::{Api, Client};
 use tracing::info;
+use wadmit_core::config::TeamFiles;
 
 use crate::kube::api::{self, Error};
 
 /// Unlike any name that the config itself would be mounted under.
 const KEY: &str = "last-good-config";
 
+/// The API server may be restarting too. Past these, the kubelet's restarts do the retrying.
+const ATTEMPTS: usize = 3;
+const PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
 pub struct LastGood {
     api: Api<ConfigMap>,
     pub name: String,
@@ -20,6 +29,28 @@ pub struct LastGood {
 impl LastGood {
     pub fn new(client: &Client, namespace: &str, name: &str) -> Self {
         Self { api: Api::namespaced(client.clone(), namespace), name: name.to_owned() }
+    }
+
+    /// Where `team`'s files are kept.
+    pub(super) fn of_team(&self, team: &str) -> Self {
+        Self { api: self.api.clone(), name: format!("{}-{team}", self.name) }
+    }
+
+    pub(super) async fn read_team(&self) -> Result<Option<TeamFiles>, Error> {
+        let files = self.read_patiently().await?.map(|json| serde_json::from_slice(&json));
+        let damaged = |error| Error::Failed(format!("ConfigMap {} is damaged: {error}", self.name));
+        files.transpose().map_err(damaged)
+    }
+
+    pub(super) async fn read_patiently(&self) -> Result<Option<Arc<[u8]>>, Error> {
+        let mut text = self.read().await;
+        for _ in 1..ATTEMPTS {
+            if text.is_err() {
+                tokio::time::sleep(PAUSE).await;
+                text = self.read().await;
+            }
+        }
+        text
     }
 
     pub async fn read(&self) -> Result<Option<Arc<[u8]>>, Error> {
@@ -49,6 +80,11 @@ impl LastGood {
         info!(config_map = self.name, "kept the config as the last good one");
         Ok(())
     }
+}
+
+/// How a team's files are kept, and what replicas compare the digest of: a JSON map of texts.
+pub(super) fn encode_team(files: &TeamFiles) -> Vec<u8> {
+    serde_json::to_vec(files).expect("strings always serialise")
 }
 
 fn keys(map: &ConfigMap) -> impl Iterator<Item = &String> {

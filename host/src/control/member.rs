@@ -13,6 +13,7 @@ use wadmit_core::digest::sha256;
 
 use super::{
     certificate::{SharedCertificate, Trust},
+    kept_teams::{self, KeptTeams},
     last_good::LastGood,
     options::Options,
     readiness,
@@ -20,7 +21,7 @@ use super::{
     replicas::{ReplicaReport, Replicas, Reports, Route, Want},
     state::{ClusterState, Registered, ServedState},
     status::{self, Metrics, Replica},
-    warmup::{Missing, Peers, Warmup},
+    warmup::{Missing, Peers, TEAM_WAIT, Warmup},
 };
 use crate::kube::ServerClock;
 
@@ -33,6 +34,7 @@ pub struct Member {
     certificate: Option<SharedCertificate>,
     registrar: Option<Registrar>,
     last_good: Option<LastGood>,
+    kept_teams: KeptTeams,
     trust: Trust,
     metrics: Metrics,
     cluster: ClusterState,
@@ -61,6 +63,7 @@ impl Member {
                 .map(|name| SharedCertificate::new(client, &options, name, clock)),
             registrar: publish.as_ref().map(|publish| Registrar::new(client, &options, publish)),
             last_good: last_good_config.as_ref().map(|name| LastGood::new(client, namespace, name)),
+            kept_teams: KeptTeams::default(),
             trust: Trust::new(timings.settle_time),
             metrics: Metrics::new(registry, &options),
             cluster: ClusterState {
@@ -131,7 +134,7 @@ impl Member {
             self.cluster.written = registrar.written(&self.cluster.status.refused).map(Arc::new);
         }
         self.replicas.keep_alive().await;
-        self.sync_last_good(served, &report, in_step).await;
+        self.sync_last_good(served, &report).await;
         if self.ready_since.is_none() {
             self.decide_readiness(served, &report, has_read, warmup);
         }
@@ -162,6 +165,7 @@ impl Member {
             missing: missing.names(),
             filling: missing.filling(),
             relies_on_memory: served.relies_on_memory,
+            teams: served.team_files.iter().map(|(team, it)| (team.clone(), sha256(it))).collect(),
             cas: served.cas.clone(),
             signer: served.signer.clone(),
         }
@@ -206,27 +210,39 @@ impl Member {
             && !status.errors.contains_key(status::REGISTRATION)
     }
 
-    async fn sync_last_good(
-        &mut self,
-        served: &ServedState,
-        report: &ReplicaReport,
-        in_step: bool,
-    ) {
+    /// The config and each team's files are kept on their own, whatever is wrong with the others.
+    async fn sync_last_good(&mut self, served: &ServedState, report: &ReplicaReport) {
         let (Some(last_good), Some(reports)) = (&self.last_good, &self.reports) else { return };
-        let is_behind = self.cluster.other_versions(&report.wants).next().is_some();
-        let status = &mut self.cluster.status;
-        let is_settled = in_step || status.break_glass.is_some();
-        let is_shared = |peer: &ReplicaReport| {
-            peer.config == report.config && peer.impaired.is_empty() && !peer.relies_on_memory
-        };
-        if is_behind || status.registered.iter().any(|route| !served.answers.contains(&route.path))
-        {
-            self.cluster.last_good =
-                status.note(status::LAST_GOOD_CONFIG, last_good.read().await).flatten();
-        } else if is_settled && report.ready && reports.values().all(is_shared) {
-            self.cluster.last_good = None;
-            status.note(status::LAST_GOOD_CONFIG, last_good.keep(&served.source.text).await);
+        let (cluster, source) = (&mut self.cluster, &served.source);
+        let owner = |path: &String| source.config.team_of(path).map(|team| team.name.clone());
+        // What is called and cannot be answered as it was registered.
+        let unanswered = cluster.status.registered.iter().map(|it| &it.path);
+        let unanswered = unanswered.filter(|path| !served.answers.contains(path));
+        let behind = cluster.other_versions(&report.wants).map(|it| &it.route.path);
+        let lacking = BTreeSet::from_iter(unanswered.chain(behind).map(owner));
+        let mut unsettled = cluster.unregistered(&report.wants);
+        unsettled.extend(reports.values().flat_map(|it| &it.impaired).cloned());
+        let unsettled = BTreeSet::from_iter(unsettled.iter().map(owner));
+        let may_keep = report.ready && cluster.status.registration_error().is_none();
+        let is_settled = |team| may_keep && !lacking.contains(&team) && !unsettled.contains(&team);
+
+        let is_shared =
+            |peer: &ReplicaReport| peer.config == report.config && !peer.relies_on_memory;
+        if lacking.contains(&None) {
+            let read = last_good.read().await;
+            cluster.last_good = cluster.status.note(status::LAST_GOOD_CONFIG, read).flatten();
+        } else if is_settled(None) && reports.values().all(is_shared) {
+            cluster.last_good = None;
+            cluster.status.note(status::LAST_GOOD_CONFIG, last_good.keep(&source.text).await);
         }
+
+        let mut agreed = served.team_files.clone();
+        agreed.retain(|team, _| {
+            is_settled(Some(team.clone()))
+                && reports.values().all(|it| it.teams.get(team) == report.teams.get(team))
+        });
+        cluster.status.note(status::LAST_GOOD_TEAMS, self.kept_teams.keep(last_good, agreed).await);
+        cluster.last_good_teams = kept_teams::read(last_good, lacking.into_iter().flatten()).await;
     }
 
     fn decide_readiness(
@@ -239,15 +255,23 @@ impl Member {
         let errors = &self.cluster.status.errors;
         let failure = [status::LEASES, status::REGISTRATION].iter().find_map(|job| errors.get(job));
         self.failed_rounds = if failure.is_some() { self.failed_rounds + 1 } else { 0 };
-        let reports = self.reports.as_ref();
+        let (reports, config) = (self.reports.as_ref(), &served.source.config);
+        // A team's path is worth a wait while it loads, and never because it is broken.
+        let is_patient = warmup.waited() < self.options.timings.cache_wait;
+        let is_awaited = |path: &str| {
+            let Some(team) = config.team_of(path) else { return true };
+            let is_borrowed = self.cluster.last_good_teams.contains_key(&team.name)
+                && served.answers.iter().all(|it| it != path);
+            is_patient && (is_borrowed || served.starting_teams.contains(&team.name))
+        };
         if let Some(reports) = reports {
             let registered = self.registrar.as_ref().map(Registrar::routes).unwrap_or_default();
-            self.obstacle = readiness::obstacle(report, reports, &registered);
+            self.obstacle = readiness::obstacle(report, reports, &registered, is_awaited);
             self.peers.clone_from(reports);
         }
         // Only a replica with nothing wrong may give up on asking whether a peer does better.
-        let may_give_up =
-            self.failed_rounds >= PATIENCE && (reports.is_some() || served.impaired.is_empty());
+        let is_sound = served.impaired.iter().all(|path| config.team_of(path).is_some());
+        let may_give_up = self.failed_rounds >= PATIENCE && (reports.is_some() || is_sound);
         let is_informed = has_read
             && reports.is_some()
             && self.registrar.as_ref().is_none_or(Registrar::has_joined);
@@ -257,15 +281,19 @@ impl Member {
             }
             _ => true,
         };
+        let is_unprepared = |version: &Want| {
+            let path = &version.route.path;
+            served.answers.contains(path)
+                && !served.versions.contains(version)
+                && (config.team_of(path).is_none() || warmup.waited() < TEAM_WAIT)
+        };
         let missing = warmup.missing();
         let unready = if !served.has_certificate {
             let why = errors.get(status::CERTIFICATE).map(|why| format!(": {why}"));
             Some(format!("it has no certificate yet{}", why.unwrap_or_default()))
         } else if !is_informed && !may_give_up {
             Some("it has not heard from the cluster yet".to_owned())
-        } else if (self.cluster.other_versions(&report.wants))
-            .any(|it| served.answers.contains(&it.route.path) && !served.versions.contains(it))
-        {
+        } else if self.cluster.other_versions(&report.wants).any(is_unprepared) {
             Some("another config is registered, and it is not ready for its requests".to_owned())
         } else if !is_trusted {
             Some("the API server does not trust its certificate's CA yet".to_owned())

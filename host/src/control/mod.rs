@@ -2,6 +2,8 @@
 
 mod certificate;
 mod dry_run;
+mod events;
+mod kept_teams;
 mod last_good;
 pub mod manifests;
 mod member;
@@ -16,9 +18,10 @@ pub mod supervisor;
 mod warmup;
 
 pub use dry_run::refused_webhooks;
+pub use events::Events;
 pub use last_good::LastGood;
 pub use member::Member;
 pub use options::{Options, Publish, Timings};
-pub use registration::{BreakGlassResult, break_glass};
+pub use registration::{BreakGlassResult, DryRun, break_glass};
 pub use state::{ClusterState, ServedState};
 pub use warmup::Warmup;

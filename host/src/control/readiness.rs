@@ -7,19 +7,21 @@ use super::replicas::{ReplicaReport, Reports, Route};
 /// Why it may not, if some ready peer would answer a request that it would fail.
 ///
 /// With no such peer there is nothing to wait for: staying unready would only take the paths that
-/// it does serve down as well.
+/// it does serve down as well. Nor does it wait for a path that is not `awaited`.
 pub(super) fn obstacle(
     me: &ReplicaReport,
     replicas: &Reports,
     registered: &BTreeSet<Route>,
+    awaited: impl Fn(&str) -> bool,
 ) -> Option<String> {
     replicas.iter().filter(|(_, peer)| peer.ready).find_map(|(id, peer)| {
-        let path = peer.answers.iter().filter(|path| peer.serves(path)).find(|path| {
-            let is_called = registered.iter().any(|route| route.path == **path)
+        let path =
+            peer.answers.iter().filter(|path| peer.serves(path) && awaited(path)).find(|path| {
+                let is_called = registered.iter().any(|route| route.path == **path)
                 // It has just been unregistered, which not every API server may have heard.
                 || peer.wants.iter().all(|want| want.route.path != **path);
-            me.impaired.contains(path) || is_called && !me.answers.contains(path)
-        })?;
+                me.impaired.contains(path) || is_called && !me.answers.contains(path)
+            })?;
         Some(if me.impaired.contains(path) {
             format!("a fail-closed plugin of {path} does not load here, and replica {id} serves it")
         } else {
@@ -50,7 +52,7 @@ mod tests {
 
     fn waits(me: &ReplicaReport, peer: ReplicaReport, registered: &[&str]) -> bool {
         let registered = registered.iter().map(|path| route(path)).collect();
-        obstacle(me, &Reports::from([("peer".into(), peer)]), &registered).is_some()
+        obstacle(me, &Reports::from([("peer".into(), peer)]), &registered, |_| true).is_some()
     }
 
     #[test]

@@ -1,6 +1,10 @@
 //! What the reloaders and the replica's work in its cluster tell each other.
 
-use std::{collections::BTreeSet, sync::Arc, time::Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Instant,
+};
 
 use wadmit_core::config::Source;
 
@@ -20,10 +24,14 @@ pub struct ServedState {
     pub answers: Vec<String>,
     /// Paths with a fail-closed plugin that has no module.
     pub impaired: Vec<String>,
-    /// Some path or plugin runs as it was before, so a restart on the file would not give what is served.
+    /// Some path or plugin of its own runs as it was before, so a restart on the file would not give what is served.
     pub relies_on_memory: bool,
     /// The versions of entries whose requests it is ready for.
     pub versions: BTreeSet<Want>,
+    /// The files of each team that is served as they have it, in the form that they are kept in.
+    pub team_files: BTreeMap<String, Arc<[u8]>>,
+    /// The teams whose first load is still running.
+    pub starting_teams: BTreeSet<String>,
     pub has_certificate: bool,
     /// The CA of the certificate that it serves.
     pub signer: Option<Ca>,
@@ -42,6 +50,8 @@ impl ServedState {
             impaired,
             relies_on_memory: false,
             versions: BTreeSet::new(),
+            team_files: BTreeMap::new(),
+            starting_teams: BTreeSet::new(),
             has_certificate: false,
             signer: None,
             cas,
@@ -65,10 +75,22 @@ pub struct ClusterState {
     pub written: Option<Arc<Written>>,
     /// Read only while something is registered that the config does not have.
     pub last_good: Option<Arc<[u8]>>,
+    /// Likewise the files of each team that has such a path.
+    pub last_good_teams: BTreeMap<String, Arc<[u8]>>,
     pub status: Status,
 }
 
 impl ClusterState {
+    /// The paths that are not registered as `wants` has them.
+    pub(super) fn unregistered(&self, wants: &[Want]) -> BTreeSet<String> {
+        let Some(written) = self.written.as_ref().filter(|_| self.status.break_glass.is_none())
+        else {
+            return BTreeSet::new();
+        };
+        let awaited = wants.iter().filter(|it| !written.entries.contains_key(it));
+        awaited.chain(self.other_versions(wants)).map(|it| it.route.path.clone()).collect()
+    }
+
     /// The registered entries that are not among `wants`.
     pub(super) fn other_versions(&self, wants: &[Want]) -> impl Iterator<Item = &Want> {
         self.written.iter().flat_map(|it| it.entries.keys()).filter(|it| !wants.contains(it))

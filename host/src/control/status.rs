@@ -8,8 +8,9 @@ use prometheus_client::{
 };
 use serde::Serialize;
 use tracing::{debug, error, info, warn};
+use wadmit_core::config::Config;
 
-use super::{options::Options, registration::Pending, replicas::Route};
+use super::{events::Failure, options::Options, registration::Pending, replicas::Route};
 use crate::kube::api::Error;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -40,6 +41,7 @@ pub(super) const LEASES: &str = "leases";
 pub(super) const CERTIFICATE: &str = "certificate";
 pub(super) const REGISTRATION: &str = "registration";
 pub(super) const LAST_GOOD_CONFIG: &str = "last_good_config";
+pub(super) const LAST_GOOD_TEAMS: &str = "last_good_teams";
 
 impl Status {
     /// Notes how one job went. A failure is logged when it starts and when it ends.
@@ -65,8 +67,16 @@ impl Status {
     ) -> Result<(), Error> {
         waiting.iter().filter(|why| !self.waiting.contains(why)).for_each(|why| info!("{why}"));
         (self.waiting, self.refused) = (waiting, refused);
-        let each = Vec::from_iter(self.refused.iter().map(|(path, why)| format!("{path}: {why}")));
-        if each.is_empty() { Ok(()) } else { Err(Error::Refused(each.join("; "))) }
+        if self.refused.is_empty() { Ok(()) } else { Err(Error::Refused(self.refusals())) }
+    }
+
+    fn refusals(&self) -> String {
+        Vec::from_iter(self.refused.iter().map(|(path, why)| format!("{path}: {why}"))).join("; ")
+    }
+
+    /// What is wrong with the registration as a whole, and not with some of its entries.
+    pub(super) fn registration_error(&self) -> Option<&String> {
+        self.errors.get(REGISTRATION).filter(|error| **error != self.refusals())
     }
 
     pub(super) fn set_amended(&mut self, amended: Vec<String>) {
@@ -74,6 +84,14 @@ impl Status {
             warn!(path, "the cluster has amended this webhook, and it is left so");
         }
         self.amended = amended;
+    }
+
+    pub fn failures(&self, config: &Config) -> Vec<Failure> {
+        let failure = |team, message| Failure { reason: "RegistrationFailed", team, message };
+        let refused = self.refused.iter().map(|(path, why)| {
+            failure(config.team_of(path).map(|team| team.name.clone()), format!("{path}: {why}"))
+        });
+        refused.chain(self.registration_error().map(|error| failure(None, error.clone()))).collect()
     }
 
     pub(super) fn set_break_glass(&mut self, reason: Option<String>) {
@@ -120,7 +138,7 @@ impl Metrics {
     }
 
     pub fn update(&self, status: &Status, in_step: bool) {
-        for job in [LEASES, CERTIFICATE, REGISTRATION, LAST_GOOD_CONFIG] {
+        for job in [LEASES, CERTIFICATE, REGISTRATION, LAST_GOOD_CONFIG, LAST_GOOD_TEAMS] {
             self.failing
                 .get_or_create(&[("what", job)])
                 .set(status.errors.contains_key(job).into());

@@ -17,9 +17,13 @@ use crate::{
 
 /// How long any replica waits for a first attempt, even with no peer to answer meanwhile.
 const GRACE: Duration = Duration::from_secs(10);
+/// How long a start waits for teams, unless a peer answers for them meanwhile.
+pub(super) const TEAM_WAIT: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(50);
 /// A config can grant hundreds of caches, and the kubelet cuts a probe's answer short.
 const MOST_NAMED: usize = 5;
+/// Of what only teams lack, how much the Lease names. Its annotations may hold 256 KiB.
+const MOST_REPORTED: usize = 64;
 
 pub struct Warmup {
     state: Arc<ServerState>,
@@ -30,7 +34,11 @@ pub struct Warmup {
 
 /// By names that peers compare, so a later release must keep them.
 #[derive(Default)]
-pub(super) struct Missing(BTreeMap<String, Lack>);
+pub(super) struct Missing {
+    lacks: BTreeMap<String, Lack>,
+    /// What only these lack is awaited while a peer serves, and else holds up nobody.
+    teams_paths: BTreeSet<String>,
+}
 
 struct Lack {
     progress: Progress,
@@ -83,6 +91,7 @@ impl Warmup {
         let schemas = self.schemas.missing();
         for webhook in self.state.webhooks.load().iter() {
             let path = &webhook.config.path;
+            missing.teams_paths.extend(webhook.config.team.as_ref().map(|_| path.clone()));
             let heard = webhook.plugins.iter().filter(|plugin| {
                 plugin.config.has_mode(Mode::Enforce) || plugin.config.has_mode(Mode::Warn)
             });
@@ -102,7 +111,11 @@ impl Warmup {
 
     /// Why a starting replica should take no traffic yet.
     pub(super) fn reason(&self, missing: &Missing, peers: Peers<'_>) -> Option<String> {
-        missing.reason(peers, self.started.elapsed(), self.limit)
+        missing.reason(peers, self.waited(), self.limit)
+    }
+
+    pub(super) fn waited(&self) -> Duration {
+        self.started.elapsed()
     }
 }
 
@@ -120,23 +133,29 @@ fn unfilled(cache: GrantStatus) -> Option<(String, Progress)> {
 
 impl Missing {
     fn add(&mut self, name: String, progress: Progress, path: &str) {
-        let lack = self.0.entry(name).or_insert(Lack { progress, paths: BTreeSet::new() });
+        let lack = self.lacks.entry(name).or_insert(Lack { progress, paths: BTreeSet::new() });
         lack.paths.insert(path.to_owned());
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.0.keys().cloned().collect()
+        let (teams, own): (Vec<_>, Vec<_>) = self.lacks.iter().partition(|it| self.is_teams(it.1));
+        own.iter().chain(teams.iter().take(MOST_REPORTED)).map(|it| it.0.clone()).collect()
+    }
+
+    fn is_teams(&self, lack: &Lack) -> bool {
+        lack.paths.is_subset(&self.teams_paths)
     }
 
     /// The paths that lack something which is on its way.
     pub fn filling(&self) -> Vec<String> {
-        let coming = self.0.values().filter(|lack| !matches!(lack.progress, Progress::Failed(_)));
+        let coming =
+            self.lacks.values().filter(|lack| !matches!(lack.progress, Progress::Failed(_)));
         BTreeSet::from_iter(coming.flat_map(|lack| &lack.paths)).into_iter().cloned().collect()
     }
 
     /// For the moment at which the wait ends.
     pub fn log(&self) {
-        if !self.0.is_empty() {
+        if !self.lacks.is_empty() {
             tracing::warn!(
                 missing = self.names().join("; "),
                 "taking traffic with something missing"
@@ -145,28 +164,30 @@ impl Missing {
     }
 
     fn reason(&self, peers: Peers<'_>, waited: Duration, limit: Duration) -> Option<String> {
-        let mut awaited = self.0.iter().filter(|_| waited < limit).filter_map(|(name, lack)| {
-            let peer = match peers {
-                Peers::Known(reports) => reports.iter().find(|(_, peer)| {
-                    peer.ready
-                        && !peer.missing.contains(name)
-                        && lack.paths.iter().any(|path| peer.serves(path))
-                }),
-                Peers::Unknowable => None,
-            };
-            let (is_worth_it, progress) = match &lack.progress {
-                Progress::Asked => (waited < GRACE, "no answer yet".to_owned()),
-                Progress::Listed(objects) => (
-                    waited < GRACE || matches!(peers, Peers::Unknowable),
-                    format!("{objects} objects so far"),
-                ),
-                Progress::Failed(cause) => (false, cause.clone()),
-            };
-            match peer {
-                Some((id, _)) => Some(format!("{name} ({progress}) while replica {id} serves")),
-                None => is_worth_it.then(|| format!("{name} ({progress})")),
-            }
-        });
+        let mut awaited =
+            self.lacks.iter().filter(|_| waited < limit).filter_map(|(name, lack)| {
+                let peer = match peers {
+                    Peers::Known(reports) => reports.iter().find(|(_, peer)| {
+                        peer.ready
+                            && !peer.missing.contains(name)
+                            && lack.paths.iter().any(|path| peer.serves(path))
+                    }),
+                    Peers::Unknowable => None,
+                };
+                let (is_worth_it, progress) = match &lack.progress {
+                    Progress::Asked => (waited < GRACE, "no answer yet".to_owned()),
+                    Progress::Listed(objects) => (
+                        waited < GRACE || matches!(peers, Peers::Unknowable),
+                        format!("{objects} objects so far"),
+                    ),
+                    Progress::Failed(cause) => (false, cause.clone()),
+                };
+                let is_worth_it = is_worth_it && !self.is_teams(lack);
+                match peer {
+                    Some((id, _)) => Some(format!("{name} ({progress}) while replica {id} serves")),
+                    None => is_worth_it.then(|| format!("{name} ({progress})")),
+                }
+            });
         let mut named = Vec::from_iter(awaited.by_ref().take(MOST_NAMED));
         named.extend(Some(awaited.count()).filter(|more| *more > 0).map(|n| format!("{n} more")));
         (!named.is_empty()).then(|| format!("it is waiting for {}", named.join("; ")))
@@ -226,6 +247,15 @@ mod tests {
         missing.add("pods".into(), Progress::Asked, "/a");
         missing.add("jobs".into(), failed(), "/b");
         assert_eq!(missing.filling(), ["/a"]);
+    }
+
+    #[test]
+    fn what_only_teams_lack_neither_fills_the_lease_nor_holds_up_a_lone_replica() {
+        let mut missing = Missing { teams_paths: ["/t/a".into()].into(), ..Missing::default() };
+        (0..1000).for_each(|n| missing.add(format!("c{n}"), Progress::Asked, "/t/a"));
+        assert_eq!(missing.reason(Peers::Unknowable, Duration::ZERO, GRACE), None);
+        missing.add("nodes".into(), Progress::Asked, "/a");
+        assert_eq!((missing.names().len(), &*missing.names()[0]), (65, "nodes"));
     }
 
     #[test]

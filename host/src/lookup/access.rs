@@ -86,7 +86,7 @@ impl Access {
             Query::List { of, namespace, filter } => {
                 self.resolve(&of, until)
                     .await?
-                    .list(&of, namespace.as_deref(), &filter, until, memory)
+                    .list(&of, namespace.as_deref(), filter, until, memory)
                     .await
             }
             Query::Platforms(nodes) => self.by_name("nodes")?.platforms(&nodes, until).await,

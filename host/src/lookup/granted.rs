@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use wadmit_core::{
     kinds::{KindInfo, ResourceName},
-    lookup::{Filter, LookupError, LookupResult, Miss, ResourceRef, check_size, malformed},
+    lookup::{Filter, LookupError, LookupResult, Miss, Reach, ResourceRef, check_size, malformed},
     selector::Selector,
 };
 use wadmit_memory::Charge;
@@ -16,6 +16,8 @@ pub(super) struct GrantedResource {
     pub name: ResourceName,
     /// Never empty. Of those that hold an object, the first has the most of its fields.
     pub watched: Vec<Arc<WatchedResource>>,
+    /// `None` unless the plugin is a team's.
+    pub reach: Option<Reach>,
 }
 
 impl GrantedResource {
@@ -40,6 +42,9 @@ impl GrantedResource {
         }
         let version = self.other_version(target, &kind);
         let watched = holding(namespace)?;
+        if self.reach.as_ref().is_some_and(|it| !it.holds(namespace.unwrap_or_default(), name)) {
+            return Err(not_granted(&self.describe(namespace, name)));
+        }
         watched.cache.spec.check(filter)?;
         let object = watched.get(namespace, name, version, until).await?;
         match object.map(|object| filter.apply(object)).transpose()?.flatten() {
@@ -52,13 +57,20 @@ impl GrantedResource {
         &self,
         target: &ResourceRef<'_>,
         namespace: Option<&str>,
-        filter: &Filter,
+        mut filter: Filter,
         until: Instant,
         memory: &mut Charge,
     ) -> LookupResult<Arc<str>> {
+        filter.reach.clone_from(&self.reach);
+        let filter = &filter;
         let kind = self.reaching(namespace, true)?[0].kind(until).await?;
         let namespaced = kind.as_ref().is_none_or(|kind| kind.namespaced);
         let namespace = namespace.filter(|_| namespaced);
+        if let Some((namespace, reach)) = namespace.zip(self.reach.as_ref())
+            && !reach.holds(namespace, "")
+        {
+            return Err(not_granted(&format!("{} in {namespace}", self.name)));
+        }
         let reaching = self.reaching(namespace, namespaced)?;
         reaching.iter().try_for_each(|each| each.cache.spec.check(filter))?;
         let Some(kind) = kind else { return Ok("[]".into()) };

@@ -1,6 +1,10 @@
 //! The caches as Prometheus sees them, read at each scrape. Labels come from the config alone.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+};
 
 use prometheus_client::{
     collector::Collector,
@@ -59,12 +63,16 @@ impl Collector for Metrics {
             }
         }
 
-        let calls = watched.iter().filter_map(|each| match &each.origin {
-            Origin::Cluster { resource, .. } => Some((each.resource.to_string(), resource.calls())),
-            _ => None,
-        });
+        let (mut calls, mut counted) = (BTreeMap::new(), BTreeSet::new());
+        for each in &watched {
+            if let Origin::Cluster { resource, .. } = &each.origin
+                && counted.insert(Arc::as_ptr(resource))
+            {
+                *calls.entry(each.resource.to_string()).or_default() += resource.calls();
+            }
+        }
         let help = "Lookups that a cache could not answer and that went to the API server.";
-        counter(&mut encoder, "lookup_api_calls", help, "resource", calls.collect())?;
+        counter(&mut encoder, "lookup_api_calls", help, "resource", calls)?;
 
         let mut fetches = BTreeMap::new();
         for registry in self.0.registries.in_use() {

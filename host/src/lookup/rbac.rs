@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use wadmit_core::{
-    config::{LookupGrant, Plugin},
+    config::{LookupGrant, Plugin, Team},
     kinds::ResourceName,
 };
 
@@ -12,24 +12,29 @@ use super::scopes::scopes;
 
 /// The rules for a ClusterRole under `None`, and for a Role under its namespace.
 ///
+/// A team's come from its ceiling, so that no change to its files needs a change of roles.
+///
 /// A watch for one name selects by `metadata.name`, which is what lets `resourceNames` allow it.
 pub fn rbac_rules<'a>(
     plugins: impl IntoIterator<Item = &'a Plugin>,
+    teams: &'a [Team],
     own_namespace: &str,
 ) -> BTreeMap<Option<String>, Vec<PolicyRule>> {
     let mut grants: BTreeMap<ResourceName, Vec<LookupGrant>> = BTreeMap::new();
-    for plugin in plugins {
-        let secrets = plugin.registries.iter().filter_map(|grant| grant.auth_secret.as_ref());
+    // Any team may write an override with a `namespaceSelector`.
+    let ceilings = teams.iter().map(|team| (&team.lookups, &team.registries, true));
+    let plugins =
+        plugins.into_iter().map(|it| (&it.lookups, &it.registries, it.selects_namespaces()));
+    for (lookups, registries, selects_namespaces) in plugins.chain(ceilings) {
+        let secrets = registries.iter().filter_map(|grant| grant.auth_secret.as_ref());
         let secrets = secrets.map(|secret| LookupGrant {
             resource: "secrets".into(),
-            group: String::new(),
             namespaces: vec![secret.namespace.as_deref().unwrap_or(own_namespace).into()],
             names: vec![secret.name.clone()],
-            fields: Vec::new(),
-            index: Vec::new(),
+            ..LookupGrant::default()
         });
-        let labels = plugin.selects_namespaces().then(LookupGrant::namespace_labels);
-        for grant in plugin.lookups.iter().cloned().chain(secrets).chain(labels) {
+        let labels = selects_namespaces.then(LookupGrant::namespace_labels);
+        for grant in lookups.iter().cloned().chain(secrets).chain(labels) {
             grants.entry(ResourceName::of(&grant)).or_default().push(grant);
         }
     }

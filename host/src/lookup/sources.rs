@@ -6,7 +6,7 @@ use wadmit_core::{
     config::{LookupGrant, Plugin, RegistryGrant, SecretName},
     kinds::ResourceName,
     limits,
-    lookup::CacheSpec,
+    lookup::{CacheSpec, Reach},
     weak_map::WeakMap,
 };
 
@@ -14,7 +14,11 @@ use super::{
     access::Access, cluster::Cluster, error::Error, files::Files, granted::GrantedResource,
     images::GrantedRegistry, namespaces::Namespaces, scopes::caches, watched::WatchedResource,
 };
-use crate::{kube::Scope, registry::read_ca};
+use crate::{
+    files,
+    kube::Scope,
+    registry::{check_ca, read_ca},
+};
 
 /// The source of every plugin's answers.
 #[derive(Clone)]
@@ -22,14 +26,18 @@ pub struct Lookups {
     pub(super) sources: Arc<Sources>,
     /// Where an `authSecret` that names no namespace lives.
     namespace: Option<String>,
+    /// A team shares no cache, and so no bound, with anyone else.
+    team: Team,
 }
+
+type Team = Option<String>;
 
 pub(super) struct Sources {
     objects: Objects,
     /// Grants of other fields get another cache, so none holds what one of its users may not see.
-    pub watched: WeakMap<(ResourceName, Scope, Arc<CacheSpec>), WatchedResource>,
+    pub watched: WeakMap<(Team, ResourceName, Scope, Arc<CacheSpec>), WatchedResource>,
     /// Keyed by the CA's bytes too, so that a reload picks up a changed file.
-    pub registries: WeakMap<(RegistryGrant, Option<Vec<u8>>), GrantedRegistry>,
+    pub registries: WeakMap<(Team, RegistryGrant, Option<Vec<u8>>), GrantedRegistry>,
 }
 
 enum Objects {
@@ -70,7 +78,7 @@ impl Lookups {
     fn new(objects: Objects, namespace: Option<String>) -> Self {
         let sources =
             Sources { objects, watched: WeakMap::default(), registries: WeakMap::default() };
-        Self { sources: Arc::new(sources), namespace }
+        Self { sources: Arc::new(sources), namespace, team: None }
     }
 
     /// Sets the host's own namespace, in place of the client's.
@@ -78,33 +86,38 @@ impl Lookups {
         Self { namespace: Some(namespace.into()), ..self }
     }
 
+    fn of_team(&self, team: Option<&str>) -> Self {
+        Self { team: team.map(Into::into), ..self.clone() }
+    }
+
     /// Starts or shares the watches that a plugin's grants need. They stop with their last user.
     pub fn access(&self, plugin: &Plugin) -> Result<Access, Error> {
         if plugin.lookups.iter().any(|grant| grant.is_secrets() && grant.namespaces.is_empty()) {
             return Err(Error::SecretsEverywhere);
         }
+        let this = self.of_team(plugin.team.as_deref());
         let mut resources: Vec<GrantedResource> = Vec::new();
         for grant in &plugin.lookups {
             let name = ResourceName::of(grant);
             if resources.iter().all(|granted| granted.name != name) {
-                resources.push(self.granted(name, &plugin.lookups)?);
+                resources.push(this.granted(name, &plugin.lookups)?);
             }
         }
-        let registries = plugin.registries.iter().map(|grant| self.registry(grant));
+        let registries = plugin.registries.iter().map(|grant| this.registry(grant));
         let registries = registries.collect::<Result<_, _>>()?;
         Ok(Access { resources, registries, timeout: plugin.limits.timeout })
     }
 
     /// The host's own view of namespaces. Unless they are `watched`, each read asks the API server.
-    pub fn namespaces(&self, watched: bool) -> Namespaces {
+    pub fn namespaces(&self, team: Option<&str>, watched: bool) -> Namespaces {
         let watch = || {
             let grant = LookupGrant::namespace_labels();
             let spec = CacheSpec::of(&[&grant]).expect("the host's own grant is valid");
             let all = Scope { namespace: None, name: None };
-            self.watched(&ResourceName::of(&grant), all, Arc::new(spec))
+            self.of_team(team).watched(&ResourceName::of(&grant), all, Arc::new(spec))
         };
         let reader = match &self.sources.objects {
-            Objects::Cluster(cluster) => Some(cluster.namespaces.clone()),
+            Objects::Cluster(cluster) => Some(cluster.namespaces(team)),
             Objects::Files(_) | Objects::None => None,
         };
         Namespaces { watched: watched.then(watch), reader }
@@ -114,7 +127,8 @@ impl Lookups {
         let grants: Vec<_> = all.iter().filter(|grant| ResourceName::of(grant) == name).collect();
         let caches = caches(&grants)?.into_iter();
         let watched = caches.map(|(scope, spec)| self.watched(&name, scope, Arc::new(spec)));
-        Ok(GrantedResource { watched: watched.collect(), name })
+        let reach = grants.iter().find_map(|grant| Reach::of(grant));
+        Ok(GrantedResource { watched: watched.collect(), reach, name })
     }
 
     fn watched(
@@ -123,19 +137,27 @@ impl Lookups {
         scope: Scope,
         spec: Arc<CacheSpec>,
     ) -> Arc<WatchedResource> {
-        let key = (name.clone(), scope.clone(), spec.clone());
+        let key = (self.team.clone(), name.clone(), scope.clone(), spec.clone());
         self.sources.watched.get_or(key, || match &self.sources.objects {
             Objects::None => WatchedResource::absent(name.clone(), scope, spec),
             Objects::Files(files) => files.resource(name.clone(), scope, spec),
-            Objects::Cluster(cluster) => {
-                WatchedResource::in_cluster(cluster, name.clone(), scope, spec)
-            }
+            Objects::Cluster(cluster) => WatchedResource::in_cluster(
+                cluster,
+                self.team.as_deref(),
+                name.clone(),
+                scope,
+                spec,
+            ),
         })
     }
 
     fn registry(&self, grant: &RegistryGrant) -> Result<Arc<GrantedRegistry>, Error> {
-        let ca = grant.ca_file.as_deref().map(read_ca).transpose()?;
-        Ok(self.sources.registries.get_or((grant.clone(), ca.clone()), || {
+        let read = |file| match &grant.ca_folder {
+            Some(folder) => check_ca(file, files::read_within(folder, file, limits::TEAM_BYTES)),
+            None => read_ca(file),
+        };
+        let ca = grant.ca_file.as_deref().map(read).transpose()?;
+        Ok(self.sources.registries.get_or((self.team.clone(), grant.clone(), ca.clone()), || {
             let secret = grant.auth_secret.as_ref().map(|secret| self.watched_secret(secret));
             let stand_ins = match &self.sources.objects {
                 Objects::Files(files) => files.images.clone(),

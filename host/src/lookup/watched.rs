@@ -60,12 +60,13 @@ impl WatchedResource {
 
     pub fn in_cluster(
         cluster: &Cluster,
+        team: Option<&str>,
         name: ResourceName,
         scope: Scope,
         spec: Arc<CacheSpec>,
     ) -> Self {
         let cache = Arc::new(Cache::new(spec, None, GrantState::Starting, ""));
-        let (resource, _watch) = cluster.watch(&name, scope.clone(), cache.clone());
+        let (resource, _watch) = cluster.watch(team, &name, scope.clone(), cache.clone());
         Self { resource: name, scope, cache, origin: Origin::Cluster { resource, _watch } }
     }
 

@@ -5,19 +5,27 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use wadmit_core::{
-    config::{FailurePolicy, Source},
+    config::{FailurePolicy, Source, Team},
     review::{Decision, Request},
     validate,
 };
 
 use super::{patch, request::SimulatedRequest};
-use crate::webhook::{Outcome, Runtime, Severity, Webhook, Webhooks};
+use crate::{
+    source::{absent_teams, team_problems},
+    webhook::{Outcome, Runtime, Severity, Webhook, Webhooks},
+};
 
-/// Loads the config and lets its lookups fill. Unlike a server, it will not go on without a plugin.
-pub async fn load(runtime: &Runtime, source: &Source) -> Result<Webhooks> {
+/// Loads the config and lets its lookups fill. Unlike a server, it will not go on without a plugin,
+/// unless that is a team's which `is_needed` for nothing.
+pub async fn load(
+    runtime: &Runtime,
+    source: &Source,
+    is_needed: impl Fn(&Team) -> bool,
+) -> Result<Webhooks> {
     let webhooks = runtime.load(source, None).await;
-    let errors = webhooks.problems().filter(|problem| problem.severity == Severity::Error);
-    let errors: Vec<_> = errors.map(ToString::to_string).collect();
+    let errors = errors(source, &webhooks).filter(|(team, _)| team.is_none_or(&is_needed));
+    let errors: Vec<_> = errors.map(|(_, error)| error).collect();
     if !errors.is_empty() {
         let mut plugins = source.config.webhooks.iter().flat_map(|webhook| &webhook.plugins);
         let unbuilt = plugins.any(|plugin| !plugin.module.exists());
@@ -31,8 +39,40 @@ pub async fn load(runtime: &Runtime, source: &Source) -> Result<Webhooks> {
     Ok(webhooks)
 }
 
+/// What does not load, each with its team.
+pub fn errors<'a>(
+    source: &'a Source,
+    webhooks: &'a Webhooks,
+) -> impl Iterator<Item = (Option<&'a Team>, String)> {
+    let of_plugins = webhooks.iter().flat_map(|webhook| {
+        let errors = webhook.problems.iter().filter(|it| it.severity == Severity::Error);
+        errors.map(|error| (webhook.config.team.as_deref(), error.to_string()))
+    });
+    team_problems(source).map(|(team, found)| (Some(team), found.to_string())).chain(of_plugins)
+}
+
+/// All that [`load`] went on in spite of.
+pub fn warnings(source: &Source, webhooks: &Webhooks) -> Vec<String> {
+    let left_out =
+        team_problems(source).map(|(it, why)| format!("team {} is left out: {why}", it.name));
+    left_out
+        .chain(absent_teams(source))
+        .chain(webhooks.problems().map(ToString::to_string))
+        .collect()
+}
+
+/// Whether no request could choose a webhook. The files of a team that do not load may have rules.
+pub fn has_no_rules(source: &Source) -> bool {
+    source.config.webhooks.iter().all(|it| it.rules.is_empty())
+        && team_problems(source).count() == 0
+}
+
 /// The index of the config's webhook on `path`.
 pub fn find(source: &Source, path: &str) -> Result<usize> {
+    let rooted = format!("/{}", path.trim_matches('/'));
+    if let Some((_, problems)) = team_problems(source).find(|(team, _)| team.has_path(&rooted)) {
+        bail!("{problems}");
+    }
     let paths = || source.config.webhooks.iter().map(|webhook| &*webhook.path);
     if let Some(index) = paths().position(|known| known.trim_matches('/') == path.trim_matches('/'))
     {

@@ -15,7 +15,7 @@ mod registration;
 mod request;
 mod trace;
 
-pub use call::{Call, find, load};
+pub use call::{Call, errors, find, has_no_rules, load, warnings};
 pub use catalog::Catalog;
 pub use registration::Registration;
 pub use request::{RequestOverrides, SimulatedRequest};

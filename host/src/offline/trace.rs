@@ -6,6 +6,7 @@ use anyhow::Result;
 use wadmit_core::{
     config::WebhookType,
     matching::{Input, Match},
+    review::Request,
 };
 
 use super::{
@@ -37,7 +38,9 @@ impl AdmissionTrace {
     /// Through this webhook alone, whatever its rules say.
     pub async fn direct(webhook: &Arc<Webhook>, request: SimulatedRequest) -> Result<Self> {
         let mut trace = Self { request, events: Vec::new() };
-        trace.call(webhook, Vec::new()).await?;
+        if !trace.is_outside_ceiling(webhook, &trace.request.parse_attributes()?) {
+            trace.call(webhook, Vec::new()).await?;
+        }
         Ok(trace)
     }
 
@@ -78,8 +81,12 @@ impl AdmissionTrace {
 
     async fn call_if_matched(&mut self, registration: &Registration) -> Result<Option<&Call>> {
         let Registration { webhook, matcher } = registration;
-        let mut matched = matcher.match_rules(&self.request.parse_attributes()?);
+        let attributes = &self.request.parse_attributes()?;
+        let mut matched = matcher.match_rules(attributes);
         if !matches!(matched, Match::No(_)) {
+            if self.is_outside_ceiling(webhook, attributes) {
+                return Ok(None);
+            }
             let request = &self.request.parse()?;
             let namespace_labels = &self.request.namespace_labels;
             matched = matcher.matches(&Input { request, namespace_labels, object_labels: None });
@@ -95,6 +102,16 @@ impl AdmissionTrace {
         };
         self.call(webhook, assumed).await?;
         Ok(self.calls().last())
+    }
+
+    /// If so, it also notes that the webhook is passed over.
+    fn is_outside_ceiling(&mut self, webhook: &Webhook, request: &Request) -> bool {
+        let Some(team) = webhook.config.team.as_ref().filter(|team| !team.covers(request)) else {
+            return false;
+        };
+        let why = format!("the request is outside the ceiling of team {}", team.name);
+        self.events.push(Event::Skipped { path: webhook.config.path.clone(), why });
+        true
     }
 
     async fn call(&mut self, webhook: &Arc<Webhook>, assumed: Vec<String>) -> Result<()> {

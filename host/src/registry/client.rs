@@ -98,8 +98,13 @@ pub struct CaError {
 
 /// The file's bytes, once they are known to hold certificates.
 pub fn read_ca(file: &Path) -> Result<Vec<u8>, CaError> {
+    check_ca(file, std::fs::read(file))
+}
+
+/// The same for what came of reading it.
+pub fn check_ca(file: &Path, read: std::io::Result<Vec<u8>>) -> Result<Vec<u8>, CaError> {
     let failed = |cause: String| CaError { file: file.into(), cause };
-    let pem = std::fs::read(file).map_err(|error| failed(error.to_string()))?;
+    let pem = read.map_err(|error| failed(error.to_string()))?;
     let certificates = CertificateDer::pem_slice_iter(&pem).map_while(Result::ok);
     match rustls::RootCertStore::empty().add_parsable_certificates(certificates) {
         (1.., 0) => Ok(pem),

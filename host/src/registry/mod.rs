@@ -12,7 +12,7 @@ mod manifest;
 mod reference;
 mod session;
 
-pub use client::{CaError, Client, read_ca};
+pub use client::{CaError, Client, check_ca, read_ca};
 pub use error::RegistryError;
 pub use hosts::canonical_host;
 pub use login::login;

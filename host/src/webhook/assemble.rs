@@ -88,7 +88,8 @@ impl Assembly<'_> {
         program: Result<Arc<Program>, LoadError>,
         note: Note<'_>,
     ) -> Result<(Arc<Program>, Access), PluginError> {
-        let program = program.map_err(|error| {
+        // First, since any other error would tell the team something about the file.
+        let program = self.check_module_folder().and(program).map_err(|error| {
             let (key, message) = match error {
                 LoadError::Settings(_) => ("settings", error.to_string()),
                 LoadError::Digest { .. } => ("sha256", error.to_string()),
@@ -108,6 +109,12 @@ impl Assembly<'_> {
         Ok((program, access))
     }
 
+    /// A team may be able to put a link among the modules.
+    fn check_module_folder(&self) -> Result<(), LoadError> {
+        let Some(team) = &self.webhook.team else { return Ok(()) };
+        Ok(crate::files::resolve_within(&team.modules, &self.wanted.module).map(drop)?)
+    }
+
     /// The earlier module with its settings. Every other key is the host's, and needs no module.
     fn last_good(
         &self,
@@ -123,7 +130,11 @@ impl Assembly<'_> {
         };
         // Under a limit that its snapshot is already past, every call would fail.
         if config.limits.memory < program.memory_bytes() {
-            config.limits.memory = earlier.limits.memory;
+            let ceiling = self.webhook.team.as_ref().map_or(usize::MAX, |team| team.limits.memory);
+            if program.memory_bytes() > ceiling {
+                return None;
+            }
+            config.limits.memory = earlier.limits.memory.min(ceiling);
         }
         let lookups = match self.lookups.access(&config) {
             Ok(access) => granted(access, metrics),

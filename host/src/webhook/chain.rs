@@ -131,7 +131,9 @@ impl Webhook {
             trace,
             deadline,
         };
-        let plugins = if self.lets_deletion_finish(&state).await { &[] } else { &self.plugins[..] };
+        let is_unseen =
+            self.is_outside_ceiling(&state.request) || self.lets_deletion_finish(&state).await;
+        let plugins = if is_unseen { &[] } else { &self.plugins[..] };
         let choices = match explain_in {
             Some(labels) => Choices::given(plugins, &state.request, labels),
             None => Choices::find(plugins, &state.request, &self.namespaces, deadline).await,
@@ -229,6 +231,15 @@ impl Webhook {
         if let Some(steps) = &mut tally.steps {
             steps.extend(step);
         }
+    }
+
+    /// Whether the webhook is a team's that must not see `request`, whatever is registered.
+    fn is_outside_ceiling(&self, request: &Request) -> bool {
+        let is_outside = self.config.team.as_ref().is_some_and(|team| !team.covers(request));
+        if is_outside {
+            self.metrics.outside_ceiling.inc();
+        }
+        is_outside
     }
 
     /// Whether the request only takes finalizers off, and so is no plugin's business.

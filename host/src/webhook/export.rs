@@ -29,6 +29,11 @@ impl Collector for Webhooks {
         family(out, "requests", "Reviews answered, by decision.", rows)?;
         let rows = paths.iter().map(|(at, it)| (at.clone(), it.duration.0.clone()));
         family(out, "request_duration_seconds", "Time to judge a review.", rows)?;
+        let rows = self.iter().filter_map(|it| {
+            let labels = vec![("team", it.config.team_name()?), ("path", &*it.config.path)];
+            Some((labels, it.metrics.outside_ceiling.clone()))
+        });
+        family(out, "requests_outside_ceiling", "Reviews allowed unseen by a team.", rows)?;
 
         let plugins = || self.iter().flat_map(|webhook| &webhook.plugins);
         let skipped = StepResult::Skipped.index();

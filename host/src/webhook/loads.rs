@@ -22,12 +22,14 @@ use crate::lookup::{Access, Lookups};
 struct Origin {
     path: PathBuf,
     sha256: Option<String>,
+    team: Option<String>,
 }
 
 /// A module, its settings and its memory limit.
 type ProgramKey = (Origin, String, usize);
 
-type Grants = (Vec<LookupGrant>, Vec<RegistryGrant>);
+/// With their team.
+type Grants = (Vec<LookupGrant>, Vec<RegistryGrant>, Option<String>);
 
 /// Results are kept while they are wanted, failures too, so nothing is done twice.
 pub struct Loads {
@@ -130,13 +132,13 @@ fn read(
     origin: &Origin,
     earlier: Option<Job<Arc<Module>>>,
 ) -> Job<Arc<Module>> {
-    let (engine, Origin { path, sha256 }) = (engine.clone(), origin.clone());
+    let (engine, Origin { path, sha256, team }) = (engine.clone(), origin.clone());
     Job::spawn(async move {
         let _earlier = earlier;
         let file = path.clone();
         let bytes = tokio::task::spawn_blocking(move || crate::modules::reading_bytes(&file)).await;
         let read = move || crate::modules::read(&path, sha256.as_deref());
-        Module::load(&engine, bytes.unwrap_or_default(), read).await
+        Module::load(&engine, team.as_deref(), bytes.unwrap_or_default(), read).await
     })
 }
 
@@ -151,7 +153,7 @@ fn fill_caches(lookups: &Lookups, plugin: &Plugin, wait: Duration) -> Job<Option
 }
 
 fn origin(plugin: &Plugin) -> Origin {
-    Origin { path: plugin.module.clone(), sha256: plugin.sha256.clone() }
+    Origin { path: plugin.module.clone(), sha256: plugin.sha256.clone(), team: plugin.team.clone() }
 }
 
 fn program_key(plugin: &Plugin) -> ProgramKey {
@@ -159,7 +161,7 @@ fn program_key(plugin: &Plugin) -> ProgramKey {
 }
 
 fn grants(plugin: &Plugin) -> Grants {
-    (plugin.lookups.clone(), plugin.registries.clone())
+    (plugin.lookups.clone(), plugin.registries.clone(), plugin.team.clone())
 }
 
 /// What the sandbox needs to know of a plugin's config.
@@ -171,6 +173,7 @@ pub fn spec(plugin: &Plugin) -> Spec {
         timeout: plugin.limits.timeout,
         memory_bytes: plugin.limits.memory,
         shadow: plugin.mode == Mode::Shadow,
+        team: plugin.team.clone(),
     }
 }
 

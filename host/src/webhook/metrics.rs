@@ -19,6 +19,7 @@ pub(super) const LOOKUP_RESULTS: [&str; 5] =
 #[derive(Clone, Default)]
 pub(super) struct PathMetrics {
     pub decisions: [Counter; DECISIONS.len()],
+    pub outside_ceiling: Counter,
     pub duration: Durations,
 }
 

@@ -96,7 +96,10 @@ impl Runtime {
         let mut note = |severity, at: String, message| {
             problems.push(Problem { severity, place: locate(&at), message });
         };
-        let mut plugins = Vec::new();
+        let team = webhook.team_name();
+        // A team's module never stands in for anyone else's.
+        let previous = previous.filter(|previous| previous.config.team_name() == team);
+        let (engine, lookups, mut plugins) = (&self.engine, &self.lookups, Vec::new());
         for (index, wanted) in webhook.plugins.iter().enumerate() {
             let mut earlier = previous.into_iter().flat_map(|previous| &previous.plugins);
             let earlier = earlier.find(|it| it.config.name == wanted.name).map(Arc::as_ref);
@@ -104,7 +107,6 @@ impl Runtime {
                 let message = format!("plugin {} on {}: {text}", wanted.name, webhook.path);
                 note(severity, format!("/plugins/{index}/{key}"), message);
             };
-            let Self { engine, lookups, .. } = self;
             let assembly = Assembly { engine, lookups, webhook, wanted, earlier };
             plugins.push(Arc::new(assembly.plugin(loads, &mut note)));
             for index in open_exceptions(wanted) {
@@ -121,7 +123,7 @@ impl Runtime {
         }
         let selects_namespaces = webhook.plugins.iter().any(config::Plugin::selects_namespaces);
         Arc::new(Webhook {
-            namespaces: self.lookups.namespaces(selects_namespaces),
+            namespaces: lookups.namespaces(team, selects_namespaces),
             config: webhook.clone(),
             plugins,
             problems,

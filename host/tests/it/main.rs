@@ -12,5 +12,6 @@ mod project;
 mod sandbox;
 mod sdk;
 mod serve;
+mod teams;
 
 use wadmit_harness as support;

@@ -1,14 +1,15 @@
 //! What a plugin may read beyond its request.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wadmit_sdk::__syntax::{Cached, Fields, Pointer, QueryError};
 
+use super::namespaces::NamespaceSet;
 use crate::validate::{Field, Format};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(extend("type" = ["string", "object"]))]
 pub struct LookupGrant {
@@ -35,14 +36,16 @@ pub struct LookupGrant {
     #[serde(default)]
     #[schemars(length(max = 8), transform = Format::JsonPointer)]
     pub index: Vec<String>,
+    /// For a team's plugin, the only namespaces that it sees or sees into, whatever is cached.
+    #[serde(skip)]
+    pub team_namespaces: Option<NamespaceSet>,
 }
 
 impl LookupGrant {
     /// What the host reads for itself, to test an override's `namespaceSelector`.
     pub fn namespace_labels() -> Self {
-        let (group, namespaces, names, index) = Default::default();
         let fields = vec!["/metadata/labels".into()];
-        Self { resource: "namespaces".into(), group, namespaces, names, fields, index }
+        Self { resource: "namespaces".into(), fields, ..Self::default() }
     }
 
     pub fn is_secrets(&self) -> bool {
@@ -66,13 +69,21 @@ impl LookupGrant {
     }
 
     pub(super) fn resolve(&mut self, at: &Field<'_>) {
-        if let Some((resource, group)) = self.resource.split_once('.') {
-            (self.resource, self.group) = (resource.to_owned(), group.to_owned());
-        }
-        if self.is_secrets() && at.value.get("namespaces").is_none() {
+        self.resolve_fields(at);
+        self.check_secrets(at.value.get("namespaces").is_some(), at);
+    }
+
+    pub(super) fn check_secrets(&self, has_namespaces: bool, at: &Field<'_>) {
+        if self.is_secrets() && !has_namespaces {
             at.problem(
                 "Secrets are granted only by namespace: write {resource: secrets, namespaces: [NAME]}",
             );
+        }
+    }
+
+    pub(super) fn resolve_fields(&mut self, at: &Field<'_>) {
+        if let Some((resource, group)) = self.resource.split_once('.') {
+            (self.resource, self.group) = (resource.to_owned(), group.to_owned());
         }
         check_pointers(&self.fields, &at.get("fields"), &Cached::Whole, "is never cached");
         if let Ok(cached) = Self::cached(&[self]) {
@@ -109,6 +120,21 @@ pub struct RegistryGrant {
     #[serde(default)]
     #[schemars(transform = Format::Host)]
     pub auth_hosts: Vec<String>,
+    /// If a team named `ca_file`, the folder that no link may lead it out of.
+    #[serde(skip)]
+    pub ca_folder: Option<PathBuf>,
+}
+
+impl RegistryGrant {
+    /// For the `list` of a file in `folder`.
+    pub(super) fn resolve_all(grants: &mut [Self], list: &Field<'_>, folder: &Path) {
+        for file in grants.iter_mut().filter_map(|grant| grant.ca_file.as_mut()) {
+            *file = folder.join(&file);
+        }
+        list.check_unique(None, grants.iter().map(|grant| &grant.host), |host, line| {
+            format!("{host} is already granted on line {line}; keep one")
+        });
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]

@@ -61,6 +61,9 @@ pub struct Plugin {
     pub on_failure: OnFailure,
     #[serde(default)]
     pub limits: Limits,
+    /// The team whose quotas of modules and lookups it draws on.
+    #[serde(skip)]
+    pub team: Option<String>,
 }
 
 fn no_settings() -> Value {
@@ -132,12 +135,6 @@ impl Plugin {
             let why = "nodes are granted with and without `fields`; give each grant its `fields`";
             at.get("lookups").problem(why);
         }
-        for file in self.registries.iter_mut().filter_map(|grant| grant.ca_file.as_mut()) {
-            *file = folder.join(&file);
-        }
-        let hosts = self.registries.iter().map(|grant| &grant.host);
-        at.get("registries").check_unique(None, hosts, |host, line| {
-            format!("{host} is already granted on line {line}; keep one")
-        });
+        RegistryGrant::resolve_all(&mut self.registries, &at.get("registries"), folder);
     }
 }

@@ -57,6 +57,7 @@ fn the_least_config_gets_every_default() {
         overrides: vec![],
         on_failure: OnFailure::Allow,
         limits: Limits { timeout: Duration::from_secs(1), memory: 64 << 20 },
+        team: None,
     };
     assert_eq!(webhook.plugins, [expected]);
     assert_eq!(config.locate("/webhooks/0/plugins/0/module"), "/etc/c.yaml:4");
@@ -262,6 +263,7 @@ fn grants_have_a_short_and_a_long_form() {
         auth_secret: Some(SecretName { namespace: Some("ns".into()), name: "pull".into() }),
         ca_file: Some("/etc/ca.pem".into()),
         auth_hosts: vec!["auth.io".into()],
+        ca_folder: None,
     };
     assert_eq!(plugin.registries[1], expected);
 }

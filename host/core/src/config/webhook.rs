@@ -2,6 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -14,8 +15,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{
     exempt::Exempt,
+    failure_policy::FailurePolicy,
     matching,
     plugin::{OnFailure, Plugin},
+    team::Team,
 };
 use crate::{
     limits::LONGEST_TIMEOUT,
@@ -38,9 +41,13 @@ pub struct Config {
     #[schemars(extend("default" = "."))]
     pub modules: PathBuf,
     #[serde(default)]
-    exempt: Exempt,
+    pub(super) exempt: Exempt,
     /// One entry for each path that the host serves.
+    // Those of the teams follow, once their files have been read.
     pub webhooks: Vec<Webhook>,
+    /// Other teams' webhooks, in files that fail on their own.
+    #[serde(default)]
+    pub include: Vec<Team>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -88,6 +95,9 @@ pub struct Webhook {
     pub exempt: Exempt,
     /// Run in order. The first denial ends the chain.
     pub plugins: Vec<Plugin>,
+    /// The team whose file it is from, with the ceiling that it is held to.
+    #[serde(skip)]
+    pub team: Option<Arc<Team>>,
 }
 
 fn default_timeout() -> Duration {
@@ -106,13 +116,6 @@ pub enum WebhookType {
     Validating,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-pub enum FailurePolicy {
-    #[default]
-    Ignore,
-    Fail,
-}
-
 impl Config {
     /// Paths are relative to `folder`.
     pub(super) fn resolve(&mut self, at: &Field<'_>, folder: &Path) {
@@ -121,12 +124,40 @@ impl Config {
             (false, true) => folder.to_owned(),
             (true, true) => ".".into(),
         };
-        let list = at.get("webhooks");
-        for (webhook, at) in self.webhooks.iter_mut().zip(list.items()) {
+        let (teams, list) = (at.get("include"), at.get("webhooks"));
+        for (team, at) in self.include.iter_mut().zip(teams.items()) {
+            team.resolve(&at, folder, &self.modules);
+        }
+        teams.check_unique(Some("name"), self.include.iter().map(|it| &it.name), |name, line| {
+            format!("the team on line {line} is already named {name}")
+        });
+        let mut webhooks = std::mem::take(&mut self.webhooks);
+        self.resolve_webhooks(&mut webhooks, &list, folder);
+        for (webhook, at) in webhooks.iter().zip(list.items()) {
+            if let Some(Team { name, .. }) = self.team_of(&webhook.path) {
+                at.get("path").problem(format!("the paths under /{name} are team {name}'s"));
+            }
+        }
+        self.webhooks = webhooks;
+    }
+
+    /// The team that `path` is served for.
+    pub fn team_of(&self, path: &str) -> Option<&Team> {
+        self.include.iter().find(|team| team.has_path(path))
+    }
+
+    /// For the `list` of a file in `folder`.
+    pub(super) fn resolve_webhooks(
+        &self,
+        webhooks: &mut [Webhook],
+        list: &Field<'_>,
+        folder: &Path,
+    ) {
+        for (webhook, at) in webhooks.iter_mut().zip(list.items()) {
             webhook.exempt = webhook.exempt.added_to(&self.exempt, &at.get("exempt"));
             webhook.resolve(&at, folder, &self.modules);
         }
-        let paths = self.webhooks.iter().map(|webhook| &webhook.path);
+        let paths = webhooks.iter().map(|webhook| &webhook.path);
         list.check_unique(Some("path"), paths, |path, line| {
             format!(
                 "{path} is already served by the webhook on line {line}; give each its own path"
@@ -146,6 +177,11 @@ impl Webhook {
     /// Whether Kubernetes calls the two alike.
     pub fn is_called_like(&self, other: &Self) -> bool {
         *self == Self { plugins: self.plugins.clone(), ..other.clone() }
+    }
+
+    /// `None` for one of the config's own.
+    pub fn team_name(&self) -> Option<&str> {
+        self.team.as_ref().map(|team| &*team.name)
     }
 
     pub fn match_policy(&self) -> &str {

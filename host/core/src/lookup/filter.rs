@@ -10,6 +10,7 @@ use super::{
     object::Object,
 };
 use crate::{
+    config::{LookupGrant, NamespaceSet},
     json::{Document, Prune},
     selector::Selector,
 };
@@ -17,8 +18,34 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Filter {
     pub labels: Selector,
+    /// Set by the host and not by the query.
+    pub reach: Option<Reach>,
     pub(super) selection: Selection,
     pub(super) masks: Vec<String>,
+}
+
+/// The objects of one resource that a team's plugin may see, though its cache holds others.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Reach {
+    namespaces: NamespaceSet,
+    /// The objects are the Namespaces themselves.
+    by_name: bool,
+}
+
+impl Reach {
+    /// `None` if the grant is not a team's.
+    pub fn of(grant: &LookupGrant) -> Option<Self> {
+        let by_name = grant.group.is_empty() && grant.resource == "namespaces";
+        Some(Self { namespaces: grant.team_namespaces.clone()?, by_name })
+    }
+
+    /// `namespace` is empty for a cluster-scoped object.
+    pub fn holds(&self, namespace: &str, name: &str) -> bool {
+        if self.by_name {
+            return self.namespaces.contains(name);
+        }
+        namespace.is_empty() || self.namespaces.contains(namespace)
+    }
 }
 
 impl Filter {
@@ -28,7 +55,10 @@ impl Filter {
 
     /// The object as it goes into the answer, or `None` if it does not match.
     pub fn apply(&self, object: Arc<Object>) -> LookupResult<Option<Arc<Object>>> {
-        if !object.matches(&self.labels) {
+        // Before anything that could fail on the object, since an error names it.
+        let is_hidden =
+            self.reach.as_ref().is_some_and(|it| !it.holds(&object.namespace, &object.name));
+        if is_hidden || !object.matches(&self.labels) {
             return Ok(None);
         }
         let refuse = |miss: Miss, cause: &dyn std::error::Error| {

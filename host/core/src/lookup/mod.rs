@@ -8,7 +8,7 @@ mod query;
 mod spec;
 
 pub use answer::{Answer, LookupError, LookupResult, Miss, check_size, malformed};
-pub use filter::Filter;
+pub use filter::{Filter, Reach};
 pub use object::Object;
 pub use query::{Query, ResourceRef};
 pub use spec::CacheSpec;

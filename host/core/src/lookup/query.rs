@@ -89,7 +89,7 @@ impl<'a> Query<'a> {
                 let selection =
                     Selection::parse(by_fields, conditions, fields).map_err(malformed)?;
                 let masks = query.field_masks.unwrap_or_default();
-                let filter = Filter { labels, selection, masks };
+                let filter = Filter { labels, reach: None, selection, masks };
                 match query.name {
                     Some(name) if !selects => Ok(Self::Get { of, namespace, name: name.0, filter }),
                     None if selects || cuts => Ok(Self::List { of, namespace, filter }),

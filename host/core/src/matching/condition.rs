@@ -23,6 +23,10 @@ impl Condition {
         Self { source, program: OnceLock::new() }
     }
 
+    pub fn name(&self) -> &str {
+        &self.source.name
+    }
+
     pub fn evaluate(&self, request: &Request) -> Match {
         let condition = self.source.name.clone();
         match isolated(|| self.execute(request)).flatten() {

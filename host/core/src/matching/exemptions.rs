@@ -12,6 +12,7 @@ use super::{
         CNI_GROUPS, STARTUP_RESOURCES, SYSTEM_GROUPS, SYSTEM_USERS, system_namespaces,
     },
     rules::{Target, lists},
+    team,
 };
 use crate::config::{FailurePolicy, Webhook, WebhookType};
 
@@ -40,6 +41,7 @@ pub fn namespace_selector(webhook: &Webhook, own_namespace: Option<&str>) -> Lab
     let mut selector = webhook.namespace_selector.clone().unwrap_or_default();
     let expressions = selector.match_expressions.get_or_insert_default();
     expressions.extend((!names.is_empty()).then(|| requirement(NAME_LABEL, "NotIn", Some(names))));
+    expressions.extend(team::namespaces(webhook).map(|it| requirement(NAME_LABEL, "In", Some(it))));
     expressions.extend(exempt.label.iter().map(|key| requirement(key, "DoesNotExist", None)));
     selector
 }
@@ -72,7 +74,7 @@ pub fn registered_conditions(webhook: &Webhook, own: Option<(&str, &str)>) -> Ve
     let ours = ours.into_iter().filter_map(|(name, expression)| {
         Some(MatchCondition { name: format!("wadmit.dev/{name}"), expression: expression? })
     });
-    webhook.match_conditions.iter().cloned().chain(ours).collect()
+    team::conditions(webhook).into_iter().chain(ours).collect()
 }
 
 /// System accounts, on the resources that bring a cluster up. Not on others: the pods that

@@ -13,6 +13,7 @@ use super::{
     exemptions::{self, NAME_LABEL},
     outcome::{Match, Mismatch, Unknown},
     rules::Target,
+    team,
 };
 use crate::{
     config::Webhook,
@@ -92,7 +93,12 @@ impl Matcher {
     /// The selectors and conditions alone.
     pub fn match_filters(&self, input: &Input<'_>) -> Match {
         let selected = self.match_namespace(input).and(|| self.match_object(input));
-        self.conditions.iter().fold(selected, |all, each| all.and(|| each.evaluate(input.request)))
+        // Of requests in any namespace, some are in a team's.
+        let is_anywhere = matches!(input.namespace_labels, Labels::Any);
+        let conditions = self.conditions.iter();
+        conditions
+            .filter(|it| !is_anywhere || it.name() != team::CONDITION)
+            .fold(selected, |all, each| all.and(|| each.evaluate(input.request)))
     }
 
     /// The rules alone, which read none of the request's objects.

@@ -8,6 +8,7 @@ mod modes;
 mod open_tests;
 mod outcome;
 mod rules;
+mod team;
 #[cfg(test)]
 mod tests;
 pub mod timeouts;

@@ -28,6 +28,9 @@ pub enum Format {
     ApiVersion,
     RuleResource,
     GroupResource,
+    TeamName,
+    TeamResource,
+    FilePattern,
     WebhookPath,
     PluginName,
     Module,
@@ -143,6 +146,25 @@ impl Format {
                      with no scheme, path or wildcard",
                 )
             }),
+            Self::TeamName => {
+                require(is_dns_label(text), "must be at most 63 lower-case letters, digits and `-`")
+            }
+            Self::TeamResource => {
+                let (name, subresource) = text.split_once('/').unwrap_or((text, "*"));
+                require(
+                    is_subdomain(name) && (subresource == "*" || is_dns_label(subresource)),
+                    "is not a resource; write its lower-case plural, its group and any \
+                     subresource, as in pods, deployments.apps, deployments.apps/scale or pods/*",
+                )
+            }
+            Self::FilePattern => {
+                let (folder, name) = text.rsplit_once('/').unwrap_or(("", text));
+                let has_other_wildcards = folder.contains('*') || text.contains(['?', '[', '{']);
+                require(
+                    !has_other_wildcards && !matches!(name.trim(), "" | "." | ".."),
+                    "must name files in one folder, with * for any text, as in teams/search/*.yaml",
+                )
+            }
             Self::WebhookPath => webhook_path(text),
             Self::Sha256 => sha256(text),
             Self::SecretName => secret_name(text),

@@ -24,13 +24,27 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use units::{InvalidAmount, bytes, duration};
 
-use crate::yaml::{self, Document, Position};
+use crate::{
+    limits::ALIAS_BYTES,
+    yaml::{self, Document, Position},
+};
 
 /// The only document in `bytes`. `example` is the least that such a file holds.
 pub fn only_document(bytes: &[u8], file: &Path, example: &str) -> Result<Document, Problems> {
+    only_document_within(bytes, file, example, ALIAS_BYTES)
+}
+
+/// The same, with another bound on what its aliases expand to.
+pub fn only_document_within(
+    bytes: &[u8],
+    file: &Path,
+    example: &str,
+    alias_bytes: usize,
+) -> Result<Document, Problems> {
     let problem =
         |at: Position, why: &str| Problems::one(format!("{}:{at}: {why}", file.display()));
-    let mut documents = yaml::parse(bytes).map_err(|error| problem(error.at, &error.message))?;
+    let mut documents = yaml::parse_within(bytes, alias_bytes)
+        .map_err(|error| problem(error.at, &error.message))?;
     if let Some(second) = documents.get(1) {
         let why = "a second document; join the two and take out the `---`";
         return Err(problem(second.positions.of(""), why));

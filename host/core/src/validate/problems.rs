@@ -24,6 +24,13 @@ impl Problems {
     }
 }
 
+/// Those of several files.
+impl FromIterator<Self> for Problems {
+    fn from_iter<I: IntoIterator<Item = Self>>(each: I) -> Self {
+        Self(each.into_iter().flat_map(|problems| problems.0).collect())
+    }
+}
+
 pub(super) struct Report<'a> {
     pub document: &'a Document,
     file: &'a Path,

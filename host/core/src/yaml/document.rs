@@ -10,10 +10,7 @@ use super::{
     positions::{Position, Positions},
     scalar::Scalar,
 };
-use crate::{
-    json::pointer,
-    limits::{ALIAS_BYTES, NESTING},
-};
+use crate::{json::pointer, limits::NESTING};
 
 /// One document of a file.
 #[derive(Clone, Debug, Default)]
@@ -33,8 +30,11 @@ pub struct Repeat {
 
 pub(super) type Next<'a> = Result<(Event<'a>, Position), Error>;
 
-pub(super) fn read<'a>(mut events: impl Iterator<Item = Next<'a>>) -> Result<Vec<Document>, Error> {
-    let (mut reader, mut documents) = (Reader::default(), Vec::new());
+pub(super) fn read<'a>(
+    alias_bytes: usize,
+    mut events: impl Iterator<Item = Next<'a>>,
+) -> Result<Vec<Document>, Error> {
+    let (mut reader, mut documents) = (Reader { alias_bytes, ..Reader::default() }, Vec::new());
     while let Some((event, at)) = events.next().transpose()? {
         if matches!(
             event,
@@ -66,6 +66,8 @@ struct Reader {
     scalars: HashMap<usize, Scalar>,
     nodes: HashMap<usize, Node>,
     copied_bytes: usize,
+    /// The most that may be copied.
+    alias_bytes: usize,
     /// Of the value that is being read.
     pointer: String,
     repeats: Vec<Repeat>,
@@ -163,8 +165,9 @@ impl Reader {
 
     fn charge(&mut self, bytes: usize, at: Position) -> Result<(), Error> {
         self.copied_bytes += bytes;
-        if self.copied_bytes > ALIAS_BYTES {
-            let why = format!("anchors and aliases expand to more than {} MiB", ALIAS_BYTES >> 20);
+        if self.copied_bytes > self.alias_bytes {
+            let why =
+                format!("anchors and aliases expand to more than {} MiB", self.alias_bytes >> 20);
             return Err(Error::new(at, why));
         }
         Ok(())

@@ -32,13 +32,16 @@ pub(super) fn parse(text: &str) -> Option<Result<Vec<Document>, Error>> {
         }
     }
     let (mut rest, mut at) = (text, Position::START);
-    Some(document::read(iter::from_fn(|| {
-        let token = rest.trim_start_matches([' ', '\t', '\n', ',', ':']);
-        let start = at.after(&rest[..rest.len() - token.len()]);
-        let (token, after) = token.split_at(token_length(token)?);
-        (rest, at) = (after, start.after(token));
-        Some(event(token, start, after))
-    })))
+    Some(document::read(
+        0,
+        iter::from_fn(|| {
+            let token = rest.trim_start_matches([' ', '\t', '\n', ',', ':']);
+            let start = at.after(&rest[..rest.len() - token.len()]);
+            let (token, after) = token.split_at(token_length(token)?);
+            (rest, at) = (after, start.after(token));
+            Some(event(token, start, after))
+        }),
+    ))
 }
 
 /// Of the bracket or scalar that valid JSON continues with.

@@ -22,10 +22,18 @@ use serde_json::{Map, Value};
 pub use text::decode;
 pub use write::{inline, to_string};
 
+use crate::limits::ALIAS_BYTES;
+
 /// The documents of a file, without the empty ones.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Document>, Error> {
+    parse_within(bytes, ALIAS_BYTES)
+}
+
+/// The same, with another bound on the memory that anchors and aliases expand to.
+pub fn parse_within(bytes: &[u8], alias_bytes: usize) -> Result<Vec<Document>, Error> {
     let text = decode(bytes)?;
-    let mut documents = json_stream::parse(&text).unwrap_or_else(|| syntax::parse(&text))?;
+    let mut documents =
+        json_stream::parse(&text).unwrap_or_else(|| syntax::parse(&text, alias_bytes))?;
     documents.retain(|document| !document.value.is_null());
     Ok(documents)
 }

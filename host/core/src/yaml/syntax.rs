@@ -14,17 +14,17 @@ use crate::limits::NESTING;
 /// Each is a pass over the text.
 const MOST_DASHES: usize = 64;
 
-pub(super) fn parse(text: &str) -> Result<Vec<Document>, Error> {
+pub(super) fn parse(text: &str, alias_bytes: usize) -> Result<Vec<Document>, Error> {
     let mut text = Cow::Borrowed(text);
     for _ in 0..MOST_DASHES {
-        let error = match parse_strictly(&text) {
+        let error = match parse_strictly(&text, alias_bytes) {
             Err(error) => error,
             documents => return documents,
         };
         let dash = lone_dash(&text, error.at).ok_or(error)?;
         text.to_mut().replace_range(dash..=dash, "'-'");
     }
-    parse_strictly(&text)
+    parse_strictly(&text, alias_bytes)
 }
 
 /// The offset of the `-` in `[apply, -f, -]`, if that is what is wrong `at` a place. YAML 1.2
@@ -38,17 +38,20 @@ fn lone_dash(text: &str, at: Position) -> Option<usize> {
     is_alone.then_some(offset)
 }
 
-fn parse_strictly(text: &str) -> Result<Vec<Document>, Error> {
+fn parse_strictly(text: &str, alias_bytes: usize) -> Result<Vec<Document>, Error> {
     // One more than ours, so that our own message is the one shown.
     let options = granit_parser::options! {
         emit_comments: false,
         flow_nesting_limit: NESTING + 1,
         block_nesting_limit: NESTING + 1,
     };
-    document::read(Parser::new_from_str_with_options(text, options).map(|next| {
-        let (event, span) = next.map_err(|error| syntax_error(&error, text))?;
-        Ok((event, position(&span.start)))
-    }))
+    document::read(
+        alias_bytes,
+        Parser::new_from_str_with_options(text, options).map(|next| {
+            let (event, span) = next.map_err(|error| syntax_error(&error, text))?;
+            Ok((event, position(&span.start)))
+        }),
+    )
 }
 
 fn position(marker: &Marker) -> Position {

@@ -10,6 +10,7 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use wadmit_core::{
+    config::Team,
     review::{Decision, Operation},
     yaml,
 };
@@ -92,7 +93,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let source = crate::source::read(&args.config)?;
     let config = &source.config;
     let only = args.path.as_deref().map(|path| offline::find(&source, path)).transpose()?;
-    if only.is_none() && config.webhooks.iter().all(|webhook| webhook.rules.is_empty()) {
+    if only.is_none() && offline::has_no_rules(&source) {
         bail!(
             "no webhook in {} has `rules` to be chosen by; name one with --path",
             source.file.display()
@@ -118,8 +119,14 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     let requests = args.requests(objects, &catalog)?;
     let runtime = Runtime::new(lookups, Options::default())?.with_schemas(schemas);
-    let webhooks = offline::load(&runtime, &source).await?;
-    webhooks.problems().for_each(|problem| terminal::warn(&problem.to_string()));
+    let is_needed = |team: &Team| match only {
+        Some(index) => team.has_path(&config.webhooks[index].path),
+        None => requests
+            .iter()
+            .any(|(_, request)| request.parse_attributes().is_ok_and(|it| team.covers(&it))),
+    };
+    let webhooks = offline::load(&runtime, &source, is_needed).await?;
+    offline::warnings(&source, &webhooks).iter().for_each(|warning| terminal::warn(warning));
     let registrations: Vec<_> = webhooks.iter().map(Registration::new).collect();
 
     let mut totals = Totals::default();

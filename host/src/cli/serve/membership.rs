@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::cluster::WRITERS;
 use crate::{
     control::{
-        ClusterState, LastGood, Member, Options, ServedState, Warmup,
+        ClusterState, DryRun, Events, LastGood, Member, Options, ServedState, Warmup,
         reload::ReloadContext,
         supervisor::{Supervisor, Task},
     },
@@ -51,6 +51,10 @@ impl Membership {
         last_good_config.as_ref().map(|name| LastGood::new(&self.client, namespace, name))
     }
 
+    pub fn dry_run(&self) -> Option<DryRun> {
+        DryRun::new(&self.client, &self.options)
+    }
+
     pub fn cluster(&self) -> ClusterState {
         self.member.cluster()
     }
@@ -66,7 +70,16 @@ impl Membership {
         supervisor: Supervisor,
         warmup: Warmup,
     ) -> Joined {
-        let ReloadContext { state, served, .. } = context;
+        let ReloadContext { state, served, outcomes, cluster: mut synced } = context;
+        let mut events = Events::new(&self.client, &self.options);
+        let serving = served.subscribe();
+        tokio::spawn(async move {
+            while synced.changed().await.is_ok() {
+                let source = serving.borrow().source.clone();
+                let refused = synced.borrow().status.failures(&source.config);
+                events.raise([outcomes.failures(), refused].concat()).await;
+            }
+        });
         let draining = state.draining.clone();
         let mut rounds =
             Rounds { member: self.member, served: served.subscribe(), cluster, state, warmup };

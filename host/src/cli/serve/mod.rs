@@ -17,7 +17,7 @@ use crate::{
     control::{
         ServedState, Warmup,
         reload::{
-            CertificateReloader, CertificateSource, Outcomes, ReloadContext, Trigger,
+            CertificateReloader, CertificateSource, Outcomes, ReloadContext, Teams, Trigger,
             WebhookReloader, start,
         },
         supervisor::Supervisor,
@@ -115,7 +115,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     .await?;
     let waiting_calls = Some(most_waiting_calls());
     let options = Options { pagemap_scan: args.pagemap_scan, waiting_calls, ..Options::default() };
-    let runtime = Runtime::new(lookups, options)?.with_schemas(schemas.clone());
+    let runtime = Arc::new(Runtime::new(lookups, options)?.with_schemas(schemas.clone()));
     runtime.register_metrics(&mut state.registry.lock());
 
     let bind = |flag, address| {
@@ -130,10 +130,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let last_good =
         async { start::last_good(&args.config, kept.as_ref()?).await.ok().map(Arc::new) };
     let grace = args.cluster.path_grace();
-    let webhooks =
-        WebhookReloader::start(context.clone(), config_trigger, runtime, config, last_good, grace)
-            .await;
     let supervisor = Supervisor::new(&mut state.registry.lock());
+    let dry_run = member.as_ref().and_then(Membership::dry_run).map(Arc::new);
+    let teams = Teams::start(runtime.clone(), config, kept.clone(), dry_run, supervisor.clone());
+    let webhooks =
+        WebhookReloader::start(context.clone(), config_trigger, runtime, teams, last_good, grace)
+            .await;
     supervisor.spawn(webhooks);
     supervisor.spawn(certificates);
     let warmup = Warmup::new(state.clone(), schemas, args.cluster.timings.cache_wait);

@@ -27,6 +27,9 @@ pub fn roles(config: &Config, target: &Target, account: &str) -> Vec<Value> {
             }),
         ]
     };
-    let plugins = config.webhooks.iter().flat_map(|webhook| &webhook.plugins);
-    rbac_rules(plugins, &target.namespace).into_iter().flat_map(role).collect()
+    let own = config.webhooks.iter().filter(|webhook| webhook.team.is_none());
+    rbac_rules(own.flat_map(|webhook| &webhook.plugins), &config.include, &target.namespace)
+        .into_iter()
+        .flat_map(role)
+        .collect()
 }

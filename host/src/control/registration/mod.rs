@@ -2,6 +2,7 @@
 
 mod amendments;
 mod break_glass;
+mod dry_run;
 mod entry;
 mod object;
 mod plan;
@@ -18,6 +19,7 @@ use std::{
 };
 
 pub use break_glass::{BreakGlassResult, break_glass};
+pub use dry_run::DryRun;
 use entry::Entry;
 use kube::Client;
 use object::Configuration;
@@ -25,7 +27,7 @@ use renames::Renames;
 use serde_json::json;
 pub(super) use side::Pending;
 use side::Side;
-use wadmit_core::config::Config;
+use wadmit_core::config::{Config, Team};
 pub use written::Written;
 
 use super::{
@@ -43,6 +45,7 @@ pub(super) struct Registrar {
     owns_entries: bool,
     sides: [Side; 2],
     renames: Renames,
+    teams: Vec<Team>,
 }
 
 /// How far this replica may go.
@@ -66,6 +69,7 @@ impl Registrar {
             owns_entries: publish.entries,
             sides,
             renames: Renames::default(),
+            teams: Vec::new(),
         }
     }
 
@@ -75,6 +79,7 @@ impl Registrar {
         {
             side.mine = serde_json::from_value(entries).unwrap_or_default();
         }
+        self.teams.clone_from(&config.include);
         self.wants().collect()
     }
 
@@ -147,7 +152,8 @@ impl Registrar {
         let may_change = self.owns_entries && readiness > Readiness::Unready;
         let (mut pending, mut outcome) = (Pending::default(), Ok(()));
         let wanted = self.wants().map(|want| want.route).collect();
-        self.renames.observe(wanted, self.routes(), |_, _| true);
+        let team_of = |path: &str| self.teams.iter().position(|team| team.has_path(path));
+        self.renames.observe(wanted, self.routes(), |a, b| team_of(a) == team_of(b));
         for side in &mut self.sides {
             if side.current.is_none() && !self.owns_entries && side.mine.is_empty() {
                 continue;

@@ -161,14 +161,22 @@ impl Planner {
 
     /// Mutating webhooks run in order, so the order is part of what replicas must agree on.
     fn order(&self, situation: &Situation, plan: &mut Plan) {
+        // A path that some lack, as one of a team that is broken there, has no say in the others' order.
+        let is_common = |route: &&Route| {
+            route.mutating == self.mutating
+                && situation.replicas.values().all(|report| report.entry(route).is_some())
+        };
         let orders: BTreeSet<Vec<_>> = (situation.replicas.values())
             .map(|report| report.wants.iter().map(|want| &want.route))
-            .map(|routes| routes.filter(|route| route.mutating == self.mutating).collect())
+            .map(|routes| routes.filter(is_common).collect())
             .collect();
-        let place = |entry: &Entry| situation.mine.iter().position(|it| it.path() == entry.path());
+        let Some(order) = orders.first().filter(|_| orders.len() == 1) else { return };
+        let place = |entry: &Entry| order.iter().position(|it| Some(&*it.path) == entry.path());
         let entries = &mut plan.content.entries;
-        if orders.len() == 1 && !entries.iter().filter_map(place).is_sorted() {
-            entries.sort_by_key(place);
+        let mut sorted = Vec::from_iter(entries.iter().filter(|it| place(it).is_some()).cloned());
+        sorted.sort_by_key(place);
+        for (slot, entry) in entries.iter_mut().filter(|it| place(it).is_some()).zip(sorted) {
+            *slot = entry;
         }
     }
 

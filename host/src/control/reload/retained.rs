@@ -35,6 +35,10 @@ impl<T> Retained<T> {
         self.held.iter().map(|(route, held)| (route, &held.webhook))
     }
 
+    pub fn webhooks_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.held.values_mut().map(|held| &mut held.webhook)
+    }
+
     /// Lets go of those that have been seen unregistered for the grace period, and returns them.
     /// Time is counted between readings, so none goes while the API server is away.
     pub fn expire(&mut self, Registered { read_at, routes }: &Registered) -> Vec<Route> {

@@ -3,11 +3,20 @@
 //! Each path moves on its own, once its plugins have loaded. The result is always a whole config,
 //! so a replica asks to register exactly the paths and rules that it serves.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use wadmit_core::config::{self, FailurePolicy, Mode, OnFailure, Source};
 
 use crate::webhook::{Loads, Plugin, Problem, Runtime, Severity, Webhook, Webhooks};
+
+/// A load can fail for a passing reason, such as a busy machine, with no file to change after.
+/// The pause doubles, because a module that hangs costs ten seconds of a core each time.
+pub(super) const FIRST_RETRY: Duration = Duration::from_secs(30);
+pub(super) const LONGEST_RETRY: Duration = Duration::from_secs(480);
+
+/// How long a reload waits for the caches of new grants, which would answer `unavailable`. At the
+/// start it is readiness that waits for them.
+pub(super) const CACHE_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) struct Rollout<'a> {
     pub runtime: &'a Runtime,
@@ -20,12 +29,32 @@ pub(super) struct Rollout<'a> {
     pub answered: &'a Webhooks,
 }
 
+#[derive(Default)]
 pub(super) struct Next {
     pub webhooks: Webhooks,
-    /// The paths whose change waits for a load.
-    pub loading: Vec<String>,
-    /// The errors of the paths that stay as they are, because they would refuse every request.
-    pub refused: Option<String>,
+    /// The webhooks whose change waits for a load.
+    pub loading: Vec<config::Webhook>,
+    /// Those that are not served, because they would refuse every request. Their paths stay as they are.
+    pub refused: Vec<Arc<Webhook>>,
+}
+
+/// Each takes a team's name, or `None` for the config's own webhooks.
+impl Next {
+    pub fn of(&self, team: Option<&str>) -> impl Iterator<Item = &Arc<Webhook>> {
+        self.webhooks.iter().filter(move |it| it.config.team_name() == team)
+    }
+
+    pub fn is_loading(&self, team: Option<&str>) -> bool {
+        self.loading.iter().any(|it| it.team_name() == team)
+    }
+
+    pub fn load_errors(&self, team: Option<&str>) -> Option<String> {
+        load_errors(self.of(team))
+    }
+
+    pub fn refusal(&self, team: Option<&str>) -> Option<String> {
+        load_errors(self.refused.iter().filter(|it| it.config.team_name() == team))
+    }
 }
 
 impl Rollout<'_> {
@@ -42,23 +71,23 @@ impl Rollout<'_> {
                 }
                 refused.push(next);
             } else {
-                loading.push(wanted.path.clone());
+                loading.push(wanted.clone());
             }
             let held = served.map(|served| self.hold(served, wanted));
             webhooks.extend(held.map(|held| self.assemble(&held, &|_| locate(""))));
         }
         // A path may have been renamed, and nothing would then be enforced in between.
-        if loading.iter().any(|path| self.served.get(path).is_none() && !has(self.before, path)) {
-            let locate = |_: &str| self.wanted.locate("/webhooks");
-            for (index, served) in self.served.iter().enumerate() {
-                if !has(self.wanted, &served.config.path) {
-                    let kept = self.assemble(&served.config, &locate);
-                    webhooks.insert(index.min(webhooks.len()), kept);
-                }
+        let is_new = |path| self.served.get(path).is_none() && !has(self.before, path);
+        let renaming = Vec::from_iter(loading.iter().filter(|it| is_new(&it.path)));
+        let locate = |_: &str| self.wanted.locate("/webhooks");
+        for (index, served) in self.served.iter().map(|it| &it.config).enumerate() {
+            let may_be_renamed = renaming.iter().any(|it| it.team_name() == served.team_name());
+            if may_be_renamed && !has(self.wanted, &served.path) {
+                webhooks.insert(index.min(webhooks.len()), self.assemble(served, &locate));
             }
         }
         let webhooks = webhooks.into_iter().collect();
-        Next { webhooks, loading, refused: load_errors(refused.iter()) }
+        Next { webhooks, loading, refused }
     }
 
     fn is_ready(&self, plugin: &config::Plugin, served: Option<&Arc<Webhook>>) -> bool {
@@ -92,8 +121,10 @@ impl Rollout<'_> {
         wanted.plugins.iter().filter(is_new).eq([plugin])
     }
 
+    /// Whatever else waits, a team's ceiling does not.
     fn assemble(&self, config: &config::Webhook, locate: &dyn Fn(&str) -> String) -> Arc<Webhook> {
         let earlier = self.answered.get(&config.path);
+        let config = &self.wanted.config.confined(config);
         self.runtime.assemble(config, locate, earlier.map(Arc::as_ref), self.loads)
     }
 }
@@ -122,8 +153,10 @@ pub(super) fn is_impaired(webhook: &Webhook) -> bool {
     webhook.plugins.iter().any(|plugin| !plugin.is_loaded() && is_fail_closed(plugin))
 }
 
-pub(super) fn load_errors<'a>(webhooks: impl Iterator<Item = &'a Arc<Webhook>>) -> Option<String> {
-    let problems = webhooks.flat_map(|webhook| &webhook.problems);
+pub(super) fn load_errors<'a>(
+    webhooks: impl IntoIterator<Item = &'a Arc<Webhook>>,
+) -> Option<String> {
+    let problems = webhooks.into_iter().flat_map(|webhook| &webhook.problems);
     let errors = problems.filter(|problem| problem.severity == Severity::Error);
     errors.map(Problem::to_string).reduce(|all, next| format!("{all}\n{next}"))
 }

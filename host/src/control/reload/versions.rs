@@ -80,6 +80,10 @@ impl Versions {
         Some(version)
     }
 
+    pub fn webhooks_mut(&mut self) -> impl Iterator<Item = &mut Arc<Webhook>> {
+        self.known.values_mut().filter_map(|known| known.webhook.as_mut())
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Want> {
         self.known.keys()
     }

@@ -4,7 +4,7 @@
 //! its path. A file is read when its [`Stamp`] moves, and only other content counts as a change.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io::{self, Read},
     os::unix::fs::MetadataExt,
@@ -13,6 +13,7 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
+use wadmit_core::limits::MODULE_BYTES;
 
 pub const POLL: Duration = Duration::from_millis(200);
 
@@ -52,23 +53,25 @@ impl Watcher {
     /// Watches these files and no others. Call it before reading them, so that no change falls
     /// between the two.
     pub fn watch(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
-        let (mut before, now) = (std::mem::take(&mut self.0), Instant::now());
+        let paths = BTreeSet::from_iter(paths);
+        self.0.retain(|path, _| paths.contains(path));
+        self.add(paths);
+    }
+
+    /// Watches these files too.
+    pub fn add(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
         for path in paths {
             self.0.entry(path).or_insert_with_key(|path| {
-                before.remove(path).unwrap_or_else(|| {
-                    let content = Err(io::ErrorKind::NotFound);
-                    let mut file = Watched {
-                        stamp: None,
-                        stamped: now,
-                        read: now,
-                        content,
-                        since: now,
-                        taken: content,
-                    };
-                    file.poll(path, now, false);
-                    Watched { taken: file.content, ..file }
-                })
+                let file = Watched::new(path);
+                Watched { taken: file.content, ..file }
             });
+        }
+    }
+
+    /// The same, but one that was not watched yet counts as changed.
+    pub fn discover(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        for path in paths {
+            self.0.entry(path).or_insert_with_key(|path| Watched::new(path));
         }
     }
 
@@ -123,6 +126,15 @@ impl Watcher {
 }
 
 impl Watched {
+    /// As if it had been missing until now.
+    fn new(path: &Path) -> Self {
+        let (content, now) = (Err(io::ErrorKind::NotFound), Instant::now());
+        let mut file =
+            Self { stamp: None, stamped: now, read: now, content, since: now, taken: content };
+        file.poll(path, now, false);
+        file
+    }
+
     fn poll(&mut self, path: &Path, now: Instant, is_stale: bool) {
         let opened = open(path);
         let stamp = opened.as_ref().ok().map(|(_, stamp)| *stamp);
@@ -159,8 +171,9 @@ fn read_all(mut file: File) -> io::Result<Vec<u8>> {
     file.read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// A piece at a time, since anything at all may have been copied to a module's place.
-fn content(mut file: impl Read) -> Content {
+/// A piece at a time and only so far, since anything at all may have been copied to a module's place.
+fn content(file: impl Read) -> Content {
+    let mut file = file.take(MODULE_BYTES as u64 + 1);
     let (mut digest, mut piece) = (Sha256::new(), vec![0; 64 << 10]);
     loop {
         match file.read(&mut piece).map_err(|error| error.kind())? {

@@ -3,6 +3,7 @@
 //! Loads run in the background and this loop never waits for one, so it sees every edit at once.
 
 use std::{
+    collections::BTreeMap,
     mem,
     path::PathBuf,
     sync::Arc,
@@ -10,13 +11,14 @@ use std::{
 };
 
 use tracing::info;
-use wadmit_core::config::{self, Source};
+use wadmit_core::config::{self, Excess, Source, TeamSource};
 
 use super::{
     context::ReloadContext,
     outcomes::ReloadKind,
     retained::Retained,
-    rollout::{Next, Rollout, is_impaired, load_errors},
+    rollout::{CACHE_WAIT, FIRST_RETRY, LONGEST_RETRY, Next, Rollout, is_impaired, load_errors},
+    teams::Teams,
     trigger::Trigger,
     versions::Versions,
 };
@@ -24,31 +26,28 @@ use crate::{
     control::{
         replicas::{Route, Want},
         supervisor::Task,
+        warmup::TEAM_WAIT,
     },
     webhook::{Loads, Problem, Runtime, Webhook, Webhooks},
 };
 
-/// A load can fail for a passing reason, such as a busy machine, with no file to change after.
-/// The pause doubles, because a module that hangs costs ten seconds of a core each time.
-const FIRST_RETRY: Duration = Duration::from_secs(30);
-const LONGEST_RETRY: Duration = Duration::from_secs(480);
-
 /// How long the quick parts of a change wait for the slow ones, so that most changes are one swap.
 const PATIENCE: Duration = Duration::from_millis(300);
 
-/// How long a reload waits for the caches of new grants, which would answer `unavailable`. At the
-/// start it is readiness that waits for them.
-const CACHE_WAIT: Duration = Duration::from_secs(10);
+/// The last good config and teams' files, as far as they have been read.
+type Kept = (Option<Arc<[u8]>>, BTreeMap<String, Arc<[u8]>>);
 
 pub struct WebhookReloader {
     context: ReloadContext,
     trigger: Trigger,
-    runtime: Runtime,
+    runtime: Arc<Runtime>,
     loads: Loads,
-    /// The last valid config, and the one before it.
+    teams: Teams,
+    /// The last valid config, and the one before it, each with its teams' last good files.
     wanted: Arc<Source>,
     before: Arc<Source>,
     is_file_broken: bool,
+    has_started: bool,
     /// As much of `wanted` as is served, and the paths that are not served as it has them yet.
     own: Next,
     progress: Progress,
@@ -57,8 +56,8 @@ pub struct WebhookReloader {
     /// `None` if the host cannot see what is registered.
     retained: Option<Retained<Arc<Webhook>>>,
     versions: Versions,
-    /// The last good config and the routes that were last looked for in it.
-    borrowed: Option<(Arc<[u8]>, Vec<Route>)>,
+    /// What is kept, and the routes that were last looked for in it.
+    borrowed: Option<(Kept, Vec<Route>)>,
     /// The webhooks that were found there, until they have loaded.
     borrowing: Vec<config::Webhook>,
     retry_at: Option<Instant>,
@@ -96,12 +95,14 @@ impl WebhookReloader {
     pub async fn start(
         context: ReloadContext,
         trigger: Trigger,
-        runtime: Runtime,
-        config: Arc<Source>,
+        runtime: Arc<Runtime>,
+        teams: Teams,
         last_good: impl Future<Output = Option<Arc<Source>>>,
         grace: Option<Duration>,
     ) -> Self {
+        let config = Arc::new(teams.included());
         let mut this = Self {
+            teams,
             loads: runtime.loads(),
             context,
             trigger,
@@ -109,7 +110,8 @@ impl WebhookReloader {
             wanted: config.clone(),
             before: config,
             is_file_broken: false,
-            own: Next { webhooks: Webhooks::default(), loading: Vec::new(), refused: None },
+            has_started: false,
+            own: Next::default(),
             progress: Progress::Changed(Instant::now()),
             attempts: Vec::new(),
             retained: grace.map(Retained::new),
@@ -120,17 +122,29 @@ impl WebhookReloader {
             retry_pause: FIRST_RETRY,
         };
         this.start_loads().await;
-        while matches!(this.progress, Progress::Changed(_)) || !this.own.loading.is_empty() {
+        while matches!(this.progress, Progress::Changed(_)) || this.own.is_loading(None) {
             this.step().await;
         }
-        if this.own.webhooks.iter().any(|webhook| is_impaired(webhook))
+        if this.own.of(None).any(|webhook| is_impaired(webhook))
             && let Some(last_good) = last_good.await
         {
             this.fall_back(Source::clone(&last_good)).await;
         }
+        let waited = Instant::now();
+        while !this.teams.starting().is_empty() && waited.elapsed() < TEAM_WAIT {
+            this.step().await;
+        }
         this.loads.cache_wait = CACHE_WAIT;
-        this.context.state.starting.send_replace(false);
+        this.has_started = true;
+        this.end_start();
         this
+    }
+
+    /// From here on, a call to a path that is not served does not wait for it.
+    fn end_start(&self) {
+        if self.has_started && self.teams.starting().is_empty() {
+            self.context.state.starting.send_replace(false);
+        }
     }
 
     /// Starts where a replica that had been running would now be: a path that would refuse every
@@ -146,8 +160,8 @@ impl WebhookReloader {
         self.own.webhooks = own.iter().map(better).collect();
         self.start_loads().await;
         self.advance().await;
-        if let Some(error) = &self.own.refused {
-            self.context.outcomes.note(ReloadKind::Config, Some(error.clone()));
+        if let Some(error) = self.own.refusal(None) {
+            self.context.outcomes.note(ReloadKind::Config, Some(error));
         }
     }
 
@@ -156,7 +170,15 @@ impl WebhookReloader {
         let (loads, is_idle) = (&self.loads, self.progress == Progress::Served { running: 0 });
         let loaded =
             async { if is_idle { std::future::pending().await } else { loads.finished().await } };
-        let changed = self.trigger.changes_until(loaded, false).await;
+        let news = self.teams.news();
+        let wake = async {
+            tokio::select! { () = loaded => {}, () = news => {} }
+        };
+        let changed = self.trigger.changes_until(wake, false).await;
+        if self.teams.take_news() {
+            self.wanted = Arc::new(self.teams.included());
+            self.start_loads().await;
+        }
         if !changed.is_empty() {
             (self.retry_at, self.retry_pause) = (None, FIRST_RETRY);
             self.take_up(changed).await;
@@ -196,7 +218,8 @@ impl WebhookReloader {
         self.is_file_broken = config.is_err();
         match config {
             Ok(config) => {
-                self.before = mem::replace(&mut self.wanted, config);
+                self.teams.follow(config, PATIENCE).await;
+                self.before = mem::replace(&mut self.wanted, Arc::new(self.teams.included()));
                 self.attempts.push(ReloadKind::Config);
             }
             Err(problems) => {
@@ -209,7 +232,7 @@ impl WebhookReloader {
     /// A module may also be what a refused path is waiting for.
     fn attempt_modules(&mut self) {
         self.attempts.push(ReloadKind::Modules);
-        if self.own.refused.is_some() && !self.is_file_broken {
+        if self.own.refusal(None).is_some() && !self.is_file_broken {
             self.attempts.push(ReloadKind::Config);
         }
     }
@@ -250,9 +273,22 @@ impl WebhookReloader {
         if let Some(retained) = &mut self.retained {
             self.own.webhooks.iter().for_each(|webhook| retained.release(&route(webhook)));
         }
+        self.confine_outgoing();
         self.serve();
         self.report(running);
         self.keep_what_is_needed().await;
+    }
+
+    /// A team's webhook that is on its way out is held to the present ceiling too.
+    fn confine_outgoing(&mut self) {
+        let retained = self.retained.iter_mut().flat_map(Retained::webhooks_mut);
+        for webhook in retained.chain(self.versions.webhooks_mut()) {
+            let config = self.wanted.config.confined(&webhook.config);
+            if config != webhook.config {
+                let locate = |_: &str| self.wanted.locate("/include");
+                *webhook = self.runtime.assemble(&config, &locate, Some(webhook), &self.loads);
+            }
+        }
     }
 
     fn next(&self) -> Next {
@@ -263,29 +299,35 @@ impl WebhookReloader {
     }
 
     fn report(&mut self, running: usize) {
-        let (outcomes, errors) = (&self.context.outcomes, load_errors(self.own.webhooks.iter()));
+        let (outcomes, errors) = (&self.context.outcomes, self.own.load_errors(None));
         let mut has_ended = |kind, has_ended: bool| {
             has_ended && self.attempts.extract_if(.., |it| *it == kind).count() > 0
         };
-        if has_ended(ReloadKind::Config, self.own.loading.is_empty()) {
-            outcomes.note(ReloadKind::Config, self.own.refused.clone());
+        if has_ended(ReloadKind::Config, !self.own.is_loading(None)) {
+            outcomes.note(ReloadKind::Config, self.own.refusal(None));
         }
         if has_ended(ReloadKind::Modules, running == 0) {
-            outcomes.note(ReloadKind::Modules, errors.clone());
+            outcomes.note(ReloadKind::Modules, errors);
         } else {
-            outcomes.show(ReloadKind::Modules, errors.clone());
+            outcomes.show(ReloadKind::Modules, errors);
         }
-        self.context.state.report("loading", self.own.loading.clone().into());
-        let is_failing = running == 0 && (errors.is_some() || self.own.refused.is_some());
-        self.retry_at = is_failing.then(|| Instant::now() + self.retry_pause);
+        self.context.state.report("teams", self.teams.report(&self.own, outcomes));
+        self.context.state.report("loading", self.own.loading.iter().map(|it| &*it.path).collect());
+        self.context.announce(|served| served.starting_teams.clone_from(self.teams.starting()));
+        self.end_start();
+        let all = self.own.webhooks.iter().chain(&self.own.refused);
+        let is_failing = running == 0 && load_errors(all).is_some();
+        // One that is due stays so, however often a team's files change.
+        let next_retry = self.retry_at.unwrap_or(Instant::now() + self.retry_pause);
+        self.retry_at = is_failing.then_some(next_retry);
     }
 
     /// Drops the paths that are no longer called, and looks in the last good config for those that
     /// are called and missing, or called as another config has them.
     async fn follow_registration(&mut self) {
-        let (registered, last_good) = {
+        let (registered, last_good, kept_teams) = {
             let cluster = self.context.cluster.borrow();
-            (cluster.registered.clone(), cluster.last_good.clone())
+            (cluster.registered.clone(), cluster.last_good.clone(), cluster.last_good_teams.clone())
         };
         let (Some(retained), Some(registered)) = (&mut self.retained, registered) else { return };
         let expired = retained.expire(&registered);
@@ -301,19 +343,31 @@ impl WebhookReloader {
         let missing =
             registered.routes.into_iter().filter(|route| served.get(&route.path).is_none());
         let lacking = self.versions.lacking().map(|version| version.route.clone());
-        let wanted = last_good.map(|text| (text, Vec::from_iter(missing.chain(lacking))));
-        let Some((text, missing)) = wanted.filter(|it| Some(it) != self.borrowed.as_ref()) else {
+        let (kept, missing) = ((last_good, kept_teams), Vec::from_iter(missing.chain(lacking)));
+        let is_known = self.borrowed.as_ref().is_some_and(|it| (&it.0, &it.1) == (&kept, &missing));
+        if is_known || (kept.0.is_none() && kept.1.is_empty()) {
             return;
-        };
-        if let Ok(source) = Source::parse(&text, &self.wanted.file) {
-            self.borrowing = source.config.webhooks;
-            self.borrowing.retain(|it| match served.get(&it.path) {
-                None => missing.contains(&Route::new(&it.path, it.kind)),
-                Some(served) => self.versions.lacks(it) && !served.config.is_called_like(it),
-            });
-            self.start_loads().await;
         }
-        self.borrowed = Some((text, missing));
+        self.borrowing = self.kept_webhooks(&kept);
+        self.borrowing.retain(|it| match served.get(&it.path) {
+            None => missing.contains(&Route::new(&it.path, it.kind)),
+            Some(served) => self.versions.lacks(it) && !served.config.is_called_like(it),
+        });
+        self.start_loads().await;
+        self.borrowed = Some((kept, missing));
+    }
+
+    /// A team's are cut down to its present ceiling.
+    fn kept_webhooks(&self, (own, teams): &Kept) -> Vec<config::Webhook> {
+        let config = &self.wanted.config;
+        let own = own.as_ref().and_then(|text| Source::parse(text, &self.wanted.file).ok());
+        let own = own.into_iter().flat_map(|source| source.config.webhooks);
+        let of_teams = config.include.iter().filter_map(|team| {
+            let files = serde_json::from_slice(teams.get(&team.name)?).ok()?;
+            TeamSource::parse(files, team, config, Excess::Cut).ok()
+        });
+        let own = own.filter(|it| config.team_of(&it.path).is_none());
+        own.chain(of_teams.flat_map(|source| source.webhooks)).collect()
     }
 
     fn take_borrowed(&mut self) {
@@ -357,8 +411,9 @@ impl WebhookReloader {
         let (answers, impaired) = (paths(|_| true), paths(is_impaired));
         let mut source = Source::clone(&self.wanted);
         source.config.webhooks = own.iter().map(|webhook| webhook.config.clone()).collect();
-        let mut plugins = own.iter().flat_map(|webhook| &webhook.plugins);
-        let relies_on_memory = source.config != self.wanted.config
+        let mut plugins = self.own.of(None).flat_map(|webhook| &webhook.plugins);
+        let as_written = self.wanted.config.webhooks.iter().filter(|it| it.team.is_none());
+        let relies_on_memory = self.own.of(None).map(|it| &it.config).ne(as_written)
             || plugins.any(|it| it.is_loaded() && it.load_error.is_some());
         self.context.state.serve(served);
         self.context.announce(|served| {
@@ -366,6 +421,7 @@ impl WebhookReloader {
             (served.answers, served.impaired) = (answers, impaired);
             served.relies_on_memory = relies_on_memory;
             served.versions = versions;
+            served.team_files = self.teams.good_files(&self.own);
         });
     }
 }

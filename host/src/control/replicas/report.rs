@@ -2,6 +2,8 @@
 //!
 //! Two releases read each other's reports during an upgrade, so fields may only ever be added.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use wadmit_core::config::WebhookType;
 
@@ -39,6 +41,9 @@ pub(in crate::control) struct ReplicaReport {
     pub filling: Vec<String>,
     /// Some path or plugin is not served as its config file has it.
     pub relies_on_memory: bool,
+    /// By team, the digest of its files, if they are served as they are written.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub teams: BTreeMap<String, String>,
     /// The CAs that it needs in every `caBundle`.
     pub cas: Vec<Ca>,
     /// The CA of the certificate that it serves.

@@ -18,17 +18,18 @@ use crate::kube::{Reader, Scope};
 
 pub(super) struct Cluster {
     reader: Reader,
-    pub namespaces: Arc<NamespaceReader>,
     runtime: Handle,
     budget: Arc<Budget>,
-    resources: WeakMap<ResourceName, ClusterResource>,
+    /// These two are by team, so that each has its own bounds on calls.
+    resources: WeakMap<(Option<String>, ResourceName), ClusterResource>,
+    namespaces: WeakMap<Option<String>, NamespaceReader>,
 }
 
 impl Cluster {
     pub fn new(client: kube::Client, cache_bytes: usize) -> Self {
         let budget = Arc::new(Budget::new(cache_bytes));
         Self {
-            namespaces: Arc::new(NamespaceReader::new(Reader(client.clone()))),
+            namespaces: WeakMap::default(),
             reader: Reader(client),
             runtime: Handle::current(),
             budget,
@@ -36,17 +37,22 @@ impl Cluster {
         }
     }
 
+    pub fn namespaces(&self, team: Option<&str>) -> Arc<NamespaceReader> {
+        self.namespaces.get_or(team.map(Into::into), || NamespaceReader::new(self.reader.clone()))
+    }
+
     /// Keeps `cache` filled for as long as the returned task is kept.
     pub fn watch(
         &self,
+        team: Option<&str>,
         name: &ResourceName,
         scope: Scope,
         cache: Arc<Cache>,
     ) -> (Arc<ClusterResource>, JoinSet<()>) {
         let new = || ClusterResource::new(self.reader.clone(), name.clone());
-        let resource = self.resources.get_or(name.clone(), new);
+        let resource = self.resources.get_or((team.map(Into::into), name.clone()), new);
         let mut task = JoinSet::new();
-        let watch = watch::Watch::new(resource.clone(), scope, cache, &self.budget);
+        let watch = watch::Watch::new(resource.clone(), scope, cache, self.budget.share(team));
         task.spawn_on(watch.run(), &self.runtime);
         (resource, task)
     }

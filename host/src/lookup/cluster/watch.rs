@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use wadmit_core::{kinds::KindInfo, lookup::Object, selector::Selector};
 
 use super::{
-    budget::{Budget, BudgetError, Share},
+    budget::{BudgetError, Share},
     resource::{ClusterResource, object},
     restore::{Newest, Restored},
     sizes::Sizes,
@@ -72,9 +72,9 @@ impl Watch {
         resource: Arc<ClusterResource>,
         scope: Scope,
         cache: Arc<Cache>,
-        all: &Arc<Budget>,
+        share: Share,
     ) -> Self {
-        let (share, refill_pause) = (all.share(), FIRST_PAUSE);
+        let refill_pause = FIRST_PAUSE;
         Self { resource, scope, cache, share, position: None, sizes: None, refill_pause }
     }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use wadmit_core::config::{Mode, Plugin, Source};
+use wadmit_core::config::{Mode, Plugin, Source, Team};
 use wadmit_sandbox::Options;
 
 use super::{
@@ -18,6 +18,7 @@ use crate::{
     kube::Schemas,
     lookup::Lookups,
     offline::{self, call::Call, catalog::Catalog, diff, request::SimulatedRequest},
+    source::team_problems,
     webhook::{Runtime, StepResult, Webhook, Webhooks},
 };
 
@@ -78,8 +79,8 @@ impl Runner {
         let results = results
             .into_iter()
             .map(|(index, result)| CaseResult { updated: updated.contains(&index), ..result });
-        let mut warnings: Vec<_> =
-            loaded.iter().flat_map(Webhooks::problems).map(ToString::to_string).collect();
+        let mut warnings =
+            Vec::from_iter(loaded.iter().flat_map(|it| offline::warnings(&config, it)));
         warnings.sort();
         warnings.dedup();
         Ok(Suite { file: file.file.clone(), warnings, results: results.collect() })
@@ -100,6 +101,9 @@ impl Runner {
             }
             enforce(plugin);
         }
+        for team in config.webhooks.iter_mut().filter_map(|webhook| webhook.team.as_mut()) {
+            Arc::make_mut(team).modules = self.modules.clone().unwrap_or(config.modules.clone());
+        }
         Ok(source)
     }
 }
@@ -117,6 +121,7 @@ fn enforce(plugin: &mut Plugin) {
 async fn load(case: &Case, source: &Source, runtime: &Runtime) -> Result<(Arc<Webhook>, Webhooks)> {
     let index = match (&case.path, source.config.webhooks.len()) {
         (Some(path), _) => offline::find(source, path)?,
+        (None, 0) if let Some((_, problems)) = team_problems(source).next() => bail!("{problems}"),
         (None, 1) => 0,
         (None, count) => bail!("the config has {count} webhooks; give this case a `path`"),
     };
@@ -128,7 +133,10 @@ async fn load(case: &Case, source: &Source, runtime: &Runtime) -> Result<(Arc<We
     }
     let runtime = runtime.with_lookups(Lookups::from_objects(case.objects.clone())?);
     let runtime = runtime.with_schemas(Schemas::defined_by(&case.objects));
-    let webhooks = offline::load(&runtime, &source).await?;
+    let path = &source.config.webhooks[index].path;
+    // With no `path`, the case may be meant for a team whose files do not load.
+    let is_needed = |team: &Team| case.path.is_none() || team.has_path(path);
+    let webhooks = offline::load(&runtime, &source, is_needed).await?;
     let webhook =
         webhooks.iter().nth(index).expect("each of the config's webhooks is loaded").clone();
     Ok((webhook, webhooks))
@@ -159,6 +167,9 @@ async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Obs
     let steps = call.outcome.steps.iter();
     let logs = steps
         .flat_map(|step| step.logs.iter().map(|line| format!("{}: {}", step.plugin, line.text)));
+    let unseen = webhook.config.team.iter().filter(|team| !team.covers(&call.request));
+    let logs =
+        logs.chain(unseen.map(|it| format!("team {}: the case is outside its ceiling", it.name)));
     let (name, line, time) = (case.name.clone(), case.line, started.elapsed());
     Ok((CaseResult { name, line, failures, logs: logs.collect(), updated: false, time }, seen))
 }

@@ -147,3 +147,22 @@ async fn an_unsupported_call_is_an_error_for_the_guest_and_is_logged_once() {
     let calls: Vec<_> = host.logs().iter().filter_map(|line| line.get("call").cloned()).collect();
     assert_eq!(calls, ["kubernetes/can_i", "an unknown call"]);
 }
+
+#[tokio::test]
+async fn a_teams_host_calls_stay_within_its_namespaces() {
+    let get = |namespace| json!({"api_version": "v1", "kind": "Pod", "namespace": namespace, "name": "a"});
+    let team = json!({"name": "t", "files": "t.yaml", "namespaces": ["t-*"], "lookups": ["pods"], "limits": {"timeout": "8s"}});
+    let plugins = ["own", "other"].map(|name| module(name, json!({"lookups": ["pods"]})));
+    let host = Host::with(json!({"webhooks": [], "include": [team]}))
+        .file("t.yaml", json!({"webhooks": [webhook("/p", plugins)]}).to_string())
+        .file("own.wasm", calling("kubernetes", "get_resource", &get("t-a").to_string()).build())
+        .file("other.wasm", calling("kubernetes", "get_resource", &get("u").to_string()).build())
+        .file("pods.json", parrot::stream(["t-a", "u"].map(parrot::pod_in)));
+    let host = host.args(["--objects", "pods.json"]).start().await;
+    assert!(host.admit("/t/p", &Review::create(parrot::pod_in("t-a"))).await.allowed());
+    let metrics = host.metrics().await;
+    for (plugin, result) in [("own", "found"), ("other", "notGranted")] {
+        let labels = [("plugin", plugin), ("result", result)];
+        assert_eq!(metrics.sum("wadmit_lookups_total", &labels), 1.0, "{plugin}");
+    }
+}

@@ -8,8 +8,10 @@ use crate::support::{docs::page, fenced, wadmit};
 
 #[test]
 fn the_committed_schema_is_current() {
-    let stale = page("config.schema.json") != wadmit(["schema"]).run().ok().stdout;
-    assert!(!stale, "run: wadmit schema > docs/config.schema.json");
+    for of in ["config", "team"] {
+        let stale = page(&format!("{of}.schema.json")) != wadmit(["schema", of]).run().ok().stdout;
+        assert!(!stale, "run: wadmit schema {of} > docs/{of}.schema.json");
+    }
 }
 
 #[test]

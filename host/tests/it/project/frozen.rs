@@ -121,6 +121,38 @@ fn a_version_1_config_keeps_its_defaults() {
 }
 
 #[test]
+fn a_version_1_config_with_teams_keeps_its_meaning() {
+    let config = wadmit::source::read(&frozen("config-v1-include.yaml")).unwrap().config;
+    let ([search, least], [webhook]) = (&config.include[..], &config.webhooks[..]) else {
+        panic!("{config:?}")
+    };
+    let ceiling = |it: &config::Team| {
+        let limits = (it.limits.timeout.as_secs(), it.limits.memory >> 20);
+        json!([it.namespaces.patterns(), it.resources, it.lookups.len(), it.failure_policy, limits])
+    };
+    assert_eq!(
+        json!([ceiling(search), ceiling(least)]),
+        json!([
+            [
+                ["search", "search-*"],
+                ["pods", "deployments.apps", "pods/status"],
+                2,
+                "Fail",
+                [2, 128]
+            ],
+            [["least"], [], 0, "Ignore", [1, 64]],
+        ])
+    );
+    let plugin = &webhook.plugins[0];
+    let (lookup, login) = (&plugin.lookups[0], plugin.registries[0].auth_secret.as_ref().unwrap());
+    assert_eq!(
+        json!([webhook.path, webhook.rules[0].scope, lookup.namespaces, lookup.names, login.name]),
+        json!(["/search/label-pods", "Namespaced", ["search"], ["quota"], "pull"])
+    );
+    assert_eq!(plugin.module, frozen("label.wasm"));
+}
+
+#[test]
 fn a_version_1_case_file_passes() {
     site().wadmit(["test", "cases-v1.yaml"]).run().ok().says("4 passed");
 }

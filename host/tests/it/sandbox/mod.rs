@@ -73,7 +73,7 @@ async fn load_into(
     let config = Source::parse(text.as_bytes(), Path::new("config.yaml")).unwrap().config;
     let spec = wadmit::webhook::spec(&config.webhooks[0].plugins[0]);
     let wasm = wasm.to_vec();
-    let module = Module::load(engine, wasm.len(), move || ModuleFile::new(&wasm)).await?;
+    let module = Module::load(engine, None, wasm.len(), move || ModuleFile::new(&wasm)).await?;
     let program = Program::load(engine, &module, &spec).await?;
     Ok(Arc::new(Guest::new(engine, program, &spec)))
 }

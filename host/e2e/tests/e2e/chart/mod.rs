@@ -5,6 +5,7 @@ mod guide;
 mod install;
 mod monitoring;
 mod render;
+mod teams;
 
 use serde_json::{Value, json};
 

@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-fn template(values: &Value) -> Cmd {
+pub fn template(values: &Value) -> Cmd {
     helm(
         [
             "template",
@@ -28,7 +28,7 @@ fn template(values: &Value) -> Cmd {
     )
 }
 
-fn rendered(values: Value) -> Vec<Value> {
+pub fn rendered(values: Value) -> Vec<Value> {
     objects(&template(&values).run().ok().stdout)
 }
 
@@ -180,7 +180,7 @@ fn the_roles_give_the_same_rights_as_wadmit_manifests() {
 }
 
 /// One line for each binding, and for each verb on each name.
-fn lookup_rights(objects: &[Value]) -> BTreeSet<String> {
+pub fn lookup_rights(objects: &[Value]) -> BTreeSet<String> {
     let mut rights = BTreeSet::new();
     for object in objects.iter().filter(|object| object["metadata"]["name"] == "wadmit-lookups") {
         let place = &object["metadata"]["namespace"];

@@ -7,6 +7,7 @@ mod managed;
 mod registration;
 mod replicas;
 mod stages;
+mod teams;
 mod traffic;
 mod upgrade;
 mod warmup;
