@@ -21,4 +21,6 @@ kind: ServiceAccount
 
 {{- $kinds := list "mutatingwebhookconfigurations" "validatingwebhookconfigurations" }}
 {{- $rule := dict "apiGroups" (list "admissionregistration.k8s.io") "resources" $kinds "resourceNames" (list $name) "verbs" (list "get" "update") }}
-{{- include "wadmit.role" (dict "root" . "namespace" "" "rules" (list $rule)) }}
+{{- /* To test a `namespaceSelector` while the registration is changing. */}}
+{{- $labels := dict "apiGroups" $core "resources" (list "namespaces") "verbs" (list "get") }}
+{{- include "wadmit.role" (dict "root" . "namespace" "" "rules" (list $rule $labels)) }}

@@ -4,12 +4,20 @@
 //! Each team's files are kept in a further one. So no team can fill another's room, and a release
 //! that knows no teams finds its own ConfigMap as it left it.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use k8s_openapi::{ByteString, api::core::v1::ConfigMap};
 use kube::{Api, Client};
+use serde_json::Value;
 use tracing::info;
-use wadmit_core::config::TeamFiles;
+use wadmit_core::{
+    config::{Source, TeamFiles},
+    yaml,
+};
 
 use crate::kube::api::{self, Error};
 
@@ -58,6 +66,22 @@ impl LastGood {
         Ok(api::call(action, self.api.get_opt(&self.name)).await?.as_ref().and_then(content))
     }
 
+    /// Makes `config` the one that is kept, except on the `unsettled` paths. Gives what is then kept.
+    pub(super) async fn keep_except(
+        &self,
+        config: &Source,
+        unsettled: &BTreeSet<String>,
+    ) -> Result<Option<Arc<[u8]>>, Error> {
+        if unsettled.is_empty() {
+            return self.keep(&config.text).await.map(|()| Some(config.text.clone()));
+        }
+        let kept = self.read().await?;
+        match kept.as_ref().and_then(|kept| updated(kept, config, unsettled)) {
+            Some(text) => self.keep(text.as_bytes()).await.map(|()| Some(text.as_bytes().into())),
+            None => Ok(kept),
+        }
+    }
+
     /// Makes `config` the one that is kept.
     pub(super) async fn keep(&self, config: &[u8]) -> Result<(), Error> {
         let mut map = api::get_or_make(&self.api, &self.name).await?;
@@ -82,6 +106,28 @@ impl LastGood {
     }
 }
 
+/// `config` with the webhooks of `kept` on the `unsettled` paths, if that is valid and is news.
+fn updated(kept: &[u8], config: &Source, unsettled: &BTreeSet<String>) -> Option<String> {
+    let read = |text| Some(yaml::parse(text).ok()?.pop()?.value);
+    let (kept, mut next) = (read(kept)?, read(&config.text)?);
+    // These would change the meaning of the webhooks that stay.
+    if ["modules", "exempt"].iter().any(|key| kept.get(key) != next.get(key)) {
+        return None;
+    }
+    let path =
+        |it: &Value| it["path"].as_str().unwrap_or_default().trim_end_matches('/').to_owned();
+    let stays = |it: &Value| unsettled.contains(&path(it));
+    let mut staying = Vec::from_iter(kept["webhooks"].as_array()?.iter().filter(|it| stays(it)));
+    let webhooks = next["webhooks"].as_array_mut()?;
+    webhooks.retain_mut(|webhook| {
+        let earlier = staying.extract_if(.., |it| path(it) == path(webhook)).next();
+        earlier.map(|earlier| webhook.clone_from(earlier)).is_some() || !stays(webhook)
+    });
+    webhooks.extend(staying.into_iter().cloned());
+    let text = (next != kept).then(|| yaml::to_string(&next))?;
+    Source::parse(text.as_bytes(), &config.file).is_ok().then_some(text)
+}
+
 /// How a team's files are kept, and what replicas compare the digest of: a JSON map of texts.
 pub(super) fn encode_team(files: &TeamFiles) -> Vec<u8> {
     serde_json::to_vec(files).expect("strings always serialise")
@@ -94,4 +140,30 @@ fn keys(map: &ConfigMap) -> impl Iterator<Item = &String> {
 fn content(map: &ConfigMap) -> Option<Arc<[u8]>> {
     let text = map.data.as_ref().and_then(|data| data.get(KEY)).map(String::as_bytes);
     text.or_else(|| Some(&map.binary_data.as_ref()?.get(KEY)?.0)).map(Arc::from)
+}
+
+#[test]
+fn only_the_settled_paths_of_a_config_are_kept() {
+    let config = |webhooks: &str, more: &str| {
+        let webhook = |it: &str| {
+            format!("{{path: /{}, timeoutSeconds: {}, plugins: []}}", &it[..1], &it[1..])
+        };
+        format!(
+            "webhooks: [{}]\n{more}",
+            Vec::from_iter(webhooks.split(' ').map(webhook)).join(",")
+        )
+    };
+    let value = |text: String| yaml::parse(text.as_bytes()).unwrap().remove(0).value;
+    let unsettled = BTreeSet::from(["/a", "/n"].map(String::from));
+    for (next, more, want) in [
+        ("a2 b2 c2 n2", "", Some("a1 b2 c2")),
+        ("b1", "", Some("b1 a1")),
+        ("a2", "", Some("a1")),
+        ("a2 b1 n2", "", None),
+        ("a2 b2", "modules: other", None),
+    ] {
+        let source = Source::parse(config(next, more).as_bytes(), "c.yaml".as_ref()).unwrap();
+        let kept = updated(config("a1 b1", "").as_bytes(), &source, &unsettled);
+        assert_eq!(kept.map(value), want.map(|it| value(config(it, ""))), "{next}");
+    }
 }

@@ -164,7 +164,8 @@ impl Member {
             impaired: served.impaired.clone(),
             missing: missing.names(),
             filling: missing.filling(),
-            relies_on_memory: served.relies_on_memory,
+            relies_on_memory: !served.held.is_empty(),
+            held: served.held.clone(),
             teams: served.team_files.iter().map(|(team, it)| (team.clone(), sha256(it))).collect(),
             cas: served.cas.clone(),
             signer: served.signer.clone(),
@@ -219,26 +220,33 @@ impl Member {
         let unanswered = cluster.status.registered.iter().map(|it| &it.path);
         let unanswered = unanswered.filter(|path| !served.answers.contains(path));
         let behind = cluster.other_versions(&report.wants).map(|it| &it.route.path);
-        let lacking = BTreeSet::from_iter(unanswered.chain(behind).map(owner));
-        let mut unsettled = cluster.unregistered(&report.wants);
-        unsettled.extend(reports.values().flat_map(|it| &it.impaired).cloned());
-        let unsettled = BTreeSet::from_iter(unsettled.iter().map(owner));
+        let mut unsettled = BTreeSet::from_iter(unanswered.chain(behind).cloned());
+        let lacking = BTreeSet::from_iter(unsettled.iter().map(owner));
+        unsettled.extend(cluster.unregistered(&report.wants));
+        unsettled
+            .extend(reports.values().flat_map(|it| it.impaired.iter().chain(&it.held)).cloned());
+        let unsettled_teams = BTreeSet::from_iter(unsettled.iter().filter_map(owner));
+        unsettled.retain(|path| owner(path).is_none());
         let may_keep = report.ready && cluster.status.registration_error().is_none();
-        let is_settled = |team| may_keep && !lacking.contains(&team) && !unsettled.contains(&team);
 
-        let is_shared =
-            |peer: &ReplicaReport| peer.config == report.config && !peer.relies_on_memory;
-        if lacking.contains(&None) {
-            let read = last_good.read().await;
-            cluster.last_good = cluster.status.note(status::LAST_GOOD_CONFIG, read).flatten();
-        } else if is_settled(None) && reports.values().all(is_shared) {
-            cluster.last_good = None;
-            cluster.status.note(status::LAST_GOOD_CONFIG, last_good.keep(&source.text).await);
-        }
+        // A release that does not say which paths it holds back may be holding any.
+        let is_shared = |peer: &ReplicaReport| {
+            peer.config == report.config && (!peer.relies_on_memory || !peer.held.is_empty())
+        };
+        let kept = if may_keep && reports.values().all(is_shared) {
+            Some(last_good.keep_except(source, &unsettled).await)
+        } else if lacking.contains(&None) {
+            Some(last_good.read().await)
+        } else {
+            None
+        };
+        let kept = kept.and_then(|kept| cluster.status.note(status::LAST_GOOD_CONFIG, kept)?);
+        cluster.last_good = kept.filter(|_| lacking.contains(&None));
 
         let mut agreed = served.team_files.clone();
         agreed.retain(|team, _| {
-            is_settled(Some(team.clone()))
+            may_keep
+                && !unsettled_teams.contains(team)
                 && reports.values().all(|it| it.teams.get(team) == report.teams.get(team))
         });
         cluster.status.note(status::LAST_GOOD_TEAMS, self.kept_teams.keep(last_good, agreed).await);

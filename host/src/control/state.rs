@@ -24,8 +24,8 @@ pub struct ServedState {
     pub answers: Vec<String>,
     /// Paths with a fail-closed plugin that has no module.
     pub impaired: Vec<String>,
-    /// Some path or plugin of its own runs as it was before, so a restart on the file would not give what is served.
-    pub relies_on_memory: bool,
+    /// The config's own paths that a restart on the file would not serve as they are served.
+    pub held: Vec<String>,
     /// The versions of entries whose requests it is ready for.
     pub versions: BTreeSet<Want>,
     /// The files of each team that is served as they have it, in the form that they are kept in.
@@ -48,7 +48,7 @@ impl ServedState {
             source,
             answers,
             impaired,
-            relies_on_memory: false,
+            held: Vec::new(),
             versions: BTreeSet::new(),
             team_files: BTreeMap::new(),
             starting_teams: BTreeSet::new(),

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use wadmit_core::config::{Mode, WebhookType};
+use wadmit_core::config::WebhookType;
 
 use super::replicas::Reports;
 use crate::{
@@ -92,9 +92,7 @@ impl Warmup {
         for webhook in self.state.webhooks.load().iter() {
             let path = &webhook.config.path;
             missing.teams_paths.extend(webhook.config.team.as_ref().map(|_| path.clone()));
-            let heard = webhook.plugins.iter().filter(|plugin| {
-                plugin.config.has_mode(Mode::Enforce) || plugin.config.has_mode(Mode::Warn)
-            });
+            let heard = webhook.plugins.iter().filter(|plugin| plugin.config.is_heard());
             let caches = heard.flat_map(|it| it.caches()).chain(webhook.namespaces.status());
             for (name, progress) in caches.filter_map(unfilled) {
                 missing.add(name, progress, path);

@@ -20,6 +20,9 @@ use crate::kube::{ApiError, Collection, Reader, Scope, in_time};
 
 /// Beyond these, requests go by the cache alone.
 const BOUNDS: Bounds = Bounds { rate: 50.0, running: 32, remembered_bytes: 0 };
+/// For the reads that requests share once those are spent.
+const SHARED_BOUNDS: Bounds = Bounds { rate: 200.0, running: 64, remembered_bytes: 1 << 20 };
+const SHARED_TIME: Duration = Duration::from_secs(1);
 /// The most that a request waits for its namespace.
 const READ_TIME: Duration = Duration::from_secs(1);
 /// A host without the RBAC would otherwise fill the audit log with refusals.
@@ -37,13 +40,29 @@ pub(super) struct NamespaceReader {
     /// Each has a key of its own: one that is under way may have been answered before a relabelling.
     calls: SingleFlight<u64, Option<Labels>>,
     next_key: AtomicU64,
+    /// By name.
+    shared: SingleFlight<String, Option<Labels>>,
     forbidden_at: Mutex<Option<Instant>>,
 }
 
 impl NamespaceReader {
     pub fn new(reader: Reader) -> Self {
         let (next_key, forbidden_at) = Default::default();
-        Self { reader, calls: SingleFlight::new(BOUNDS), next_key, forbidden_at }
+        let (calls, shared) = (SingleFlight::new(BOUNDS), SingleFlight::new(SHARED_BOUNDS));
+        Self { reader, calls, next_key, shared, forbidden_at }
+    }
+
+    async fn fetch(self: Arc<Self>, name: String, keep: Duration) -> Fetched<Option<Labels>> {
+        let (reader, scope) = (&self.reader, &Scope { namespace: None, name: Some(name) });
+        let namespaces = Collection { reader, plural: "namespaces", api_version: "v1", scope };
+        let answer = in_time(READ_TIME, namespaces.get()).await;
+        if let Err(ApiError::Status { code: 403, .. }) = answer {
+            *self.forbidden_at.lock() = Some(Instant::now());
+        }
+        let json = answer.ok().flatten();
+        let bytes = json.as_ref().map_or(0, |json| json.get().len());
+        let object = json.and_then(|json| serde_json::from_str(json.get()).ok());
+        Fetched { value: object.as_ref().map(Labels::of), keep, grace: Duration::ZERO, bytes }
     }
 }
 
@@ -62,32 +81,35 @@ impl Namespaces {
 
     /// What the API server has now. It takes at most a quarter of the time left before `deadline`.
     pub async fn read(&self, name: &str, deadline: Instant) -> Option<Labels> {
-        let this = self.reader.as_ref()?;
-        if this.forbidden_at.lock().is_some_and(|at| at.elapsed() < FORBIDDEN_PAUSE) {
-            return None;
+        let this = self.permitted_reader()?;
+        let call = || this.clone().fetch(name.into(), Duration::ZERO);
+        this.calls.get(this.next_key.fetch_add(1, Relaxed), until(deadline), call).await.ok()?
+    }
+
+    /// The same, or if there are too many such reads, what it had up to a second ago.
+    pub async fn read_or_recall(&self, name: &str, deadline: Instant) -> Option<Labels> {
+        if let Some(labels) = self.read(name, deadline).await {
+            return Some(labels);
         }
-        let (owner, scope) = (this.clone(), Scope { namespace: None, name: Some(name.to_owned()) });
-        let call = || async move {
-            let (reader, scope) = (&owner.reader, &scope);
-            let namespaces = Collection { reader, plural: "namespaces", api_version: "v1", scope };
-            let answer = in_time(READ_TIME, namespaces.get()).await;
-            if let Err(ApiError::Status { code: 403, .. }) = answer {
-                *owner.forbidden_at.lock() = Some(Instant::now());
-            }
-            let json = answer.ok().flatten();
-            let object = json.and_then(|json| serde_json::from_str(json.get()).ok());
-            let value = object.as_ref().map(Labels::of);
-            Fetched { value, keep: Duration::ZERO, grace: Duration::ZERO, bytes: 0 }
-        };
-        let now = Instant::now();
-        let until = now + READ_TIME.min(deadline.saturating_duration_since(now) / 4);
-        this.calls.get(this.next_key.fetch_add(1, Relaxed), until, call).await.ok()?
+        let this = self.permitted_reader()?;
+        let call = || this.clone().fetch(name.into(), SHARED_TIME);
+        this.shared.get(name.into(), until(deadline), call).await.ok()?
+    }
+
+    fn permitted_reader(&self) -> Option<&Arc<NamespaceReader>> {
+        let is_paused = |at: Instant| at.elapsed() < FORBIDDEN_PAUSE;
+        self.reader.as_ref().filter(|it| !it.forbidden_at.lock().is_some_and(is_paused))
     }
 
     /// `None` if they are not watched.
     pub fn status(&self) -> Option<GrantStatus> {
         self.watched.as_ref().map(|watched| watched.status())
     }
+}
+
+fn until(deadline: Instant) -> Instant {
+    let now = Instant::now();
+    now + READ_TIME.min(deadline.saturating_duration_since(now) / 4)
 }
 
 fn labels(object: &Object) -> Labels {

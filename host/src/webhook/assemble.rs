@@ -122,12 +122,7 @@ impl Assembly<'_> {
     ) -> Option<(config::Plugin, Arc<Program>, Arc<Granted>)> {
         let (earlier, loaded) = (&self.earlier?.config, self.earlier?.loaded.as_ref()?);
         let program = loaded.guest.program().clone();
-        let mut config = config::Plugin {
-            module: earlier.module.clone(),
-            sha256: earlier.sha256.clone(),
-            settings: earlier.settings.clone(),
-            ..self.wanted.clone()
-        };
+        let mut config = self.wanted.falling_back_on(earlier);
         // Under a limit that its snapshot is already past, every call would fail.
         if config.limits.memory < program.memory_bytes() {
             let ceiling = self.webhook.team.as_ref().map_or(usize::MAX, |team| team.limits.memory);

@@ -103,9 +103,7 @@ impl Loads {
     /// Whether `plugin` can be served in place of `served`. If it asks for the same module and
     /// settings it need not wait, because what is running carries on until they have loaded.
     pub fn is_ready(&self, plugin: &Plugin, served: Option<&Plugin>) -> bool {
-        let is_same = served.is_some_and(|served| {
-            origin(served) == origin(plugin) && served.settings == plugin.settings
-        });
+        let is_same = served.is_some_and(|served| served.runs_like(plugin));
         (is_same || self.program(plugin).is_some())
             && self.caches.get(&grants(plugin)).is_some_and(|job| job.result().is_some())
     }

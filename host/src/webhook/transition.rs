@@ -113,6 +113,13 @@ impl Transition {
                 _ => senders.push(version),
             }
         }
+        // A config with no rules leaves the registration to its user, and judges whatever that sends.
+        let mut webhooks = self.versions.iter().filter_map(|it| it.webhook.as_ref());
+        if senders.is_empty()
+            && let Some(webhook) = webhooks.find(|it| it.config.rules.is_empty())
+        {
+            return vec![webhook];
+        }
         match senders.iter().map(|it| it.webhook.as_ref()).collect::<Option<Vec<_>>>() {
             Some(webhooks) if webhooks.len() == 1 || !is_outside_one => webhooks,
             _ if is_outside_one => Vec::new(),
@@ -143,8 +150,8 @@ impl Transition {
         let mut selectors = tests.selectors_match(request, &Labels::Unknown);
         if selectors.is_none() && rules != Some(false) {
             if labels.is_none() {
-                let read =
-                    self.served.namespaces.read(&request.namespace(), deadline.into_std()).await;
+                let (name, namespaces) = (request.namespace(), &self.served.namespaces);
+                let read = namespaces.read_or_recall(&name, deadline.into_std()).await;
                 *labels = Some(read.unwrap_or(Labels::Unknown));
             }
             selectors = tests.selectors_match(request, labels.as_ref()?);

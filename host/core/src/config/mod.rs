@@ -6,6 +6,7 @@
 mod ceiling;
 mod exempt;
 mod failure_policy;
+mod fallback;
 mod grant;
 mod matching;
 mod mode;

@@ -72,7 +72,8 @@ impl OpenTests {
         // These rules might have taken the request in the version that the client wrote.
         let matcher = self.matcher.as_ref()?;
         let matches = decided(matcher.match_rules(request))?;
-        (!is_converted(request) || matches && !matcher.exact_version).then_some(matches)
+        let is_sure = matcher.rules().is_empty() || matches && !matcher.exact_version;
+        (is_sure || !is_converted(request)).then_some(matches)
     }
 
     pub fn selectors_match(&self, request: &Request, namespace_labels: &Labels) -> Option<bool> {

@@ -3,6 +3,7 @@
 //! Webhooks and certificates have a task each, so that a slow compilation holds up no certificate.
 //! Both prepare everything aside and then swap one pointer; neither can make a request wait.
 
+mod borrowing;
 mod certificate;
 mod context;
 mod outcomes;

@@ -34,11 +34,11 @@ pub(super) struct Next {
     pub webhooks: Webhooks,
     /// The webhooks whose change waits for a load.
     pub loading: Vec<config::Webhook>,
-    /// Those that are not served, because they would refuse every request. Their paths stay as they are.
+    /// Those that are not served, because a plugin did not load.
     pub refused: Vec<Arc<Webhook>>,
 }
 
-/// Each takes a team's name, or `None` for the config's own webhooks.
+/// A `team` of `None` stands for the config's own webhooks.
 impl Next {
     pub fn of(&self, team: Option<&str>) -> impl Iterator<Item = &Arc<Webhook>> {
         self.webhooks.iter().filter(move |it| it.config.team_name() == team)
@@ -52,6 +52,17 @@ impl Next {
         load_errors(self.of(team))
     }
 
+    /// Those of the config's own paths that are not served as `wanted` has them.
+    pub fn held(&self, wanted: &config::Config) -> Vec<String> {
+        let differing = self.of(None).filter(|webhook| {
+            !wanted.webhooks.contains(&webhook.config)
+                || webhook.plugins.iter().any(|it| it.is_loaded() && it.load_error.is_some())
+        });
+        let absent = wanted.webhooks.iter().filter(|it| it.team.is_none());
+        let absent = absent.filter(|it| self.webhooks.get(&it.path).is_none());
+        differing.map(|it| &it.config).chain(absent).map(|it| it.path.clone()).collect()
+    }
+
     pub fn refusal(&self, team: Option<&str>) -> Option<String> {
         load_errors(self.refused.iter().filter(|it| it.config.team_name() == team))
     }
@@ -63,18 +74,19 @@ impl Rollout<'_> {
         for (index, wanted) in self.wanted.config.webhooks.iter().enumerate() {
             let locate = |key: &str| self.wanted.locate(&format!("/webhooks/{index}{key}"));
             let served = self.served.get(&wanted.path);
-            if wanted.plugins.iter().all(|plugin| self.is_ready(plugin, served)) {
-                let next = self.assemble(wanted, &locate);
-                if !is_impaired(&next) || served.is_none_or(|served| is_impaired(served)) {
-                    webhooks.push(next);
-                    continue;
+            let is_ready = wanted.plugins.iter().all(|plugin| self.is_ready(plugin, served));
+            let tried = is_ready.then(|| self.assemble(wanted, &locate));
+            loading.extend((!is_ready).then(|| wanted.clone()));
+            let held = served
+                .filter(|served| tried.as_ref().is_none_or(|tried| has_failed(tried, served)))
+                .map(|served| self.hold(served, wanted, tried.as_deref()));
+            match held.filter(|held| !is_ready || held != wanted) {
+                Some(held) => {
+                    webhooks.push(self.assemble(&held, &|_| locate("")));
+                    refused.extend(tried);
                 }
-                refused.push(next);
-            } else {
-                loading.push(wanted.clone());
+                None => webhooks.extend(tried),
             }
-            let held = served.map(|served| self.hold(served, wanted));
-            webhooks.extend(held.map(|held| self.assemble(&held, &|_| locate(""))));
         }
         // A path may have been renamed, and nothing would then be enforced in between.
         let is_new = |path| self.served.get(path).is_none() && !has(self.before, path);
@@ -95,30 +107,55 @@ impl Rollout<'_> {
         self.loads.is_ready(plugin, served)
     }
 
-    /// The path with the rules and chain that it has, but with the edits that need not wait: those
-    /// to plugins that are running. Those wait too if they were meant for other requests.
-    fn hold(&self, served: &Arc<Webhook>, wanted: &config::Webhook) -> config::Webhook {
-        let mut held = served.config.clone();
+    /// What a path serves while its edit is unfinished: the rules and chain that it has, with the
+    /// edits to running plugins that need not wait. `tried` is `wanted`, if its loads have ended.
+    fn hold(
+        &self,
+        served: &Arc<Webhook>,
+        wanted: &config::Webhook,
+        tried: Option<&Webhook>,
+    ) -> config::Webhook {
+        let (mut held, due) = (served.config.clone(), self.due(served, wanted));
         for (plugin, running) in held.plugins.iter_mut().zip(&served.plugins) {
-            if let Some(edited) = named(wanted, &plugin.name)
-                && served.config.is_called_like(wanted)
-                && running.is_loaded()
+            let edited = named(wanted, &plugin.name).filter(|_| running.is_loaded());
+            let Some(edited) = edited else { continue };
+            let is_due = due.contains(&&*edited.name);
+            // Otherwise the edit may have been meant for other requests.
+            if served.config.is_called_like(wanted)
                 && self.is_ready(edited, Some(served))
-                && (decides_alike(plugin, edited) || self.is_edited_alone(edited, wanted))
+                && (is_due || decides_alike(plugin, edited))
             {
                 *plugin = edited.clone();
+                continue;
+            }
+            if is_due && !edited.is_heard() {
+                (plugin.mode, plugin.overrides) = (edited.mode, edited.overrides.clone());
+            }
+            // A failure can last, and a revoked grant must not.
+            let mut tried = tried.iter().flat_map(|it| &it.plugins);
+            if tried.any(|it| it.config.name == edited.name && it.load_error.is_some()) {
+                plugin.lookups.clone_from(&edited.lookups);
+                plugin.registries.clone_from(&edited.registries);
             }
         }
+        held.plugins.retain(|it| named(wanted, &it.name).is_some() || !due.contains(&&*it.name));
         held
     }
 
-    /// Whether the last edit changed `plugin`, and no other plugin of its path. Otherwise it may be
-    /// giving way to one that has not loaded, and neither would be enforced.
-    fn is_edited_alone(&self, plugin: &config::Plugin, wanted: &config::Webhook) -> bool {
+    /// The plugins that the last edit changed or removed, if all of that can be served. Otherwise
+    /// one may be giving way to another that has not loaded, and neither would be enforced.
+    fn due<'a>(&'a self, served: &Arc<Webhook>, wanted: &'a config::Webhook) -> Vec<&'a str> {
         let before = self.before.config.webhooks.iter().find(|it| it.path == wanted.path);
-        let is_new =
-            |it: &&config::Plugin| before.is_none_or(|before| !before.plugins.contains(it));
-        wanted.plugins.iter().filter(is_new).eq([plugin])
+        let Some(before) = before else { return Vec::new() };
+        let changed =
+            Vec::from_iter(wanted.plugins.iter().filter(|it| !before.plugins.contains(it)));
+        let removed = before.plugins.iter().filter(|it| named(wanted, &it.name).is_none());
+        let all = Vec::from_iter(changed.iter().copied().chain(removed).map(|it| &*it.name));
+        let needs_no_load = |plugin: &&config::Plugin| {
+            named(before, &plugin.name).is_some_and(|it| it.runs_like(plugin))
+                && named(&served.config, &plugin.name).is_some()
+        };
+        if all.len() == 1 || changed.iter().all(needs_no_load) { all } else { Vec::new() }
     }
 
     /// Whatever else waits, a team's ceiling does not.
@@ -129,9 +166,15 @@ impl Rollout<'_> {
     }
 }
 
+/// Whether `tried` would run a plugin that its config does not ask for, or begin to refuse every request.
+fn has_failed(tried: &Webhook, served: &Webhook) -> bool {
+    let mut plugins = tried.plugins.iter().zip(&tried.config.plugins);
+    plugins.any(|(running, wanted)| !running.config.runs_like(wanted))
+        || is_impaired(tried) && !is_impaired(served)
+}
+
 fn decides_alike(a: &config::Plugin, b: &config::Plugin) -> bool {
-    (&a.module, &a.sha256, &a.settings, a.mode, &a.overrides)
-        == (&b.module, &b.sha256, &b.settings, b.mode, &b.overrides)
+    a.runs_like(b) && (a.mode, &a.overrides) == (b.mode, &b.overrides)
 }
 
 fn has(source: &Source, path: &str) -> bool {

@@ -110,7 +110,8 @@ impl Versions {
             known.webhook.as_ref().is_some_and(|it| it.config.judges_like(&served.config))
         };
         // With no rules, a webhook is called only by a registration that someone else keeps.
-        if served.config.rules.is_empty() || versions.iter().all(|(.., known)| judges_alike(known))
+        if versions.iter().all(|(.., known)| known.entry.rules.is_none())
+            || versions.iter().all(|(.., known)| judges_alike(known))
         {
             return None;
         }

@@ -3,7 +3,6 @@
 //! Loads run in the background and this loop never waits for one, so it sees every edit at once.
 
 use std::{
-    collections::BTreeMap,
     mem,
     path::PathBuf,
     sync::Arc,
@@ -11,9 +10,10 @@ use std::{
 };
 
 use tracing::info;
-use wadmit_core::config::{self, Excess, Source, TeamSource};
+use wadmit_core::config::{self, Source};
 
 use super::{
+    borrowing::Borrowing,
     context::ReloadContext,
     outcomes::ReloadKind,
     retained::Retained,
@@ -25,6 +25,7 @@ use super::{
 use crate::{
     control::{
         replicas::{Route, Want},
+        state::ClusterState,
         supervisor::Task,
         warmup::TEAM_WAIT,
     },
@@ -33,9 +34,6 @@ use crate::{
 
 /// How long the quick parts of a change wait for the slow ones, so that most changes are one swap.
 const PATIENCE: Duration = Duration::from_millis(300);
-
-/// The last good config and teams' files, as far as they have been read.
-type Kept = (Option<Arc<[u8]>>, BTreeMap<String, Arc<[u8]>>);
 
 pub struct WebhookReloader {
     context: ReloadContext,
@@ -56,10 +54,7 @@ pub struct WebhookReloader {
     /// `None` if the host cannot see what is registered.
     retained: Option<Retained<Arc<Webhook>>>,
     versions: Versions,
-    /// What is kept, and the routes that were last looked for in it.
-    borrowed: Option<(Kept, Vec<Route>)>,
-    /// The webhooks that were found there, until they have loaded.
-    borrowing: Vec<config::Webhook>,
+    borrowing: Borrowing,
     retry_at: Option<Instant>,
     retry_pause: Duration,
 }
@@ -79,9 +74,9 @@ impl Task for WebhookReloader {
         self.trigger.rescan(restarted);
         loop {
             self.step().await;
-            let written = self.context.cluster.borrow().written.clone();
-            let has_changed = written.is_some_and(|written| self.versions.observe(written));
-            self.follow_registration().await;
+            let cluster = self.context.cluster.borrow().clone();
+            let has_changed = cluster.written.clone().is_some_and(|it| self.versions.observe(it));
+            self.follow_registration(&cluster).await;
             if has_changed {
                 self.serve();
             }
@@ -116,8 +111,7 @@ impl WebhookReloader {
             attempts: Vec::new(),
             retained: grace.map(Retained::new),
             versions: Versions::default(),
-            borrowed: None,
-            borrowing: Vec::new(),
+            borrowing: Borrowing::default(),
             retry_at: None,
             retry_pause: FIRST_RETRY,
         };
@@ -248,7 +242,8 @@ impl WebhookReloader {
     /// Watches the files and runs the loads of all that is served or wanted, and no others.
     async fn keep_what_is_needed(&mut self) {
         let served = self.own.webhooks.iter().map(|webhook| &webhook.config);
-        let webhooks = self.wanted.config.webhooks.iter().chain(served).chain(&self.borrowing);
+        let webhooks =
+            self.wanted.config.webhooks.iter().chain(served).chain(&self.borrowing.found);
         let plugins = Vec::from_iter(webhooks.flat_map(|webhook| &webhook.plugins));
         let files = plugins.iter().copied().flat_map(crate::modules::files);
         let files = Vec::from_iter(files.chain([&self.wanted.file]).cloned());
@@ -324,15 +319,13 @@ impl WebhookReloader {
 
     /// Drops the paths that are no longer called, and looks in the last good config for those that
     /// are called and missing, or called as another config has them.
-    async fn follow_registration(&mut self) {
-        let (registered, last_good, kept_teams) = {
-            let cluster = self.context.cluster.borrow();
-            (cluster.registered.clone(), cluster.last_good.clone(), cluster.last_good_teams.clone())
+    async fn follow_registration(&mut self, cluster: &ClusterState) {
+        let (Some(retained), Some(registered)) = (&mut self.retained, &cluster.registered) else {
+            return;
         };
-        let (Some(retained), Some(registered)) = (&mut self.retained, registered) else { return };
-        let expired = retained.expire(&registered);
+        let expired = retained.expire(registered);
         if !expired.is_empty() {
-            self.borrowed = None;
+            self.borrowing.forget_search();
             self.serve();
             expired.iter().for_each(|route| {
                 info!(path = route.path, "a removed webhook is no longer answered")
@@ -340,34 +333,9 @@ impl WebhookReloader {
         }
 
         let served = self.context.state.webhooks.load_full();
-        let missing =
-            registered.routes.into_iter().filter(|route| served.get(&route.path).is_none());
-        let lacking = self.versions.lacking().map(|version| version.route.clone());
-        let (kept, missing) = ((last_good, kept_teams), Vec::from_iter(missing.chain(lacking)));
-        let is_known = self.borrowed.as_ref().is_some_and(|it| (&it.0, &it.1) == (&kept, &missing));
-        if is_known || (kept.0.is_none() && kept.1.is_empty()) {
-            return;
+        if self.borrowing.search(cluster, &self.wanted, &served, &self.versions) {
+            self.start_loads().await;
         }
-        self.borrowing = self.kept_webhooks(&kept);
-        self.borrowing.retain(|it| match served.get(&it.path) {
-            None => missing.contains(&Route::new(&it.path, it.kind)),
-            Some(served) => self.versions.lacks(it) && !served.config.is_called_like(it),
-        });
-        self.start_loads().await;
-        self.borrowed = Some((kept, missing));
-    }
-
-    /// A team's are cut down to its present ceiling.
-    fn kept_webhooks(&self, (own, teams): &Kept) -> Vec<config::Webhook> {
-        let config = &self.wanted.config;
-        let own = own.as_ref().and_then(|text| Source::parse(text, &self.wanted.file).ok());
-        let own = own.into_iter().flat_map(|source| source.config.webhooks);
-        let of_teams = config.include.iter().filter_map(|team| {
-            let files = serde_json::from_slice(teams.get(&team.name)?).ok()?;
-            TeamSource::parse(files, team, config, Excess::Cut).ok()
-        });
-        let own = own.filter(|it| config.team_of(&it.path).is_none());
-        own.chain(of_teams.flat_map(|source| source.webhooks)).collect()
     }
 
     fn take_borrowed(&mut self) {
@@ -375,7 +343,7 @@ impl WebhookReloader {
         let has_loaded = |webhook: &mut config::Webhook| {
             webhook.plugins.iter().all(|plugin| self.loads.is_ready(plugin, None))
         };
-        for config in self.borrowing.extract_if(.., has_loaded) {
+        for config in self.borrowing.found.extract_if(.., has_loaded) {
             info!(path = config.path, "answering a registered path from the last good config");
             let locate = |_: &str| "the last good config".to_owned();
             let own = self.own.webhooks.get(&config.path).map(Arc::as_ref);
@@ -403,7 +371,7 @@ impl WebhookReloader {
         self.versions.set_current(served.iter().chain(own.iter()));
         served.transitions = self.versions.transitions(&served);
         let is_ready =
-            |version: &&Want| self.borrowing.iter().all(|it| it.path != version.route.path);
+            |version: &&Want| self.borrowing.found.iter().all(|it| it.path != version.route.path);
         let versions = self.versions.all().filter(is_ready).cloned().collect();
         let paths = |keep: fn(&Webhook) -> bool| {
             served.iter().filter(|it| keep(it)).map(|it| it.config.path.clone()).collect()
@@ -411,15 +379,11 @@ impl WebhookReloader {
         let (answers, impaired) = (paths(|_| true), paths(is_impaired));
         let mut source = Source::clone(&self.wanted);
         source.config.webhooks = own.iter().map(|webhook| webhook.config.clone()).collect();
-        let mut plugins = self.own.of(None).flat_map(|webhook| &webhook.plugins);
-        let as_written = self.wanted.config.webhooks.iter().filter(|it| it.team.is_none());
-        let relies_on_memory = self.own.of(None).map(|it| &it.config).ne(as_written)
-            || plugins.any(|it| it.is_loaded() && it.load_error.is_some());
         self.context.state.serve(served);
         self.context.announce(|served| {
             served.source = Arc::new(source);
             (served.answers, served.impaired) = (answers, impaired);
-            served.relies_on_memory = relies_on_memory;
+            served.held = self.own.held(&self.wanted.config);
             served.versions = versions;
             served.team_files = self.teams.good_files(&self.own);
         });

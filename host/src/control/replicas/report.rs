@@ -41,6 +41,9 @@ pub(in crate::control) struct ReplicaReport {
     pub filling: Vec<String>,
     /// Some path or plugin is not served as its config file has it.
     pub relies_on_memory: bool,
+    /// Those paths.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<String>,
     /// By team, the digest of its files, if they are served as they are written.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub teams: BTreeMap<String, String>,

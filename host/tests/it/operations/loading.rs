@@ -192,3 +192,54 @@ async fn a_retry_leaves_alone_a_module_that_is_valid_halfway_through_its_copy() 
     let assembled = webhooks.iter().map(|it| runtime.assemble(it, &str::to_owned, None, &loads));
     assert_eq!(Vec::from_iter(assembled.map(|it| it.plugins[0].is_loaded())), [false, true]);
 }
+
+/// `echo.wasm` is the only module, so this one does not load.
+fn broken(plugin: Value) -> Value {
+    merged(plugin, json!({"name": "echo", "module": "missing.wasm"}))
+}
+
+/// Serves `edited` on `/a`, and returns once the edit has been dealt with.
+async fn edit(host: &Host, edited: Value) {
+    let before = host.metrics().await.sum("wadmit_reloads_total", &[("what", "config")]);
+    host.site.write_config(config([edited]));
+    metric_becomes(host, "wadmit_reloads_total", &[("what", "config")], before + 1.0).await;
+}
+
+#[tokio::test]
+async fn an_edit_that_does_not_load_makes_the_last_good_plugin_no_stricter() {
+    let in_mode = |mode, plugin| webhook("/a", [merged(plugin, json!({"mode": mode}))]);
+    let host = Host::at(site([in_mode("shadow", saying("old"))])).start().await;
+    for (edited, want) in [
+        (in_mode("enforce", broken(saying("new"))), "allowed"),
+        // Nor does a later edit.
+        (in_mode("shadow", broken(saying("new"))), "allowed"),
+        (in_mode("enforce", broken(saying("new"))), "allowed"),
+        (in_mode("enforce", saying("old")), "old"),
+        (in_mode("enforce", broken(saying("new"))), "old"),
+        (in_mode("shadow", broken(saying("new"))), "allowed"),
+        (in_mode("enforce", saying("new")), "new"),
+    ] {
+        edit(&host, edited.clone()).await;
+        assert!(answer(&host, "/a").await.ends_with(want), "{edited}");
+    }
+}
+
+#[tokio::test]
+async fn the_rest_of_an_edit_waits_for_a_plugin_that_does_not_load_and_later_ones_do_not() {
+    let named = |name, keys| merged(merged(saying(name), json!({"name": name})), keys);
+    let (shadow, same) = (json!({"mode": "shadow"}), json!({}));
+    let (first, second) = (named("first", same.clone()), named("second", same));
+    let granted = merged(saying("old"), json!({"lookups": ["nodes"]}));
+    let host = Host::at(site([webhook("/a", [first, second.clone(), granted])])).start().await;
+    // The edit also changes the entry, which would send the last good plugin other requests.
+    let path = |plugins: Vec<Value>| merged(webhook("/a", plugins), json!({"timeoutSeconds": 29}));
+    let (first, echo) = (named("first", shadow.clone()), broken(saying("new")));
+    edit(&host, path(vec![first, second, echo.clone()])).await;
+    assert!(answer(&host, "/a").await.ends_with("first"));
+    status_says(&host, "/reload/config/error", "missing.wasm").await;
+    let status = host.admin("/status").await.json();
+    assert_eq!(status["webhooks"][0]["plugins"][2]["grants"], json!([]));
+
+    edit(&host, path(vec![named("second", shadow), echo])).await;
+    assert!(answer(&host, "/a").await.ends_with("old"));
+}

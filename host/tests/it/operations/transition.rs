@@ -92,6 +92,7 @@ async fn a_request_gets_the_plugins_of_a_config_whose_entry_matches_it() {
     let runtime = Runtime::new(Lookups::none(), Default::default()).unwrap();
     let (all, fail) = (json!({}), json!({"failurePolicy": "Fail"}));
     let secrets = json!({"rules": [rule("", "secrets", &["CREATE"])]});
+    let no_rules = json!({"rules": null});
     let labelled = json!({"objectSelector": {"matchLabels": {"a": "b"}}});
     let exempt = json!({"exempt": {"users": ["alice"]}});
     let (urgent, calm) =
@@ -122,6 +123,11 @@ async fn a_request_gets_the_plugins_of_a_config_whose_entry_matches_it() {
         (&all, &calm, Restarted, ""),
         (&all, &when(&[RBAC]), Restarted, ""),
         (&all, &merged(when(&[RBAC]), fail.clone()), Restarted, "new"),
+        // What no entry has sent comes from a registration of the user's own.
+        (&all, &no_rules, Waiting, "old"),
+        (&all, &no_rules, Restarted, ""),
+        (&secrets, &no_rules, Waiting, "new"),
+        (&no_rules, &secrets, Waiting, "old"),
         // A failure is settled by its own config's `failurePolicy`.
         (&fail, &with(all.clone(), erring.clone()), Switched, ""),
         (&all, &with(fail.clone(), erring), Switched, "wadmit: plugin parrot failed (error)"),

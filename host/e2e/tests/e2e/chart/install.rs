@@ -1,9 +1,16 @@
 //! Installing, uploading, upgrading and uninstalling.
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::idle_webhook;
-use crate::support::{Cluster, Release, Site, config, eventually, guest, scripted, unique};
+use crate::support::{
+    Cluster, Release, Review, Site, config, eventually, guest, merged,
+    parrot::{denying, parrot, pod_in},
+    scripted,
+    stamping::status_says,
+    unique,
+};
 
 #[tokio::test]
 async fn an_upgrade_keeps_what_the_host_wrote_and_an_uninstall_leaves_nothing() {
@@ -73,4 +80,47 @@ async fn the_upload_command_takes_a_large_module_and_keeps_the_others() {
     let mounted = |name| std::fs::read(site.path("modules").join(name)).unwrap();
     assert!(mounted("large.wasm") == module(900_000, 0xff));
     assert_eq!(mounted("small.wasm"), module(20, 0xfd));
+}
+
+#[tokio::test]
+async fn a_replica_with_no_copy_of_the_registered_config_judges_only_where_its_own_would() {
+    let cluster = Cluster::shared().await;
+    let (ns, canary) = tokio::join!(cluster.namespace(), cluster.namespace());
+    cluster.kubectl(["label", "namespace", &canary.name, "stage=canary"]).await.ok();
+    let values = |keys| {
+        let idle = merged(idle_webhook("/a", [denying("no")]), json!({"failurePolicy": "Fail"}));
+        json!({"config": config([merged(idle, keys)]), "extraArgs": ["--settle-time=0s"]})
+    };
+    let release = Release::install(&ns, &unique("wadmit"), values(json!({"plugins": []}))).await;
+    release.upload("parrot.wasm", &parrot("")).await;
+    let first = release.replica("wadmit-0").await.start().await;
+    status_says(&first, "/cluster/registered", "/a").await;
+    first.kill();
+    let copy = format!("configmap/{}-last-good", release.name);
+    ns.kubectl(["patch", &copy, "-p", r#"{"data": null}"#]).await.ok();
+
+    // The API server refuses this entry, so the first stays registered.
+    let refused = json!({
+        "namespaceSelector": {"matchLabels": {"stage": "canary"}},
+        "matchConditions": [{"name": "c", "expression": "true || 1 == 'one'"}],
+    });
+    release.upgrade(values(refused)).await;
+    let host = release.replica("wadmit-0").await.start().await;
+    status_says(&host, "/transitions/~1a/0", r#""plugins":null"#).await;
+    let client = reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true);
+    let client = client.build().unwrap();
+    let is_allowed = async |namespace: &str| {
+        let mut review = Review::create(pod_in(namespace));
+        review.0["request"]["resource"] =
+            json!({"group": "idle.example.com", "version": "v1", "resource": "idlers"});
+        review.0["request"]["requestResource"] = review.0["request"]["resource"].clone();
+        host.admit_with(&client, "/a", &review).await.allowed()
+    };
+    assert!(!is_allowed(&canary.name).await);
+    // These are more than it reads namespaces for.
+    for _ in 0..10 {
+        assert_eq!(join_all([&ns.name; 30].map(|it| is_allowed(it))).await, [true; 30]);
+    }
+    host.kill();
+    release.uninstall().await;
 }

@@ -113,3 +113,44 @@ async fn what_it_may_not_read_makes_it_incomplete_and_the_rest_is_still_reported
         .says("not evaluated, and taken to match: the labels of the namespace")
         .says("configmaps: the API server answered 403");
 }
+
+#[tokio::test]
+async fn it_chooses_each_objects_mode_and_goes_on_without_a_broken_team() {
+    let namespace = Cluster::shared().await.namespace().await;
+    for name in ["strict", "exempt", "plain"] {
+        namespace.create(&pod(name)).await.ok();
+    }
+    let overrides = json!([
+        {"names": ["strict"], "mode": "enforce"},
+        {"names": ["exempt"], "namespaces": [namespace.name], "mode": "skip", "reason": "moving"},
+        {"mode": "skip", "reason": "over", "until": "2001-01-01"},
+    ]);
+    let policy = merged(denying("no"), json!({"mode": "warn", "overrides": overrides}));
+    let site = site([webhook("/p", [policy.clone()])]);
+    let audit = || {
+        site.wadmit(["audit", "--namespace", &namespace.name, "--kubeconfig"])
+            .arg(namespace.cluster.kubeconfig())
+    };
+    let report = audit().args(["-o", "json"]).await.exits(1).json();
+    let rows = |list: &str| {
+        let row = |it: &Value| json!(["name", "result", "mode", "reason"].map(|key| &it[key]));
+        Value::from_iter(report[list].as_array().unwrap().iter().map(row))
+    };
+    assert_eq!(
+        json!([rows("findings"), rows("skipped")]),
+        json!([
+            [["plain", "denied", "warn", null], ["strict", "denied", "enforce", null]],
+            [["exempt", "skipped", "skip", "moving"]],
+        ])
+    );
+
+    let team = |name| json!({"name": name, "files": format!("{name}.yaml"), "namespaces": [namespace.name], "limits": {"timeout": "8s"}});
+    site.write(
+        "wadmit.yaml",
+        json!({"webhooks": [], "include": [team("a"), team("b")]}).to_string(),
+    );
+    site.write("a.yaml", json!({"webhooks": [webhook("/p", [policy])]}).to_string());
+    site.write("b.yaml", "webhoks: []");
+    let output = audit().await.exits(2).says("denied (warn)  Pod").says("/a/p");
+    output.says("3 objects audited: 2 denied; 1 plugin call skipped").says("webhooks of team b");
+}

@@ -94,6 +94,15 @@ impl Rollout<'_> {
         .await;
     }
 
+    /// Waits until the last good config has this text.
+    async fn keeps(&self, text: &str) {
+        eventually("the last good config", async || {
+            let kept = self.fleet.home.kubectl(["get", "-o=yaml", "configmap/last-good"]).await;
+            if kept.stdout.contains(text) { Ok(()) } else { Err(kept) }
+        })
+        .await;
+    }
+
     /// Gives the config to one replica, and to the other only after both have had traffic.
     async fn deliver(&self, replicas: &[Host], config: &Value) {
         let digest = wadmit_core::digest::sha256(config.to_string().as_bytes());
@@ -154,6 +163,15 @@ async fn a_policy_goes_through_every_stage_while_the_replicas_configs_lag() {
         rollout.during([old, new], change).await;
         old = new;
     }
+
+    // The old entry goes on sending requests, which the new config does not ask for.
+    let ruleless = rollout.config(json!({"mode": "warn"}), json!({"rules": null}));
+    let change = async {
+        rollout.deliver(&replicas[..1], &ruleless).await;
+        replicas[1].site.write_config(&ruleless);
+        rollout.settles(&replicas, "---").await;
+    };
+    rollout.during([old, "---"], change).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -162,11 +180,7 @@ async fn a_change_that_the_api_server_refuses_leaves_the_old_config_in_force_acr
     let mut replicas = rollout.pair(&rollout.config(json!({"mode": "shadow"}), json!({}))).await;
     let warning = rollout.config(json!({"mode": "warn"}), json!({}));
     rollout.during(["---", "www"], rollout.deliver(&replicas, &warning)).await;
-    eventually("the last good config", async || {
-        let kept = rollout.fleet.home.kubectl(["get", "-o=yaml", "configmap/last-good"]).await;
-        if kept.stdout.contains("warn") { Ok(()) } else { Err(kept) }
-    })
-    .await;
+    rollout.keeps("warn").await;
 
     let typo = merged(when("reqest.dryRun"), json!({"namespaceSelector": canaries()}));
     let refused = async {
@@ -192,4 +206,28 @@ async fn a_change_that_the_api_server_refuses_leaves_the_old_config_in_force_acr
         rollout.settles(&replicas, "d--").await;
     };
     rollout.during(["www", "d--"], mended).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_replica_that_starts_during_a_second_change_takes_the_plugins_that_are_in_force() {
+    let rollout = Rollout::new().await;
+    let first = rollout.start(&rollout.config(json!({"mode": "shadow"}), json!({}))).await;
+    rollout.keeps("shadow").await;
+    let beside_refused = |plugin, keys| {
+        let mut config = rollout.config(plugin, keys);
+        let refused = merged(rollout.fleet.webhook("/refused"), when("1 == 'one'"));
+        config["webhooks"].as_array_mut().unwrap().push(merged(refused, json!({"plugins": []})));
+        config
+    };
+    first.site.write_config(beside_refused(json!({"mode": "warn"}), json!({})));
+    rollout.keeps("warn").await;
+
+    // The first replica lags, so the entry stays as it is.
+    let config = beside_refused(json!({}), json!({"namespaceSelector": canaries()}));
+    let start = async {
+        let second = rollout.start(&config).await;
+        has_traffic(&second).await;
+        second
+    };
+    rollout.during(["www", "www"], start).await;
 }
