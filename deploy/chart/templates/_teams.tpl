@@ -8,6 +8,9 @@ the modules. The team's `files` says where it is mounted.
   {{- $files := toString .files }}
   {{- $folder := ternary $files (print "/config/" $files) (isAbs $files) | dir }}
   {{- if not (or (eq $folder "/config") (hasPrefix "/modules/" (print $folder "/"))) }}
+    {{- range $volumes }}
+      {{- if eq .mount.mountPath $folder }}{{ fail (printf "team %s and another have their files in %s; give each a folder of its own" .team $folder) }}{{ end }}
+    {{- end }}
     {{- $name := print "team-" .name | trunc 63 | trimSuffix "-" }}
     {{- $source := dict "name" (print (include "wadmit.name" $) "-team-" .name) "optional" true }}
     {{- $mount := dict "name" $name "mountPath" $folder "readOnly" true }}

@@ -59,6 +59,9 @@ pub const TEAM_FILES: usize = 64;
 /// What one team's files may hold. All teams share the room in a Lease and a webhook configuration.
 pub const TEAM_WEBHOOKS: usize = 64;
 pub const TEAM_PLUGINS: usize = 128;
+pub const TEAM_CONDITIONS: usize = 256;
+/// A rule has one target for each combination of its groups, versions and resources.
+pub const TEAM_RULE_TARGETS: usize = 4096;
 pub const TEAM_WATCHES: usize = 256;
 pub const TEAM_PATH_BYTES: usize = 128;
 

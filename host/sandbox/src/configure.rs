@@ -2,7 +2,10 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use tokio::time::{Instant, timeout};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout},
+};
 use wadmit_core::{failure::Failure, json::Document};
 use wasmtime::{Extern, Instance, ModuleExport, PoolConcurrencyLimitError, Store, Trap};
 
@@ -22,6 +25,9 @@ use crate::{
 
 /// For initializing, which happens off the request path and may compile a plugin's own rules.
 const CONFIGURE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// One owner's settings of one module that are configured at once. Each holds a few copies of its memory.
+const CONFIGURING: usize = 2;
 
 /// After this, settings that are still being configured no longer hold up the module's others.
 const TURN: Duration = Duration::from_secs(1);
@@ -49,7 +55,8 @@ impl Program {
         if let Some(program) = code.programs.get(&key) {
             return Ok(program);
         }
-        let turn = code.configuring.acquire().await;
+        let turns = code.configuring.get_or(spec.team.clone(), || Semaphore::new(CONFIGURING));
+        let turn = turns.acquire().await;
         let mut building = pin!(Self::build(engine, module, &code, spec));
         let in_turn = timeout(TURN, &mut building).await;
         drop(turn);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
 use wadmit_core::weak_map::WeakMap;
 
 use crate::{
@@ -16,9 +15,6 @@ use crate::{
     split::{self, split},
     wasi,
 };
-
-/// Settings of one module that are configured at once. Each holds a few copies of its memory.
-const CONFIGURING: usize = 2;
 
 impl Module {
     /// Starts to compile what `read` gives, unless a module with that digest is held already.
@@ -39,11 +35,17 @@ impl Module {
         let (sha256, bytes, footprint) = blocking(identify).await?;
         drop((turn, memory));
 
+        if let Some(module) =
+            engine.modules.get(&sha256).filter(|it| !is_worth_retrying(&it.code.lock()))
+        {
+            return Ok(module);
+        }
+        // Before the job can be shared, so that nobody who joins it waits in another's queue.
+        let turn = Arc::new(quota.turn_to_compile(bytes, footprint).await?);
         let compile = || {
             let (engine, read, sha256) = (engine.clone(), read.clone(), sha256.clone());
-            let quota = quota.clone();
+            let (quota, turn) = (quota.clone(), turn.clone());
             Job::spawn(async move {
-                let turn = quota.turn_to_compile(bytes, footprint).await?;
                 let memory = room_to_load(footprint).await?;
                 blocking(move || {
                     let _held = (turn, memory);
@@ -59,12 +61,16 @@ impl Module {
         let new = || Self { sha256: sha256.clone(), code: Mutex::new(compile()) };
         let module = engine.modules.get_or(sha256.clone(), new);
         let mut code = module.code.lock();
-        if matches!(code.result(), Some(Err(LoadError::Unavailable(_)))) {
+        if is_worth_retrying(&code) {
             *code = compile();
         }
         drop(code);
         Ok(module)
     }
+}
+
+fn is_worth_retrying(code: &Job<Arc<Code>>) -> bool {
+    matches!(code.result(), Some(Err(LoadError::Unavailable(_))))
 }
 
 impl Code {
@@ -107,7 +113,7 @@ impl Code {
             metadata,
             programs: WeakMap::default(),
             shared_snapshots: WeakMap::default(),
-            configuring: Semaphore::new(CONFIGURING),
+            configuring: WeakMap::default(),
             resident: resident(&compiled, 1)?,
             compiled,
         })

@@ -40,8 +40,8 @@ pub(crate) struct Code {
     pub programs: WeakMap<(String, String, usize), Program>,
     /// By program name, for an ABI whose guests are initialized without their settings.
     pub shared_snapshots: WeakMap<String, Snapshot>,
-    /// Bounds how many settings are being configured at once.
-    pub configuring: Semaphore,
+    /// Bounds how many settings are being configured at once, by team.
+    pub configuring: WeakMap<Option<String>, Semaphore>,
 }
 
 pub(crate) type Globals = Vec<(ModuleExport, Val)>;

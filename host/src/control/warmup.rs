@@ -22,8 +22,8 @@ pub(super) const TEAM_WAIT: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(50);
 /// A config can grant hundreds of caches, and the kubelet cuts a probe's answer short.
 const MOST_NAMED: usize = 5;
-/// Of what only teams lack, how much the Lease names. Its annotations may hold 256 KiB.
-const MOST_REPORTED: usize = 64;
+/// How many the Lease names, with those that only teams lack last. Its annotations may hold 256 KiB.
+const MOST_REPORTED: usize = 256;
 
 pub struct Warmup {
     state: Arc<ServerState>,
@@ -137,7 +137,7 @@ impl Missing {
 
     pub fn names(&self) -> Vec<String> {
         let (teams, own): (Vec<_>, Vec<_>) = self.lacks.iter().partition(|it| self.is_teams(it.1));
-        own.iter().chain(teams.iter().take(MOST_REPORTED)).map(|it| it.0.clone()).collect()
+        own.iter().chain(&teams).take(MOST_REPORTED).map(|it| it.0.clone()).collect()
     }
 
     fn is_teams(&self, lack: &Lack) -> bool {
@@ -253,7 +253,7 @@ mod tests {
         (0..1000).for_each(|n| missing.add(format!("c{n}"), Progress::Asked, "/t/a"));
         assert_eq!(missing.reason(Peers::Unknowable, Duration::ZERO, GRACE), None);
         missing.add("nodes".into(), Progress::Asked, "/a");
-        assert_eq!((missing.names().len(), &*missing.names()[0]), (65, "nodes"));
+        assert_eq!((missing.names().len(), &*missing.names()[0]), (256, "nodes"));
     }
 
     #[test]

@@ -143,7 +143,8 @@ impl Plugin {
         }
         let (path, name) = (&*self.path, &*self.config.name);
         let counters = self.metrics.in_mode(step.mode);
-        let reporter = Reporter { path, name, counters, request: &state.request };
+        let team = self.config.team.as_deref();
+        let reporter = Reporter { team, path, name, counters, request: &state.request };
         let may_know_secrets = self.reads_secrets() || state.tainted;
         let mut step = reporter.step(step, may_know_secrets);
         let (sha256, own_mode, trace) = (self.sha256(), self.config.mode, &state.trace);

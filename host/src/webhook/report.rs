@@ -12,6 +12,7 @@ use super::{
 macro_rules! event {
     ($level:ident, $at:expr, $step:expr, $($rest:tt)+) => {
         tracing::$level!(
+            team = $at.team,
             path = $at.path,
             plugin = $at.name,
             mode = $step.mode.as_str(),
@@ -47,6 +48,7 @@ pub(super) fn paths(paths: &[String]) -> String {
 
 /// Which plugin and which request a report is about.
 pub(super) struct Reporter<'a> {
+    pub team: Option<&'a str>,
     pub path: &'a str,
     pub name: &'a str,
     pub counters: &'a ModeMetrics,

@@ -18,7 +18,8 @@ use super::{
 use crate::{
     expr::{env, mistake_in_condition},
     limits::{
-        TEAM_ALIAS_BYTES, TEAM_BYTES, TEAM_PATH_BYTES, TEAM_PLUGINS, TEAM_WATCHES, TEAM_WEBHOOKS,
+        TEAM_ALIAS_BYTES, TEAM_BYTES, TEAM_CONDITIONS, TEAM_PATH_BYTES, TEAM_PLUGINS,
+        TEAM_RULE_TARGETS, TEAM_WATCHES, TEAM_WEBHOOKS,
     },
     validate::{self, Field, Problems},
     yaml::Positions,
@@ -87,6 +88,10 @@ impl TeamSource {
             }
             let read = validate::read(&document, &file, &TEAM_SCHEMA, |it: &mut TeamFile, at| {
                 let list = at.get("webhooks");
+                // First, since the work that follows grows with these counts.
+                if let Some(most) = exceeded(this.webhooks.iter().chain(&it.webhooks)) {
+                    return list.problem(format!("a team's files may hold at most {most}"));
+                }
                 config.resolve_webhooks(&mut it.webhooks, &list, team.folder());
                 for (webhook, at) in it.webhooks.iter_mut().zip(list.items()) {
                     this.resolve(webhook, &at, team);
@@ -107,11 +112,6 @@ impl TeamSource {
                 let place = Place { file: file.clone(), index, positions: positions.clone() };
                 this.places.insert(webhook.path.clone(), place);
                 this.webhooks.push(webhook);
-            }
-            let plugins: usize = this.webhooks.iter().map(|webhook| webhook.plugins.len()).sum();
-            if this.webhooks.len() > TEAM_WEBHOOKS || plugins > TEAM_PLUGINS {
-                let most = format!("{TEAM_WEBHOOKS} webhooks and {TEAM_PLUGINS} plugins");
-                return Err(too_many(&file, &most));
             }
             if excess == Excess::Refuse && watches(&this.webhooks) > TEAM_WATCHES {
                 let most =
@@ -166,6 +166,26 @@ impl TeamSource {
             }
         }
     }
+}
+
+/// The first limit that `webhooks` are over.
+fn exceeded<'a>(webhooks: impl Iterator<Item = &'a Webhook> + Clone) -> Option<String> {
+    let sum = |count: fn(&Webhook) -> usize| webhooks.clone().map(count).sum::<usize>();
+    let targets = sum(|webhook| {
+        let lists =
+            webhook.rules.iter().map(|it| [&it.api_groups, &it.api_versions, &it.resources]);
+        lists.map(|lists| lists.iter().copied().flatten().map(Vec::len).product::<usize>()).sum()
+    });
+    let counts = [
+        (sum(|_| 1), TEAM_WEBHOOKS, "webhooks"),
+        (sum(|it| it.plugins.len()), TEAM_PLUGINS, "plugins"),
+        (sum(|it| it.match_conditions.len()), TEAM_CONDITIONS, "match conditions"),
+        (targets, TEAM_RULE_TARGETS, "combinations of a rule's groups, versions and resources"),
+    ];
+    counts
+        .iter()
+        .find(|(count, most, _)| count > most)
+        .map(|(_, most, what)| format!("{most} {what}"))
 }
 
 /// At most how many watches the grants come to. Plugins with the same grants share theirs.

@@ -228,6 +228,11 @@ fn a_teams_files_are_read_together_and_are_bounded() {
     assert_eq!(source.locate("/t", "/plugins").unwrap(), "/etc/t/2.yaml:3");
 
     let many: Vec<_> = (0..65).map(|n| json!({"path": format!("/{n}"), "plugins": []})).collect();
+    let names = Vec::from_iter((0..65).map(|n| format!("n{n}"))).join(", ");
+    let conditions = (0..58).map(|n| json!({"name": format!("c{n}"), "expression": "true"}));
+    let conditions = Value::from_iter(conditions);
+    let conditional = (0..5)
+        .map(|n| json!({"path": format!("/{n}"), "plugins": [], "matchConditions": conditions}));
     let repeated = |times| format!("webhooks: [&a {}{}]", "x".repeat(20_000), ", *a".repeat(times));
     for (second, why) in [
         (
@@ -238,6 +243,11 @@ fn a_teams_files_are_read_together_and_are_bounded() {
         (at("/a") + "include: []", "include: unknown key"),
         (at(&"/a".repeat(64)), "longer than 128"),
         (json!({"webhooks": many}).to_string(), "at most 64 webhooks"),
+        (
+            json!({"webhooks": Value::from_iter(conditional)}).to_string(),
+            "at most 256 match conditions",
+        ),
+        (format!("{}  {}", at("/a"), rule(&names, &names)), "at most 4096 combinations"),
         (repeated(20), "at most 256 KiB"),
         (repeated(300), "expand to more than 4 MiB"),
     ] {

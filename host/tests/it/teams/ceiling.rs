@@ -18,6 +18,14 @@ async fn a_request_outside_the_ceiling_is_allowed_unseen_and_counted() {
             json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "a", "namespace": "a"}});
         assert!(host.admit("/a/p", &Review::create(object)).await.allowed(), "{kind}");
     }
+    assert_eq!(answer(&host, "/own", "a").await, "own");
+    eventually("a record of each denial", async || {
+        let records = host.logs().into_iter().filter(|line| line["decision"] == "denied");
+        let named = Value::from_iter(records.map(|it| json!([it["team"], it["path"]])));
+        let want = json!([["a", "/a/p"], ["a", "/a/p"], [null, "/own"]]);
+        if named == want { Ok(()) } else { Err(named) }
+    })
+    .await;
     let metrics = host.metrics().await;
     assert_eq!(metrics.sum("wadmit_requests_outside_ceiling_total", &[("team", "a")]), 4.0);
     assert_eq!(metrics.sum("wadmit_decisions_total", &[("path", "/a/p")]), 2.0);

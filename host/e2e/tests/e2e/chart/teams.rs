@@ -40,6 +40,11 @@ fn the_roles_follow_the_ceilings_as_those_of_wadmit_manifests_do() {
     template(&json!({"teamFiles": {"typo": {"a.yaml": ""}}}))
         .run()
         .refused("teamFiles.typo needs a team");
+    let team =
+        |name| json!({"name": name, "files": format!("teams/{name}.yaml"), "namespaces": [name]});
+    template(&json!({"config": {"include": [team("a"), team("b")]}}))
+        .run()
+        .refused("give each a folder of its own");
 }
 
 #[test]
