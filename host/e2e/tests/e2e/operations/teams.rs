@@ -18,7 +18,7 @@ use super::{
 };
 use crate::support::{
     Cluster, Host, Namespace, Site, eventually, merged,
-    parrot::{adding, parrot},
+    parrot::{adding, denying, parrot},
     rule, webhook,
 };
 
@@ -293,4 +293,54 @@ async fn a_replica_that_starts_during_a_teams_change_keeps_the_old_plugins_withi
     ahead.site.write_config(config);
     has_grant(false).await;
     assert!(traffic.finish().await.iter().all(|stamp| stamp == "good"));
+}
+
+#[tokio::test]
+async fn the_api_server_lets_a_team_block_nothing_outside_its_ceiling_even_with_the_host_down() {
+    let teams = Teams::new(Cluster::shared().await).await;
+    let (own, other) = (&teams.clumsy.name, &teams.fleet.tenant.name);
+    let (site, mut config) = (teams.site(), teams.config(&[]));
+    config["include"][0]["resources"] = json!(["configmaps", "namespaces", "serviceaccounts"]);
+    config["include"][1]["namespaces"] = json!([teams.fleet.home.name.clone() + "-none"]);
+    site.write_config(config);
+    let hook = |path, resource, expression| {
+        let (rules, conditions) =
+            ([rule("", resource, &["*"])], [json!({"name": "c", "expression": expression})]);
+        let keys = json!({"failurePolicy": "Fail", "rules": rules, "matchConditions": conditions});
+        merged(webhook(path, [denying("by the team")]), keys)
+    };
+    let hooks = [
+        hook("/errs", "configmaps", "object.data.absent == 'x' // a comment"),
+        hook("/namespaces", "namespaces", "true"),
+        hook("/accounts", "serviceaccounts", "request.operation == 'CREATE'"),
+    ];
+    site.write(CLUMSY, file(hooks));
+    let host = teams.start(site).await;
+    let paths = ["/clumsy/errs", "/clumsy/namespaces", "/clumsy/accounts", "/steady/p"];
+    teams.fleet.objects.paths_become(&paths).await;
+
+    let create = async |what: &str| {
+        let args = ["create", "--dry-run=server"].into_iter().chain(what.split(' '));
+        teams.clumsy.cluster.kubectl(args).await
+    };
+    eventually("the team's denial", async || {
+        let output = create(&format!("namespace {own}-dev")).await;
+        if output.stderr.contains("by the team") { Ok(()) } else { Err(output) }
+    })
+    .await;
+    create(&format!("serviceaccount a -n {own}")).await.refused("by the team");
+    create(&format!("configmap a -n {own}")).await.refused("no such key");
+
+    host.site.write_config("webhoks: []");
+    teams.home_has("events", "config: config.yaml:1:1: webhoks").await;
+    host.kill();
+    create(&format!("serviceaccount a -n {own}")).await.refused("failed calling webhook");
+    for outside in [
+        format!("configmap a -n {other}"),
+        format!("serviceaccount a -n {other}"),
+        format!("namespace not-{own}"),
+        format!("secret generic a -n {own}"),
+    ] {
+        create(&outside).await.ok();
+    }
 }
