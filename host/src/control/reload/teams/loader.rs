@@ -48,6 +48,8 @@ pub(super) struct TeamLoader {
     trigger: Trigger,
     /// The files as they last came to rest.
     on_disk: Result<TeamFiles, Problems>,
+    /// Some have changed since, and are read once a new one beside them has come to rest too.
+    is_stale: bool,
     trial: Option<Job<Arc<Trial>>>,
     /// Kept until the reloader has surely loaded the same, or until the next attempt if it failed.
     last_trial: Option<Arc<Trial>>,
@@ -84,6 +86,7 @@ impl TeamLoader {
             state: watch::Sender::new(TeamState { config, files: None, error: None, attempts: 0 }),
             trigger: Trigger::listen().expect("the config's own trigger has set up SIGHUP"),
             on_disk: Ok(TeamFiles::new()),
+            is_stale: false,
             trial: None,
             last_trial: None,
             retry_at: None,
@@ -110,14 +113,15 @@ impl TeamLoader {
         let wake = async {
             tokio::select! { () = tried => {}, _ = configs.changed() => {} }
         };
-        let has_changed = !self.trigger.changes_until(wake, true).await.is_empty();
+        self.is_stale |= !self.trigger.changes_until(wake, true).await.is_empty();
         let team = self.team.clone();
         let is_at_rest = self.trigger.with(move |watcher| {
             watcher.discover(source::list_team(&team).unwrap_or_default());
             watcher.changing().is_empty()
         });
-        let is_due =
-            is_at_rest.await && self.retry_at.take_if(|at| *at <= Instant::now()).is_some();
+        let is_at_rest = is_at_rest.await;
+        let has_changed = is_at_rest && std::mem::take(&mut self.is_stale);
+        let is_due = is_at_rest && self.retry_at.take_if(|at| *at <= Instant::now()).is_some();
         let is_retry = is_due && self.state.borrow().error.is_some();
         if is_due && !is_retry {
             self.last_trial = None;
