@@ -65,12 +65,19 @@ groups:
           summary: "wadmit keeps closing connections that it cannot serve: {{ $labels.reason }}."
           runbook: docs/runbook.md#wadmitshedding
       - alert: WadmitReloadFailing
-        expr: max by (namespace, what, team) (wadmit_reload_failing) == 1
+        expr: max by (namespace, what) (wadmit_reload_failing{what!="team"}) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "wadmit cannot use the new {{ $labels.what }}, and serves the last good version."
           runbook: docs/runbook.md#wadmitreloadfailing
+      - alert: WadmitTeamFilesBroken
+        expr: max by (namespace, team) (wadmit_reload_failing{what="team"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "wadmit cannot use the files of team {{ $labels.team }}."
+          runbook: docs/runbook.md#wadmitteamfilesbroken
       - alert: WadmitCertificateExpiring
         expr: min by (namespace) (wadmit_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
         for: 15m

@@ -103,7 +103,12 @@ async fn every_panel_and_alert_reads_metrics_that_the_host_exports() {
     let overrides = [until("skip", -1), until("skip", 13), until("enforce", 15)];
     let warning = json!({"name": "warning", "mode": "warn", "overrides": overrides});
     let warning = merged(scripted(json!({})), warning);
-    let values = json!({"config": config([idle_webhook("/a", [plugin, shadow, warning])]), "extraArgs": ["--settle-time=0s"]});
+    let team = json!({"name": "t", "files": "teams/t/*.yaml", "namespaces": [ns.name]});
+    let config = config([idle_webhook("/a", [plugin, shadow, warning])]);
+    let values = json!({
+        "config": merged(config, json!({"include": [team]})), "extraArgs": ["--settle-time=0s"],
+        "teamFiles": {"t": {"1.yaml": json!({"webhooks": [idle_webhook("/p", [])]}).to_string()}},
+    });
     let release = Release::install(&ns, &unique("wadmit"), values).await;
     release.upload("scripted.wasm", &guest("scripted")).await;
     let host = release.replica("wadmit-0").await.start().await;
@@ -127,6 +132,7 @@ async fn every_panel_and_alert_reads_metrics_that_the_host_exports() {
         );
     }
     host.site.write("config/config.yaml", "version: [");
+    host.site.write("config/teams/t/1.yaml", "webhooks: [");
     prometheus
         .raises(&[
             "WadmitExceptionEnded",
@@ -135,6 +141,7 @@ async fn every_panel_and_alert_reads_metrics_that_the_host_exports() {
             "WadmitPluginFailing",
             "WadmitReloadFailing",
             "WadmitRemovalsDropped",
+            "WadmitTeamFilesBroken",
             "WadmitTrialPluginFailing",
         ])
         .await;
