@@ -167,3 +167,15 @@ fn only_the_settled_paths_of_a_config_are_kept() {
         assert_eq!(kept.map(value), want.map(|it| value(config(it, ""))), "{next}");
     }
 }
+
+#[test]
+fn a_teams_kept_files_stay_readable_and_keep_the_digest_that_a_lease_gives() {
+    let map = serde_json::from_str(include_str!("../../tests/data/frozen/last-good-team.json"));
+    let files: TeamFiles = serde_json::from_slice(&content(&map.unwrap()).unwrap()).unwrap();
+    assert_eq!((files.len(), &*files["a.yaml"]), (2, "webhooks: []\n"));
+
+    let text = include_str!("../../tests/data/frozen/lease-report-teams.json");
+    let report: super::replicas::ReplicaReport = serde_json::from_str(text).unwrap();
+    assert_eq!(report.teams["search"], wadmit_core::digest::sha256(&encode_team(&files)));
+    assert_eq!(report.held, ["/own"]);
+}

@@ -7,7 +7,7 @@ use std::{fs, path::PathBuf, time::Duration};
 use serde_json::json;
 use wadmit_core::config::{self, FailurePolicy, Mode, OnFailure, OnRemove, WebhookType};
 
-use crate::support::{Host, Review, Site, node, pod, repo, wadmit, wat};
+use crate::support::{Host, Review, Site, node, pod, repo, stamping::status_says, wadmit, wat};
 
 fn frozen(name: &str) -> PathBuf {
     repo("host/tests/data/frozen").join(name)
@@ -175,13 +175,28 @@ async fn a_version_1_guest_is_served_with_the_same_routes_and_metrics() {
     for route in ["/healthz", "/readyz", "/status"] {
         assert_eq!(host.admin(route).await.status, 200);
     }
+    exports(&host, lines(["metrics-v1.txt", "metrics-v1-records.txt"])).await;
+}
+
+#[tokio::test]
+async fn a_team_has_the_same_metrics() {
+    let team = json!({"name": "t", "files": "t.yaml", "namespaces": ["t"]});
+    let site = Site::new(json!({"webhooks": [], "include": [team]}));
+    site.write("t.yaml", "webhooks: [{path: /p, plugins: []}]");
+    let host = Host::at(site).start().await;
+    status_says(&host, "/teams/t/state", "loaded").await;
+    exports(&host, lines(["metrics-v1-teams.txt"])).await;
+}
+
+/// Each of the `lines` is a metric's name, followed by labels that it has.
+async fn exports(host: &Host, lines: String) {
     let metrics = host.metrics().await;
-    for line in lines(["metrics-v1.txt", "metrics-v1-records.txt"]).lines() {
+    for line in lines.lines() {
         let mut words = line.split(' ');
         let name = words.next().unwrap();
-        let sample = metrics.samples.iter().find(|sample| sample.name == name);
+        let mut samples = metrics.samples.iter().filter(|sample| sample.name == name);
         assert!(
-            sample.is_some_and(|sample| words.all(|label| sample.labels.contains_key(label))),
+            samples.any(|it| words.clone().all(|label| it.labels.contains_key(label))),
             "{line}"
         );
     }
