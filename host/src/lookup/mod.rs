@@ -13,6 +13,7 @@ mod granted;
 mod images;
 mod index;
 mod metrics;
+mod namespace_reader;
 mod namespaces;
 mod needs;
 mod platforms;

@@ -13,7 +13,7 @@ use tokio::{runtime::Handle, task::JoinSet};
 use wadmit_core::{kinds::ResourceName, weak_map::WeakMap};
 
 use self::budget::Budget;
-use super::{cache::Cache, namespaces::NamespaceReader};
+use super::{cache::Cache, namespace_reader::NamespaceReader};
 use crate::kube::{Reader, Scope};
 
 pub(super) struct Cluster {
