@@ -158,9 +158,10 @@ async fn time(what: &str, access: &Access, query: impl Fn(usize) -> Value) -> Re
         (0..NODES).map(|index| query(index * 7_919 % NODES).to_string()).collect();
     let mut rounds = Vec::new();
     for _ in 0..9 {
-        let started = Instant::now();
+        let (account, started) = (wadmit_memory::budget().account(), Instant::now());
+        let until = started + Duration::from_secs(600);
         for query in &queries {
-            let answer = access.answer(query.as_bytes()).await;
+            let answer = access.answer_for(&account, query.as_bytes(), until).await;
             ensure!(
                 matches!(&answer, Answer::Found(json) if &**json != "[]"),
                 "{query}: {answer:?}"

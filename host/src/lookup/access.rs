@@ -9,7 +9,7 @@ use wadmit_core::{
     kinds::{ResourceName, group_of},
     lookup::{Answer, LookupError, LookupResult, Query, ResourceRef, check_size},
 };
-use wadmit_memory::{Account, Charge, Purpose, budget};
+use wadmit_memory::{Account, Charge, Purpose};
 
 use super::{
     granted::{GrantedResource, not_granted},
@@ -24,20 +24,9 @@ const SETTLE_TIME: Duration = Duration::from_secs(60);
 pub struct Access {
     pub(super) resources: Vec<GrantedResource>,
     pub(super) registries: Vec<Arc<GrantedRegistry>>,
-    pub(super) timeout: Duration,
 }
 
 impl Access {
-    /// Waits on a server for at most half of the plugin's timeout.
-    pub async fn answer(&self, query: &[u8]) -> Answer {
-        self.answer_by(query, Instant::now() + self.timeout / 2).await
-    }
-
-    /// Outside any request.
-    pub async fn answer_by(&self, query: &[u8], until: Instant) -> Answer {
-        self.answer_for(&budget().account(), query, until).await
-    }
-
     /// Answers `unavailable` rather than wait on a server past `until`. What is cached is answered
     /// at any time, and only a long list yields. Safe to drop.
     pub async fn answer_for(&self, account: &Account, query: &[u8], until: Instant) -> Answer {

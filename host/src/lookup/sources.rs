@@ -105,7 +105,7 @@ impl Lookups {
         }
         let registries = plugin.registries.iter().map(|grant| this.registry(grant));
         let registries = registries.collect::<Result<_, _>>()?;
-        Ok(Access { resources, registries, timeout: plugin.limits.timeout })
+        Ok(Access { resources, registries })
     }
 
     /// The host's own view of namespaces. Unless they are `watched`, each read asks the API server.

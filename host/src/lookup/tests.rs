@@ -1,6 +1,9 @@
 //! Queries and grants, against objects from files. `host/e2e` has the real servers.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use futures_util::FutureExt;
 use serde_json::{Value, json};
@@ -34,8 +37,9 @@ fn access(grants: &str) -> Access {
 
 /// There is no runtime here, so this also shows that a cache hit neither yields nor sets a timer.
 fn ask(access: &Access, query: Value) -> Value {
-    let text = query.to_string();
-    let mut answer = Box::pin(access.answer(text.as_bytes()));
+    let (text, account) = (query.to_string(), wadmit_memory::budget().account());
+    let until = Instant::now() + Duration::from_secs(60);
+    let mut answer = Box::pin(access.answer_for(&account, text.as_bytes(), until));
     // A list pauses after each large object.
     let polls = if query["selector"].is_null() { 1 } else { 2 };
     let answer = (0..polls).find_map(|_| answer.as_mut().now_or_never()).unwrap();

@@ -149,8 +149,8 @@ async fn a_slow_fetch_is_left_to_finish_and_one_that_hangs_is_ended() {
     let registry = Mock::start(&ca, |_| body(200, index())).await;
     let (access, slow) = (access_to(&ca, &registry, &[]), image(&registry, "slow"));
     registry.held.send_replace(true);
-    let by_default = access.answer(slow.to_string().as_bytes()).await.to_json();
-    assert_miss(&serde_json::from_str(&by_default).unwrap(), "unavailable", "in time");
+    let impatient = ask_within(&access, &slow, Duration::from_millis(500)).await;
+    assert_miss(&impatient, "unavailable", "in time");
 
     registry.held.send_replace(false);
     eventually("the fetch", async || {

@@ -42,8 +42,8 @@ async fn ask(access: &Access, query: &Value) -> Value {
 }
 
 async fn ask_within(access: &Access, query: &Value, wait: Duration) -> Value {
-    let answer = access.answer_by(query.to_string().as_bytes(), Instant::now() + wait).await;
-    let text = answer.to_json();
+    let (query, account) = (query.to_string(), wadmit_memory::budget().account());
+    let text = access.answer_for(&account, query.as_bytes(), Instant::now() + wait).await.to_json();
     wadmit_core::json::Document::parse(text).unwrap().root().decode().unwrap()
 }
 
