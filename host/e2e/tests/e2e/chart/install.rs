@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::idle_webhook;
 use crate::support::{
     Cluster, Release, Review, Site, config, eventually, guest, merged,
-    parrot::{denying, parrot, pod_in},
+    parrot::{denying, pod_in},
     scripted,
     stamping::status_says,
     unique,
@@ -92,7 +92,7 @@ async fn a_replica_with_no_copy_of_the_registered_config_judges_only_where_its_o
         json!({"config": config([merged(idle, keys)]), "extraArgs": ["--settle-time=0s"]})
     };
     let release = Release::install(&ns, &unique("wadmit"), values(json!({"plugins": []}))).await;
-    release.upload("parrot.wasm", &parrot("")).await;
+    release.upload_parrot().await;
     let first = release.replica("wadmit-0").await.start().await;
     status_says(&first, "/cluster/registered", "/a").await;
     first.kill();

@@ -50,7 +50,7 @@ fn the_roles_follow_the_ceilings_as_those_of_wadmit_manifests_do() {
 #[test]
 fn the_how_tos_ceiling_takes_its_teams_file() {
     let [values, file] = &blocks("docs/teams.md", "yaml")[..2] else { unreachable!() };
-    let all = objects(&template(&json!({})).stdin(values.clone()).run().ok().stdout);
+    let all = rendered(wadmit_core::yaml::parse(values.as_bytes()).unwrap().remove(0).value);
     let config = all.iter().find_map(|object| object["data"]["config.yaml"].as_str()).unwrap();
     let site = Site::new(config.replace(" /modules", " ."));
     site.write("teams/search/pods.yaml", file);
@@ -68,7 +68,7 @@ async fn a_teams_files_come_from_the_values_or_its_own_config_map_and_need_no_fu
         json!({"config": config, "teamFiles": {"a": {"1.yaml": file(path)}}, "extraArgs": ["--settle-time=0s"]})
     };
     let release = Release::install(&ns, &unique("wadmit"), values("/one")).await;
-    release.upload("parrot.wasm", &parrot("")).await;
+    release.upload_parrot().await;
     let (host, name) = (release.replica("wadmit-0").await.start().await, &release.name);
     let has = async |what: String, text: &str| {
         eventually(&format!("{text} in {what}"), async || {

@@ -52,7 +52,6 @@ impl Rollout<'_> {
         replicas
     }
 
-    /// Sends to all namespaces at once, so that the API server keeps a connection to each replica.
     async fn treatments(&self) -> String {
         let send = async |namespace: &String| {
             let url = format!("/api/v1/namespaces/{namespace}/configmaps?dryRun=All");
@@ -72,14 +71,16 @@ impl Rollout<'_> {
 
     /// Does `work` under traffic, all of which must be treated as in one of these two ways.
     async fn during<T>(&self, [old, new]: [Treatments; 2], work: impl Future<Output = T>) -> T {
+        let is_right = |(at, it): (usize, u8)| old.as_bytes()[at] == it || new.as_bytes()[at] == it;
         let traffic = async || loop {
-            let seen = self.treatments().await;
-            let is_right =
-                |(at, it): (usize, u8)| old.as_bytes()[at] == it || new.as_bytes()[at] == it;
-            assert!(seen.bytes().enumerate().all(is_right), "{seen} between {old} and {new}");
-            tokio::time::sleep(Duration::from_millis(100)).await;
+            // In bursts, so that the API server uses a connection to each replica even while it
+            // sends only one namespace's requests.
+            for seen in join_all([(); 8].map(|()| self.treatments())).await {
+                assert!(seen.bytes().enumerate().all(is_right), "{seen} between {old} and {new}");
+            }
+            tokio::time::sleep(Duration::from_millis(400)).await;
         };
-        tokio::select! { done = work => done, () = traffic() => unreachable!(), () = traffic() => unreachable!() }
+        tokio::select! { done = work => done, () = traffic() => unreachable!() }
     }
 
     /// Waits until the registration is in step, and each replica judges by its own config alone.
@@ -224,10 +225,7 @@ async fn a_replica_that_starts_during_a_second_change_takes_the_plugins_that_are
 
     // The first replica lags, so the entry stays as it is.
     let config = beside_refused(json!({}), json!({"namespaceSelector": canaries()}));
-    let start = async {
-        let second = rollout.start(&config).await;
-        has_traffic(&second).await;
-        second
-    };
-    rollout.during(["www", "www"], start).await;
+    // Earlier traffic would leave the API server with enough connections to the first alone.
+    let second = rollout.start(&config).await;
+    rollout.during(["www", "www"], has_traffic(&second)).await;
 }

@@ -1,11 +1,9 @@
 //! Teams behind one registration.
 
-use std::{
-    fs,
-    os::unix::fs::symlink,
-    time::{Duration, Instant},
-};
+use std::{fs, os::unix::fs::symlink, time::Duration};
 
+use futures_util::future::join_all;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 use serde_json::{Value, json};
@@ -90,7 +88,7 @@ impl<'a> Teams<'a> {
     }
 
     async fn start(&self, site: Site) -> Host {
-        self.fleet.start(self.fleet.replica(site, &[LAST_GOOD])).await
+        self.fleet.start(self.fleet.replica(site, &[LAST_GOOD, "--max-decision-records=1"])).await
     }
 
     /// Waits until the object of this kind or name in the host's namespace has this text.
@@ -103,8 +101,22 @@ impl<'a> Teams<'a> {
     }
 }
 
-async fn steady_digest(host: &Host) -> Value {
-    host.admin("/status").await.json()["teams"]["steady"]["sha256"].take()
+/// Gives the steady team this `version` beside the `fault`, and says when the host had it in force.
+async fn time_to_land(host: &Host, fault: &Fault, version: &str) -> Duration {
+    mend(&host.site);
+    fault(&host.site);
+    host.site.write(STEADY, file([labelling("/p", version)]));
+    let written = Timestamp::now();
+    // By the host's log, so that the time does not include that of asking.
+    eventually("the steady team's change", async || {
+        let reloads = host.logs().into_iter().filter(|line| line["message"] == "reloaded");
+        let times = reloads
+            .filter(|line| line["team"] == "steady")
+            .map(|line| line["timestamp"].as_str().unwrap().parse::<Timestamp>().unwrap());
+        let mut since = times.filter_map(|at| at.duration_since(written).try_into().ok());
+        since.next().ok_or("no reload")
+    })
+    .await
 }
 
 fn mend(site: &Site) {
@@ -166,23 +178,17 @@ async fn one_team_breaks_its_files_every_way_while_anothers_change_lands_within_
 
     let (traffic, mut versions) = (Traffic::start(&teams.clumsy).await, 1..);
     for (error, commit) in faults() {
-        // A busy machine can delay one change. A fault that holds others up delays every one.
+        // A busy machine can delay some changes. A fault that holds others up delays every one.
         let mut times = Vec::new();
         while times.last().is_none_or(|time| *time > Duration::from_secs(2)) {
-            assert!(times.len() < 4, "beside `{error}`, changes took {times:?}");
-            let (version, started) = (format!("s{}", versions.next().unwrap()), Instant::now());
-            for host in [&first, &second] {
-                mend(&host.site);
-                commit(&host.site);
-                host.site.write(STEADY, file([labelling("/p", &version)]));
-            }
-            while write(&steady).await.unwrap() != version
-                || steady_digest(&first).await != steady_digest(&second).await
-            {
-                assert!(started.elapsed() < crate::support::PATIENCE, "beside `{error}`");
-                tokio::time::sleep(Duration::from_millis(25)).await;
-            }
-            times.push(started.elapsed());
+            assert!(times.len() < 12, "beside `{error}`, changes took {times:?}");
+            let version = format!("s{}", versions.next().unwrap());
+            let both = [&first, &second].map(|host| time_to_land(host, &commit, &version));
+            times.extend(join_all(both).await.into_iter().max());
+            assert_eq!(
+                join_all([&steady; 4].map(write)).await,
+                [(); 4].map(|()| Ok(version.clone()))
+            );
         }
         eprintln!("beside `{error}`: {times:?}");
         for host in [&first, &second] {

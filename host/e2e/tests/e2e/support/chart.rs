@@ -51,6 +51,12 @@ impl<'a> Release<'a> {
         self.namespace.cluster.shell(&command).dir(site.root()).await.ok();
     }
 
+    /// With a custom section that is not UTF-8, or kubectl would take so small a module for text.
+    pub async fn upload_parrot(&self) {
+        let module = [&wadmit_harness::parrot::parrot("")[..], b"\0\x03\x01x\xff"].concat();
+        self.upload("parrot.wasm", &module).await;
+    }
+
     /// A replica as the Deployment describes it, with the chart's own ServiceAccount. Only its
     /// addresses and the root of its paths differ.
     pub async fn replica(&self, pod_name: &str) -> HostBuilder {
