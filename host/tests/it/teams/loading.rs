@@ -102,7 +102,7 @@ async fn a_teams_modules_leave_memory_for_the_others() {
 }
 
 #[tokio::test]
-async fn a_file_works_as_editors_save_it_and_an_empty_or_double_one_is_named() {
+async fn a_file_works_as_editors_save_it_and_a_wrong_one_is_named_briefly() {
     let host = Host::at(two_teams()).start().await;
     let yaml = |message| format!("---\nwebhooks:\n- {}\n", webhook("/p", [denying(message)]));
     let utf16 = format!("\u{feff}{}", yaml("utf16"));
@@ -117,9 +117,12 @@ async fn a_file_works_as_editors_save_it_and_an_empty_or_double_one_is_named() {
     for (text, error) in [
         ("# nothing yet\n".to_owned(), "teams/a/1.yaml:1:1: the file is empty"),
         (yaml("one") + &yaml("two"), "teams/a/1.yaml:5:1: a second document"),
+        (format!("webhooks: [{}]", "é,".repeat(1000)), "`wadmit check` lists the rest"),
     ] {
         host.site.write("teams/a/1.yaml", text);
         status_says(&host, "/teams/a/error", error).await;
         assert_eq!(answer(&host, "/a/p", "a").await, "closed");
     }
+    let status = host.admin("/status").await.json();
+    assert!(status["teams"]["a"]["error"].as_str().unwrap().len() <= 8 << 10);
 }

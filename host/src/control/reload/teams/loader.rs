@@ -27,6 +27,9 @@ use crate::{
     webhook::Runtime,
 };
 
+/// A file can have a problem in every other byte, and its error goes into the log and `/status`.
+const ERROR_BYTES: usize = 8 << 10;
+
 #[derive(Clone)]
 pub(super) struct TeamState {
     /// What `files` were read under.
@@ -210,6 +213,7 @@ impl TeamLoader {
         let is_served =
             tried.is_some() && earlier.as_ref().is_none_or(|it| Some(it) == tried.as_ref());
         self.publish(|state| {
+            let error = error.map(shortened);
             (state.files, state.error) = if is_served { (tried, None) } else { (earlier, error) };
             state.attempts += 1;
         });
@@ -250,4 +254,12 @@ impl TeamLoader {
         self.state.send_modify(change);
         self.news.notify_one();
     }
+}
+
+pub(super) fn shortened(error: String) -> String {
+    if error.len() <= ERROR_BYTES {
+        return error;
+    }
+    let rest = "…\n`wadmit check` lists the rest";
+    error[..error.floor_char_boundary(ERROR_BYTES - rest.len())].to_owned() + rest
 }

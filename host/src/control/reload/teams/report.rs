@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::{Value, json};
 use wadmit_core::{config::TeamSource, digest::sha256};
 
-use super::Teams;
+use super::{Teams, loader::shortened};
 use crate::control::{
     last_good::encode_team,
     reload::{outcomes::Outcomes, rollout::Next},
@@ -24,8 +24,8 @@ impl Teams {
             let (state, of) = (&team.state, Some(name.as_str()));
             let is_loading = state.attempts == 0 || served.is_loading(of);
             let module_errors = served.load_errors(of).or_else(|| served.refusal(of));
-            let error =
-                state.error.iter().cloned().chain(module_errors).reduce(|a, b| a + "\n" + &b);
+            let errors = state.error.iter().cloned().chain(module_errors);
+            let error = errors.reduce(|a, b| a + "\n" + &b).map(shortened);
             if !is_loading {
                 self.starting.remove(name);
                 if team.reported != (state.attempts, error.clone()) {
