@@ -5,6 +5,12 @@ objects:
   - apiVersion: ray.io/v1
     kind: RayJob
     metadata: {name: train, namespace: research, labels: {kueue.x-k8s.io/queue-name: gpu}}
+  - apiVersion: ray.io/v1
+    kind: RayCluster
+    metadata: {name: serve, namespace: research, labels: {kueue.x-k8s.io/queue-name: gpu}}
+  - apiVersion: batch/v1
+    kind: CronJob
+    metadata: {name: nightly, namespace: research}
 cases:
   - name: suspends a queued job and keeps the fields that it does not know
     object:
@@ -46,6 +52,32 @@ cases:
       spec: {}
     expect:
       changes: {}
+
+  - name: leaves the cleanup Job of a queued RayCluster alone
+    object:
+      apiVersion: batch/v1
+      kind: Job
+      metadata:
+        name: cleanup
+        namespace: research
+        ownerReferences: [{apiVersion: ray.io/v1, kind: RayCluster, name: serve, controller: true}]
+      spec: {suspend: false}
+    expect:
+      changes: {}
+      warnings: []
+
+  - name: queues the Job of a CronJob
+    object:
+      apiVersion: batch/v1
+      kind: Job
+      metadata:
+        name: nightly-1
+        namespace: research
+        labels: {kueue.x-k8s.io/queue-name: gpu}
+        ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: nightly, controller: true}]
+      spec: {suspend: false}
+    expect:
+      changes: {/spec/suspend: true}
 
   - name: suspends a job without a queue when it manages them all
     settings: {manageJobsWithoutQueueName: true}

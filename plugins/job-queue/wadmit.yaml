@@ -13,6 +13,15 @@ webhooks:
         operations: [CREATE]
     plugins:
       - module: job-queue.wasm
-        lookups: [localqueues.kueue.x-k8s.io, rayjobs.ray.io]
+        lookups:
+          - localqueues.kueue.x-k8s.io
+          # The kinds that own the jobs above, or own such an owner.
+          - appwrappers.workload.codeflare.dev
+          - cronjobs.batch
+          - jobsets.jobset.x-k8s.io
+          - rayclusters.ray.io
+          - rayjobs.ray.io
+          - rayservices.ray.io
+          - trainjobs.trainer.kubeflow.org
         settings:
           manageJobsWithoutQueueName: false

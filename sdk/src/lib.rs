@@ -42,6 +42,7 @@ mod lookup;
 mod needs;
 mod pattern;
 mod plugin;
+mod pod;
 mod quantity;
 mod query;
 mod request;

@@ -5,7 +5,7 @@ mod settings;
 
 use std::cell::LazyCell;
 
-use wadmit_sdk::{Field, Image, Level, Miss, Needs, Operation, Request, Result, allow};
+use wadmit_sdk::{Field, Image, Level, Miss, Needs, Request, Result, allow};
 
 use platforms::covers;
 use settings::{Rule, Settings};
@@ -13,20 +13,12 @@ use settings::{Rule, Settings};
 wadmit_sdk::plugin!(admit, needs);
 
 fn admit(request: &Request, settings: &Settings) -> Result {
-    let object = request.object();
-    let (Some(spec), Operation::Create | Operation::Update) =
-        (object.pod_spec(), request.operation())
-    else {
-        return allow();
-    };
+    let Some(spec) = request.object().pod_spec() else { return allow() };
     let platforms = LazyCell::new(|| platforms::of_pod(request, spec));
-    for container in object.containers() {
-        let Some(image) = container.get("image").str().and_then(Image::parse) else { continue };
+    for reference in request.new_images() {
+        let Some(image) = reference.str().and_then(Image::parse) else { continue };
         let mut rules = settings.rules.iter().filter(|rule| rule.selects(&image)).peekable();
-        if rules.peek().is_none()
-            || settings.rules.iter().any(|rule| rule.replace.holds(&image))
-            || was_there(request, container)
-        {
+        if rules.peek().is_none() || settings.rules.iter().any(|rule| rule.replace.holds(&image)) {
             continue;
         }
         let mirrored = rules.find_map(|rule| {
@@ -35,17 +27,10 @@ fn admit(request: &Request, settings: &Settings) -> Result {
                 .then_some(mirrored)
         });
         if let Some(mirrored) = mirrored {
-            container.get("image").set(mirrored)?;
+            reference.set(mirrored)?;
         }
     }
     allow()
-}
-
-/// Whether the container had this image before the request. Rewriting it would restart it.
-fn was_there(request: &Request, container: Field) -> bool {
-    let old = || request.old_object().container(container.get("name").str()?);
-    request.operation() == Operation::Update
-        && old().is_some_and(|old| old.get("image") == container.get("image"))
 }
 
 /// Whether the rule's mirror has the image for the pod's platforms, which are empty if unknown.

@@ -64,6 +64,46 @@ fn all_three_container_lists_are_covered_without_a_lookup() {
 }
 
 #[test]
+fn only_what_a_node_pulls_is_rewritten() {
+    let volume =
+        |name, policy| json!({"name": name, "image": {"reference": "nginx", "pullPolicy": policy}});
+    let spec = json!({
+        "initContainers": [
+            {"name": "preloaded", "image": "nginx", "imagePullPolicy": "Never"},
+            {"name": "istio-proxy", "image": "auto"},
+        ],
+        "volumes": [{"name": "tmp", "emptyDir": {}}, volume("preloaded", "Never"), volume("model", "Always")],
+    });
+    let mut pod = pod("quay.io/app", spec);
+    let patch = |pod: &Value| Test::create(pod).settings(hub(json!({}))).run(admit).patch();
+    assert_eq!(
+        patch(&pod),
+        json!([{"op": "replace", "path": "/spec/volumes/2/image/reference", "value": MIRRORED}])
+    );
+    pod["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "1f"});
+    assert_eq!(patch(&pod), json!([]));
+}
+
+#[test]
+fn an_update_of_a_workload_has_what_it_newly_pulls_rewritten() {
+    let deployment = |policy, model| {
+        let spec = json!({
+            "containers": [{"name": "app", "image": "nginx", "imagePullPolicy": policy}],
+            "volumes": [{"name": "model", "image": {"reference": model}}],
+        });
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"template": {"spec": spec}}})
+    };
+    let old = deployment("Never", "model:1");
+    let update = |new| Test::update(&old, new).settings(hub(json!({}))).run(admit).patch();
+    let only = |path, image| json!([{"op": "replace", "path": format!("/spec/template/spec/{path}"), "value": image}]);
+    assert_eq!(update(deployment("Always", "model:1")), only("containers/0/image", MIRRORED));
+    assert_eq!(
+        update(deployment("Never", "model:2")),
+        only("volumes/0/image/reference", "m.io/hub/library/model:2")
+    );
+}
+
+#[test]
 fn the_first_rule_that_applies_wins() {
     let settings = json!({"rules": [
         {"name": "hub", "matches": ["^docker.io"], "excludes": ["^docker.io/(library/)?ubuntu:.*$"], "replace": "m.io/hub/", "checkUpstream": false},

@@ -4,7 +4,9 @@ mod settings;
 
 use std::cell::LazyCell;
 
-use wadmit_sdk::{Field, Level, LookupError, Miss, Needs, Operation, Request, Result, allow};
+use wadmit_sdk::{
+    Field, Level, LookupError, Miss, Needs, Operation, Owner, Request, Result, allow,
+};
 
 use settings::{NAMESPACE_NAME, Settings};
 
@@ -26,7 +28,7 @@ fn admit(request: &Request, settings: &Settings) -> Result {
     let defaulted = !named && *managed && has_default_queue(request);
     let queued = named || defaulted || (settings.manage_jobs_without_queue_name && *managed);
     // Ancestors come last: they are the dearest to find, and matter only if there is a change.
-    if queued && !has_managed_ancestor(request, settings) {
+    if queued && !may_have_managed_ancestor(request, settings) {
         if defaulted {
             job.labels().get(QUEUE_LABEL).set(DEFAULT_QUEUE)?;
         }
@@ -60,14 +62,26 @@ fn in_managed_namespace(request: &Request, settings: &Settings) -> bool {
     })
 }
 
-fn has_managed_ancestor(request: &Request, settings: &Settings) -> bool {
-    let ancestors = request.lookup().ancestors().filter_map(|ancestor| or_skip(request, ancestor));
-    ancestors
-        .filter(|ancestor| settings.suspend_path(ancestor.group(), ancestor.kind).is_some())
-        .any(|job| {
-            settings.manage_jobs_without_queue_name
-                || request.lookup().owner(job).is_ok_and(has_queue)
-        })
+/// The child of a queued job must not be suspended, as nothing would ever start it. So a job with an
+/// owner that cannot be read is taken for such a child.
+fn may_have_managed_ancestor(request: &Request, settings: &Settings) -> bool {
+    let is_managed = |owner: Owner| {
+        let is_job = settings.suspend_path(owner.group(), owner.kind).is_some();
+        if is_job && settings.manage_jobs_without_queue_name {
+            return true;
+        }
+        match request.lookup().owner(owner) {
+            Ok(found) => is_job && has_queue(found),
+            Err(error) => {
+                let Owner { kind, name, .. } = owner;
+                request.warn(format!(
+                    "not queued, because its owner {kind} {name} is unknown: {error}"
+                ));
+                true
+            }
+        }
+    };
+    request.lookup().ancestors().flatten().any(is_managed)
 }
 
 /// A step without its lookup is skipped. Failing instead would let a job past its queue.

@@ -126,7 +126,9 @@ fn a_managed_ancestor_counts_through_kinds_that_are_not_jobs() {
     let cron = owned_by(queued(object("batch/v1", "CronJob")), &wrapper);
     let child = || create(owned_by(queued(job()), &cron));
     assert!(!is_suspended(child().cluster([&cron, &wrapper])));
-    assert!(is_suspended(child().cluster([&cron])));
+    let unqueued = object("workload.codeflare.dev/v1beta2", "AppWrapper");
+    assert!(is_suspended(child().cluster([&cron, &unqueued])));
+    assert!(!is_suspended(child().cluster([&cron])));
 }
 
 #[test]
@@ -136,12 +138,24 @@ fn a_cycle_of_owners_ends() {
 }
 
 #[test]
-fn a_failed_lookup_skips_its_step_and_only_an_outage_is_logged() {
+fn a_job_whose_owner_cannot_be_read_is_left_alone_with_a_warning() {
+    for miss in [Miss::NotGranted, Miss::Unavailable, Miss::NotFound, Miss::TooLarge] {
+        for job in [job(), queued(job())] {
+            let outcome = create(owned_by(job, &object("ray.io/v1", "RayCluster")))
+                .cluster([default_queue("team-a")])
+                .miss("rayclusters.ray.io", miss)
+                .run(admit);
+            assert_eq!(outcome.patch(), json!([]));
+            assert!(outcome.warnings()[0].contains("its owner RayCluster raycluster is unknown"));
+        }
+    }
+}
+
+#[test]
+fn a_failed_lookup_of_the_default_queue_is_logged_only_for_an_outage() {
     for (miss, lines) in [(Miss::NotGranted, 0), (Miss::Unavailable, 1)] {
-        let test = create(owned_by(queued(job()), &object("ray.io/v1", "RayJob")))
-            .miss("rayjobs.ray.io", miss);
-        assert_eq!(test.run(admit).logs(Level::Warn).len(), lines);
-        assert!(is_suspended(test));
+        let outcome = create(job()).miss("localqueues.kueue.x-k8s.io", miss).run(admit);
+        assert_eq!((outcome.logs(Level::Warn).len(), outcome.changed()), (lines, false));
     }
 }
 

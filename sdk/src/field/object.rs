@@ -1,7 +1,6 @@
 //! What Kubernetes objects have in common, and the pods inside them.
 
 use super::Field;
-use crate::Result;
 
 /// An owner reference.
 ///
@@ -97,6 +96,18 @@ impl<'r> Field<'r> {
         self.at("metadata.deletionTimestamp").exists()
     }
 
+    /// Whether the object only mirrors a static pod. The kubelet runs that from its file, whatever
+    /// the mirror says.
+    ///
+    /// ```
+    /// # use wadmit_sdk::{*, testing::Test};
+    /// # let request = Test::create(json!({"metadata": {"annotations": {"kubernetes.io/config.mirror": "1f"}}})).request();
+    /// assert!(request.object().is_mirror_pod());
+    /// ```
+    pub fn is_mirror_pod(self) -> bool {
+        self.annotation("kubernetes.io/config.mirror").is_some()
+    }
+
     /// The owner that manages the object.
     ///
     /// ```
@@ -189,39 +200,5 @@ impl<'r> Field<'r> {
     pub fn is<K: k8s_openapi::Resource>(self) -> bool {
         self.get("kind").str() == Some(K::KIND)
             && self.get("apiVersion").str() == Some(K::API_VERSION)
-    }
-}
-
-/// For a field that holds a container.
-impl Field<'_> {
-    /// Adds `part` to an environment variable that holds a list, unless it is in there already.
-    /// A variable that takes its value from elsewhere is left alone, and the result is `false`.
-    ///
-    /// ```
-    /// # use wadmit_sdk::{*, testing::Test};
-    /// # let env = json!([{"name": "JAVA_TOOL_OPTIONS", "value": "-Xmx1g"}]);
-    /// # let request = Test::create(json!({"env": env})).request();
-    /// # let container = request.object();
-    /// container.extend_env("JAVA_TOOL_OPTIONS", " ", "-javaagent:/a.jar")?;
-    /// let options = container.get("env").item("JAVA_TOOL_OPTIONS").get("value");
-    /// assert_eq!(options.str(), Some("-Xmx1g -javaagent:/a.jar"));
-    /// # Ok::<(), Error>(())
-    /// ```
-    #[track_caller]
-    pub fn extend_env(self, name: &str, separator: &str, part: &str) -> Result<bool> {
-        // Of two variables with one name, the container gets the later.
-        let last =
-            self.get("env").items().rfind(|variable| variable.get("name").str() == Some(name));
-        let variable = last.unwrap_or_else(|| self.get("env").item(name));
-        if variable.get("valueFrom").exists() {
-            return Ok(false);
-        }
-        let enclosed = |text: &str| [separator, text, separator].concat();
-        match variable.get("value").str() {
-            None | Some("") => variable.get("value").set(part)?,
-            Some(value) if enclosed(value).contains(&enclosed(part)) => {}
-            Some(value) => variable.get("value").set([value, separator, part].concat())?,
-        }
-        Ok(true)
     }
 }

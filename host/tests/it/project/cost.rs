@@ -115,7 +115,8 @@ fn mirroring_an_image_costs_little_more_with_many_rules_or_a_large_pod() {
     let [small, large] = costs(image_mirror(1), 0, true, [pod_with(0), pod_with(1000)]);
     let [many_rules] = costs(image_mirror(200), 0, true, [pod_with(0)]);
 
-    within(&small, 40_000, 116);
-    within(&large, 40_000, 116);
-    within(&many_rules, 95_000, 116);
+    // Beside the image, it reads the pull policy, the volumes and the static pod's annotation.
+    within(&small, 52_000, 128);
+    within(&large, 52_000, 128);
+    within(&many_rules, 107_000, 128);
 }

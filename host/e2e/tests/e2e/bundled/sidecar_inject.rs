@@ -52,3 +52,30 @@ async fn a_trials_pod_gets_the_collector_once_when_reinvoked_and_one_that_opts_o
         assert_eq!(names(&pod_of(job).await["containers"]), ["training-container"]);
     }
 }
+
+#[tokio::test]
+async fn a_pod_keeps_its_budget_and_its_variables() {
+    let cluster = Cluster::shared().await;
+    let ns = cluster.namespace().await;
+    let agent = json!({"name": "agent", "image": "agent", "resources": {"limits": {"cpu": 1}}});
+    let env = ["REGION", "HOST"].map(|name| json!({"name": name, "value": "injected"}));
+    let settings = json!({"selector": {}, "containers": [agent], "env": env});
+    let entry = plugin("sidecar-inject", json!({"settings": settings, "lookups": ["configmaps"]}));
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "own"}, "data": {"REGION": "own"}});
+    ns.create(&map).await.ok();
+    let host = Host::with(strict(entry, json!({}))).kubeconfig(&cluster.kubeconfig()).start().await;
+    let _registered = ns.register(&host).await;
+
+    let app = json!({
+        "name": "app", "image": "app", "resources": {"requests": {"cpu": "450m"}},
+        "env": [{"name": "URL", "value": "http://$(HOST)"}], "envFrom": [{"configMapRef": {"name": "own"}}],
+    });
+    let budget = json!({"requests": {"cpu": "500m"}, "limits": {"cpu": "500m"}});
+    let pod = merged(pod("budget"), json!({"spec": {"containers": [app], "resources": budget}}));
+    let spec = ns.create(&pod).await.ok().json()["spec"].take();
+    assert_eq!(names(&spec["containers"][0]["env"]), ["HOST", "URL"]);
+    assert_eq!(
+        spec["containers"][1]["resources"],
+        json!({"requests": {"cpu": "50m"}, "limits": {"cpu": "500m"}})
+    );
+}

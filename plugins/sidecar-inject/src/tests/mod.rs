@@ -3,6 +3,8 @@ use wadmit_sdk::{Value, json};
 
 use super::*;
 
+mod constraints;
+
 fn container(name: &str) -> Value {
     json!({"name": name, "image": "i"})
 }
