@@ -123,7 +123,7 @@ impl SchemaCache {
 
     fn is_warmed(&self, name: &GroupVersion) -> bool {
         self.patterns.iter().any(|pattern| {
-            pattern.group == name.group
+            (pattern.group == "*" || pattern.group == name.group)
                 && (pattern.version == "*" || pattern.version == name.version)
         })
     }

@@ -33,7 +33,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// A schema that cannot be confirmed may be stale, and a stale one fails good patches.
 const MAX_UNCONFIRMED: Duration = Duration::from_secs(60);
 
-/// What a rule for every group warms: fetching them all would cost more than it is likely to save.
+/// What a rule for every group warms in a server: fetching them all would cost more than it is likely to save.
 const WORKLOAD_GROUPS: [&str; 3] = ["", "apps", "batch"];
 
 /// The background task ends with the last clone.
@@ -101,7 +101,7 @@ impl Schemas {
         let schemas = Self::new(client.clone());
         let reader = Reader(client);
         let cache = &schemas.shared.cache;
-        cache.write().warm(patchable(config));
+        cache.write().warm(patchable(config, &["*"]));
         let attempt = async { refresh(&reader, cache, &schemas.shared.poll(&reader).await?).await };
         // The background task tries again, and logs what is wrong.
         _ = timeout(POLL, attempt).await;
@@ -133,18 +133,19 @@ impl Schemas {
     /// Fetches ahead of the first request the schemas of what `config` can patch.
     pub fn warm(&self, config: &Config) {
         if !self.task.is_empty() {
-            self.shared.cache.write().warm(patchable(config));
+            self.shared.cache.write().warm(patchable(config, &WORKLOAD_GROUPS));
             self.shared.wake.notify_one();
         }
     }
 }
 
-fn patchable(config: &Config) -> Vec<GroupVersion> {
+/// A rule for every group is taken to be for those of `wildcard`.
+fn patchable(config: &Config, wildcard: &[&str]) -> Vec<GroupVersion> {
     let mutating = config.webhooks.iter().filter(|hook| hook.kind == WebhookType::Mutating);
     let mut patterns = Vec::new();
     for rule in mutating.flat_map(|webhook| &webhook.rules) {
         let groups = rule.api_groups.iter().flatten().flat_map(|group| match group.as_str() {
-            "*" => WORKLOAD_GROUPS.to_vec(),
+            "*" => wildcard.to_vec(),
             group => vec![group],
         });
         for group in groups {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{called, hook, labelling, pod_in, site, stream};
-use crate::support::{Cluster, pod};
+use super::{adding, called, hook, labelling, pod_in, site, stream};
+use crate::support::{Cluster, crd, eventually, merged, pod, rule, unique, webhook};
 
 #[tokio::test]
 async fn a_cluster_can_supply_the_labels_of_namespaces() {
@@ -27,4 +27,23 @@ async fn its_objects_pipe_into_kubectl_apply() {
     namespace.kubectl(["apply", "-f", "-"]).stdin(output.stdout).await.ok();
     assert_eq!(namespace.get("pod/web").await["metadata"]["labels"], json!({"team": "no"}));
     assert_eq!(namespace.get("configmap/m").await["data"], map["data"]);
+}
+
+#[tokio::test]
+async fn under_a_wildcard_rule_the_first_object_meets_its_schema() {
+    let (cluster, group) = (Cluster::shared().await, format!("{}.example.com", unique("g")));
+    let mut definition = crd(&group, "Widget");
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] =
+        json!({"size": {"type": "integer"}});
+    cluster.install_crd(&definition).await;
+    let everything = json!({"rules": [rule("*", "widgets", &["CREATE"])]});
+    let site = site([merged(webhook("/p", [adding("/size", json!("large"))]), everything)]);
+    let widget =
+        json!({"apiVersion": format!("{group}/v1"), "kind": "Widget", "metadata": {"name": "w"}});
+    eventually("the schema to be published", async || {
+        let run = site.wadmit(["run", "-", "--kubeconfig"]).arg(cluster.kubeconfig());
+        let output = run.stdin(widget.to_string()).await.ok();
+        if output.stdout.contains("failed (bad_patch)") { Ok(()) } else { Err(output) }
+    })
+    .await;
 }

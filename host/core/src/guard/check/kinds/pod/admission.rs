@@ -22,8 +22,8 @@ pub const POD: Rules = &[OnCreate(&[
 const HIGHEST_USER_PRIORITY: i64 = 1_000_000_000;
 const PREEMPTS: &str = "PreemptLowerPriority";
 const FROM_CLASS: &str = "it must be that of the pod's priority class, or be left out";
-const FROM_NEW_CLASS: &str = "it must be that of the pod's new priority class, or be left out; if both \
-                              classes have this value, name it in allowInvalid";
+const FROM_NEW_CLASS: &str = "it must be that of the pod's new priority class, or be left out along with \
+                              preemptionPolicy; if both classes have this value, name it in allowInvalid";
 
 fn is_as_requested(field: Place<'_>) -> bool {
     unchanged::holds(field, field.requested())
