@@ -100,15 +100,53 @@ fn invalid(file: &Path, cause: Error) -> FileError {
 pub fn objects(path: &Path) -> Result<Vec<Object>, FileError> {
     let mut objects = Vec::new();
     for file in files(path)? {
-        objects.extend(objects_in(&read_bytes(&file)?, &file)?);
+        let Some(documents) = manifests(&read_bytes(&file)?, &file, path.is_dir())? else {
+            tracing::warn!(file = %file.display(), "passed over a file that is no manifest");
+            continue;
+        };
+        for document in documents {
+            objects.extend(objects_of(document, &file)?);
+        }
     }
     Ok(objects)
 }
 
-/// The objects in `bytes`, which messages say came from `file`.
-pub fn objects_in(bytes: &[u8], file: &Path) -> Result<Vec<Object>, FileError> {
-    let each = parse_from(bytes, file)?.into_iter().map(|document| objects_of(document, file));
-    Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+/// The documents in `bytes`, or `None` if the file is no manifest. That is a Kustomization, and if
+/// it was only `found` in a folder, also a chart's template or any other YAML or JSON.
+pub fn manifests(
+    bytes: &[u8],
+    file: &Path,
+    found: bool,
+) -> Result<Option<Vec<Document>>, FileError> {
+    let has = |text: &[u8]| bytes.windows(text.len()).any(|window| window == text);
+    let is_in_chart = || file.ancestors().any(|folder| folder.join("Chart.yaml").is_file());
+    let mut documents = match parse_from(bytes, file) {
+        Err(_)
+            if found && (has(b"{{") && is_in_chart() || !has(b"apiVersion") && !has(b"kind:")) =>
+        {
+            return Ok(None);
+        }
+        parsed => parsed?,
+    };
+    let count = documents.len();
+    documents.retain(|it| {
+        !it.value["apiVersion"]
+            .as_str()
+            .is_some_and(|it| it.starts_with("kustomize.config.k8s.io/"))
+    });
+    let is_other = found
+        || documents.is_empty()
+        || file.file_stem().is_some_and(|name| name == "kustomization");
+    let is_passed_over =
+        is_other && count > 0 && !documents.iter().any(|it| is_meant_as_object(&it.value));
+    Ok((!is_passed_over).then_some(documents))
+}
+
+/// Whether it has enough of an object or a request that what it lacks is a mistake.
+fn is_meant_as_object(value: &Value) -> bool {
+    let keys = ["apiVersion", "kind", "metadata", "operation"];
+    keys.iter().filter(|key| !value[key].is_null()).count() >= 2
+        || value.as_array().is_some_and(|items| items.iter().any(is_meant_as_object))
 }
 
 /// The object that one of `file`'s documents is, or the objects that it lists.
@@ -176,6 +214,10 @@ items:
 ---
 {apiVersion: v1, kind: List, items: null}
 ";
+        let objects_in = |bytes, file| {
+            let each = parse_from(bytes, file)?.into_iter().map(|it| objects_of(it, file));
+            each.collect::<Result<Vec<_>, _>>().map(|objects| objects.concat())
+        };
         let objects = objects_in(text.as_bytes(), Path::new("f")).unwrap();
         let seen: Vec<_> =
             objects.iter().map(|o| format!("{} {}", o.origin(), o.value["kind"])).collect();

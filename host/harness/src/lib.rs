@@ -52,7 +52,7 @@ pub use host::{Host, HostBuilder, Http, SERVICES};
 pub use metrics::{Metrics, Sample};
 pub use objects::{
     config, config_map, crd, merged, module, node, on_everything, pod, rule, scripted, unique,
-    webhook, with_script,
+    webhook, with_script, workloads,
 };
 pub use pki::{Authority, KeyAndCert, handshake, install_crypto};
 pub use process::Process;

@@ -92,3 +92,29 @@ pub fn module(name: &str, keys: Value) -> Value {
 pub fn config_map(name: &str, labels: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": labels}})
 }
+
+/// One of each built-in kind that makes pods, a Deployment first. Their pods have the label `app`.
+pub fn workloads(name: &str) -> Vec<Value> {
+    let labels = json!({"app": name});
+    let template = json!({"metadata": {"labels": labels}, "spec": pod(name)["spec"]});
+    let lasting = json!({"selector": {"matchLabels": labels}, "template": template});
+    let job =
+        json!({"template": merged(template.clone(), json!({"spec": {"restartPolicy": "Never"}}))});
+    let claim = json!({
+        "metadata": {"name": "data"},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+    });
+    let stateful =
+        merged(lasting.clone(), json!({"serviceName": "db", "volumeClaimTemplates": [claim]}));
+    let kinds = [
+        ("apps/v1", "Deployment", lasting.clone()),
+        ("apps/v1", "ReplicaSet", lasting.clone()),
+        ("apps/v1", "StatefulSet", stateful),
+        ("apps/v1", "DaemonSet", lasting),
+        ("batch/v1", "Job", job.clone()),
+        ("batch/v1", "CronJob", json!({"schedule": "0 0 29 2 *", "jobTemplate": {"spec": job}})),
+        ("v1", "ReplicationController", json!({"selector": labels, "template": template})),
+    ];
+    let object = |(api_version, kind, spec)| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec});
+    kinds.map(object).into()
+}

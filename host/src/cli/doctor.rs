@@ -1,20 +1,17 @@
 //! `wadmit doctor`.
 
-use std::{
-    io::{Read, stdin},
-    path::{Path, PathBuf},
-};
-
-use anyhow::Context;
+use std::path::PathBuf;
 
 use super::{
     exit::Exit,
-    terminal::{count, emit},
+    terminal::{count, emit, warn},
 };
 use crate::{
     kube::connect_as_kubectl,
-    manifest_files,
-    offline::doctor::{Severity, Snapshot, diagnose},
+    offline::{
+        doctor::{Report, Snapshot, diagnose},
+        input,
+    },
 };
 
 /// Find the lock-outs in anyone's webhook configurations, in files or in a cluster
@@ -35,6 +32,16 @@ pub struct Args {
     /// Exit 1 if there is a warning
     #[arg(long)]
     strict: bool,
+    /// How to print the findings
+    #[arg(short, long, value_enum, default_value_t = Output::Text)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    Text,
+    /// With every webhook and fact, of which text shows the first few
+    Json,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
@@ -42,27 +49,20 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         let client = connect_as_kubectl(args.kubeconfig.as_deref()).await?;
         Snapshot::from_cluster(&client).await?
     } else {
-        let objects = args.files.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+        let objects =
+            args.files.iter().map(|path| input::read(path, warn)).collect::<Result<Vec<_>, _>>()?;
         Snapshot::from_files(objects.concat())?
     };
 
-    let diagnoses = diagnose(&snapshot, jiff::Timestamp::now());
-    let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-    let [dangers, warnings, notes] = [Severity::Danger, Severity::Warning, Severity::Note]
-        .map(|severity| findings.clone().filter(|finding| finding.severity == severity).count());
-    let report: String = diagnoses.iter().map(ToString::to_string).collect();
-    let webhooks = count(diagnoses.len(), "webhook");
-    let mut found = vec![count(dangers, "danger"), count(warnings, "warning")];
-    found.extend((notes > 0).then(|| count(notes, "note")));
-    emit(&format!("{report}{webhooks}: {}\n", found.join(", ")))?;
+    let report = diagnose(&snapshot, jiff::Timestamp::now());
+    let Report { webhooks, dangers, warnings, notes, .. } = report;
+    emit(&match args.output {
+        Output::Json => serde_json::to_string_pretty(&report)? + "\n",
+        Output::Text => {
+            let mut found = vec![count(dangers, "danger"), count(warnings, "warning")];
+            found.extend((notes > 0).then(|| count(notes, "note")));
+            format!("{report}{}: {}\n", count(webhooks, "webhook"), found.join(", "))
+        }
+    })?;
     Ok(if dangers > 0 || args.strict && warnings > 0 { Exit::Finding } else { Exit::Fine })
-}
-
-fn read(path: &Path) -> anyhow::Result<Vec<manifest_files::Object>> {
-    if path != "-" {
-        return Ok(manifest_files::objects(path)?);
-    }
-    let mut bytes = Vec::new();
-    stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-    Ok(manifest_files::objects_in(&bytes, Path::new("standard input"))?)
 }

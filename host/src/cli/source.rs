@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::{kube::connect, lookup::Lookups, manifest_files};
+use super::terminal::warn;
+use crate::{kube::connect, lookup::Lookups, offline::input};
 
 #[derive(clap::Args)]
 #[group(id = "source", multiple = false)]
@@ -18,7 +19,7 @@ pub struct Args {
 impl Args {
     /// What `--objects` holds; none without that flag.
     pub fn read_objects(&self) -> anyhow::Result<Vec<serde_json::Value>> {
-        let objects = self.objects.as_deref().map(manifest_files::objects).transpose()?;
+        let objects = self.objects.as_deref().map(|path| input::read(path, warn)).transpose()?;
         Ok(objects.into_iter().flatten().map(|object| object.value).collect())
     }
 

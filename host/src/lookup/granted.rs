@@ -9,7 +9,7 @@ use wadmit_core::{
 };
 use wadmit_memory::Charge;
 
-use super::watched::WatchedResource;
+use super::{owners::Owners, watched::WatchedResource};
 
 /// All that a plugin may read of one resource.
 pub(super) struct GrantedResource {
@@ -18,6 +18,7 @@ pub(super) struct GrantedResource {
     pub watched: Vec<Arc<WatchedResource>>,
     /// `None` unless the plugin is a team's.
     pub reach: Option<Reach>,
+    pub owners: Option<Owners>,
 }
 
 impl GrantedResource {
@@ -33,6 +34,16 @@ impl GrantedResource {
             let each = self.watched.iter().find(|each| each.scope.holds(namespace, Some(name)));
             each.ok_or_else(|| not_granted(&self.describe(namespace, name)))
         };
+        if let Some((owners, namespace)) = self.owners.as_ref().zip(namespace)
+            && self.reach.as_ref().is_none_or(|reach| reach.holds(namespace, name))
+            && let spec = &holding(Some(namespace))?.cache.spec
+            && let Some(owner) = owners.get(&self.name, namespace, name, spec)
+        {
+            spec.check(filter)?;
+            if let Some(owner) = filter.apply(Arc::new(owner))? {
+                return Ok(owner.json.clone());
+            }
+        }
         let Some(kind) = holding(namespace)?.kind(until).await? else {
             return Err(Miss::NotFound.because(format!("there are no {}", self.name)));
         };

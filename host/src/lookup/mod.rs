@@ -16,6 +16,7 @@ mod metrics;
 mod namespace_reader;
 mod namespaces;
 mod needs;
+mod owners;
 mod platforms;
 mod rbac;
 mod scopes;
@@ -27,6 +28,7 @@ mod store;
 mod tests;
 mod watched;
 
+pub use self::owners::Owners;
 pub use access::Access;
 pub use error::Error;
 pub use namespaces::Namespaces;

@@ -12,7 +12,8 @@ use wadmit_core::{
 
 use super::{
     access::Access, cluster::Cluster, error::Error, files::Files, granted::GrantedResource,
-    images::GrantedRegistry, namespaces::Namespaces, scopes::caches, watched::WatchedResource,
+    images::GrantedRegistry, namespaces::Namespaces, owners::Owners, scopes::caches,
+    watched::WatchedResource,
 };
 use crate::{
     files,
@@ -28,6 +29,7 @@ pub struct Lookups {
     namespace: Option<String>,
     /// A team shares no cache, and so no bound, with anyone else.
     team: Team,
+    owners: Option<Owners>,
 }
 
 type Team = Option<String>;
@@ -78,12 +80,17 @@ impl Lookups {
     fn new(objects: Objects, namespace: Option<String>) -> Self {
         let sources =
             Sources { objects, watched: WeakMap::default(), registries: WeakMap::default() };
-        Self { sources: Arc::new(sources), namespace, team: None }
+        Self { sources: Arc::new(sources), namespace, team: None, owners: None }
     }
 
     /// Sets the host's own namespace, in place of the client's.
     pub fn in_namespace(self, namespace: &str) -> Self {
         Self { namespace: Some(namespace.into()), ..self }
+    }
+
+    /// For the offline commands.
+    pub fn with_owners(self, owners: &Owners) -> Self {
+        Self { owners: Some(owners.clone()), ..self }
     }
 
     fn of_team(&self, team: Option<&str>) -> Self {
@@ -128,7 +135,7 @@ impl Lookups {
         let caches = caches(&grants)?.into_iter();
         let watched = caches.map(|(scope, spec)| self.watched(&name, scope, Arc::new(spec)));
         let reach = grants.iter().find_map(|grant| Reach::of(grant));
-        Ok(GrantedResource { watched: watched.collect(), reach, name })
+        Ok(GrantedResource { watched: watched.collect(), reach, name, owners: self.owners.clone() })
     }
 
     fn watched(

@@ -10,7 +10,7 @@ use wadmit_core::{
     validate,
 };
 
-use super::{patch, request::SimulatedRequest};
+use super::{patch, request::SimulatedRequest, sent::unfill};
 use crate::{
     source::{absent_teams, team_problems},
     webhook::{Outcome, Runtime, Severity, Webhook, Webhooks},
@@ -98,13 +98,16 @@ pub struct Call {
 
 impl Call {
     pub async fn make(webhook: &Arc<Webhook>, simulated: &SimulatedRequest) -> Result<Self> {
-        let request = Arc::new(simulated.parse()?);
+        let sent = simulated.as_sent(webhook.config.kind);
+        let request = Arc::new(sent.parse()?);
         let (labels, deadline) = (&simulated.namespace_labels, webhook.deadline(None));
         let outcome = webhook.explain_in(request.clone(), labels, deadline).await;
         let changed = match &outcome.reply.decision {
             Decision::Allow(Some(patch)) => {
                 let guarded = outcome.object.as_ref().context("a patch came without its result")?;
-                Some(patch::apply(simulated.object(), patch, &guarded.root().decode()?)?)
+                let mut result = patch::apply(sent.object(), patch, &guarded.root().decode()?)?;
+                unfill(&mut result, sent.object(), simulated.object());
+                Some(result)
             }
             _ => None,
         };

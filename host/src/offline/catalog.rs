@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 use serde_json::Value;
 use wadmit_core::{
     kinds::{group_of, is_built_in, is_cluster_scoped, plural},
@@ -24,6 +25,8 @@ pub struct Catalog {
     /// By group and kind.
     resources: HashMap<(String, String), ResourceInfo>,
     namespace_labels: BTreeMap<String, Labels>,
+    /// The rules of the webhooks at hand, which say what a Scale is likely to be for.
+    pub rules: Vec<RuleWithOperations>,
 }
 
 impl Catalog {

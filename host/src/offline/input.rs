@@ -17,17 +17,20 @@ pub fn contents(path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     if path == Path::new("-") {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-        return Ok(vec![("<stdin>".into(), bytes)]);
+        return Ok(vec![("standard input".into(), bytes)]);
     }
     let read = |file: PathBuf| Ok((file.clone(), manifest_files::read_bytes(&file)?));
     manifest_files::files(path)?.into_iter().map(read).collect()
 }
 
-/// The objects in those [`contents`].
-pub fn read(path: &Path) -> Result<Vec<Object>> {
+/// The objects in those [`contents`]. `warn` is told of each file that is no manifest.
+pub fn read(path: &Path, warn: impl Fn(&str)) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
     for (file, bytes) in contents(path)? {
-        let documents = manifest_files::parse_from(&bytes, &file)?;
+        let Some(documents) = manifest_files::manifests(&bytes, &file, path.is_dir())? else {
+            warn(&format!("{}: passed over, as it is no Kubernetes manifest", file.display()));
+            continue;
+        };
         for mut document in documents {
             // Other tools' test data is the AdmissionRequest alone.
             if document.value["operation"].is_string() && document.value["kind"].is_object() {

@@ -13,10 +13,14 @@ mod manifest;
 mod patch;
 mod registration;
 mod request;
+mod sent;
+mod subresource;
 mod trace;
+mod workload;
 
 pub use call::{Call, errors, find, has_no_rules, load, warnings};
 pub use catalog::Catalog;
 pub use registration::Registration;
 pub use request::{RequestOverrides, SimulatedRequest};
 pub use trace::{AdmissionTrace, Event};
+pub use workload::admit_descendants;

@@ -10,10 +10,13 @@ use wadmit_core::{
 use super::{
     catalog::{Catalog, ResourceInfo},
     manifest::{self, text},
+    subresource::Subresource,
 };
 
 /// The same every time, so that output can be compared between runs.
-const UID: &str = "00000000-0000-0000-0000-000000000000";
+pub(super) const UID: &str = "00000000-0000-0000-0000-000000000000";
+/// Stands for the end of a generated name.
+pub(super) const GENERATED: &str = "xxxxx";
 const USER: &str = "wadmit";
 /// The API server puts every user who is not anonymous in this group.
 const AUTHENTICATED: &str = "system:authenticated";
@@ -34,6 +37,7 @@ pub struct RequestOverrides {
 #[derive(Clone)]
 pub struct SimulatedRequest {
     review: Value,
+    pub(super) is_recorded: bool,
     /// The resource's name and scope were worked out from its kind.
     pub guessed: bool,
     pub namespace_labels: Labels,
@@ -42,23 +46,48 @@ pub struct SimulatedRequest {
 impl SimulatedRequest {
     /// From a manifest or a recorded AdmissionReview.
     pub fn new(input: Value, given: &RequestOverrides, catalog: &Catalog) -> Result<Self> {
-        let request = Self::read(input, catalog)?.with(given)?;
+        let request = if input["kind"] == "AdmissionReview" {
+            Self::recorded(input)?.with(given)?
+        } else {
+            Self::for_manifest(input, given.clone(), catalog)?
+        };
         let namespace_labels = catalog.labels_of(request.text("/namespace")).clone();
         Ok(Self { namespace_labels, ..request })
     }
 
-    fn read(input: Value, catalog: &Catalog) -> Result<Self> {
-        if input["kind"] == "AdmissionReview" {
-            let recorded =
-                Self { review: input, guessed: false, namespace_labels: Labels::Unknown };
-            recorded.parse()?;
-            return Ok(recorded);
+    fn recorded(review: Value) -> Result<Self> {
+        let request =
+            Self { review, is_recorded: true, guessed: false, namespace_labels: Labels::Unknown };
+        request.parse()?;
+        Ok(request)
+    }
+
+    fn for_manifest(object: Value, mut given: RequestOverrides, catalog: &Catalog) -> Result<Self> {
+        manifest::check(&object)?;
+        let own = Subresource::of(&object);
+        let named = given.subresource.as_deref().and_then(Subresource::named);
+        let (group, version) = group_and_version(&object);
+        let resource = catalog.resource(&group, text(&object, "/kind"));
+        let mut request = Self::create(object, &group, &version, &resource);
+        let fields = request.fields_mut();
+        if let Some(own) = own {
+            let (resource, name) = own.place(if named.is_some() && own.name != "scale" {
+                &[]
+            } else {
+                &catalog.rules
+            });
+            (fields["resource"], fields["requestResource"]) = (resource.clone(), resource);
+            given.subresource = Some(name.to_owned()).filter(|name| !name.is_empty());
+        } else if let Some(named) = named {
+            let object = named.object_for(&fields["object"]);
+            let (group, version) = group_and_version(&object);
+            let kind = json!({"group": group, "version": version, "kind": object["kind"]});
+            (fields["kind"], fields["requestKind"], fields["object"]) =
+                (kind.clone(), kind, object);
+            given.old_object = given.old_object.map(|old| named.object_for(&old));
         }
-        manifest::check(&input)?;
-        let api_version = text(&input, "/apiVersion").to_owned();
-        let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
-        let resource = catalog.resource(group, text(&input, "/kind"));
-        Ok(Self::create(input, group, version, &resource))
+        given.operation = given.operation.or(own.or(named).map(|it| it.operation));
+        request.with(&given)
     }
 
     /// The creation of `object` as one of `resource`.
@@ -85,7 +114,12 @@ impl SimulatedRequest {
             }
         }
         request["object"] = object;
-        Self { review: review_of(request), guessed, namespace_labels: Labels::Unknown }
+        Self {
+            review: review_of(request),
+            is_recorded: false,
+            guessed,
+            namespace_labels: Labels::Unknown,
+        }
     }
 
     pub fn with(mut self, given: &RequestOverrides) -> Result<Self> {
@@ -218,6 +252,12 @@ impl SimulatedRequest {
             format!("{kind} {name}")
         }
     }
+}
+
+fn group_and_version(object: &Value) -> (String, String) {
+    let api_version = text(object, "/apiVersion");
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    (group.into(), version.into())
 }
 
 /// The AdmissionReview around an AdmissionRequest.

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use serde_json::Value;
 use wadmit_core::{
     config::WebhookType,
-    matching::{Input, Match},
+    matching::{Input, Match, Mismatch},
     review::Request,
 };
 
@@ -18,26 +19,31 @@ use crate::webhook::Webhook;
 
 pub enum Event {
     /// With what could not be evaluated in choosing the webhook, and was taken to hold.
-    Called {
-        call: Call,
-        assumed: Vec<String>,
-    },
+    Called { call: Call, assumed: Vec<String> },
     Skipped {
         path: String,
         why: String,
+        /// Whether its rules cover the request, so that something else left it out.
+        is_covered: bool,
     },
 }
 
 pub struct AdmissionTrace {
     /// With every change so far.
     pub request: SimulatedRequest,
+    /// The object as it came.
+    pub original: Value,
     pub events: Vec<Event>,
 }
 
 impl AdmissionTrace {
+    fn new(request: SimulatedRequest) -> Self {
+        Self { original: request.object().clone(), request, events: Vec::new() }
+    }
+
     /// Through this webhook alone, whatever its rules say.
     pub async fn direct(webhook: &Arc<Webhook>, request: SimulatedRequest) -> Result<Self> {
-        let mut trace = Self { request, events: Vec::new() };
+        let mut trace = Self::new(request);
         if !trace.is_outside_ceiling(webhook, &trace.request.parse_attributes()?) {
             trace.call(webhook, Vec::new()).await?;
         }
@@ -49,7 +55,7 @@ impl AdmissionTrace {
         registrations: impl Iterator<Item = &Registration> + Clone,
         request: SimulatedRequest,
     ) -> Result<Self> {
-        let mut trace = Self { request, events: Vec::new() };
+        let mut trace = Self::new(request);
         let of_type = |kind| registrations.clone().filter(move |it| it.webhook.config.kind == kind);
         // A webhook is owed a second call once another changes the object after its first.
         let (mut called, mut owed) = (Vec::new(), Vec::new());
@@ -87,7 +93,7 @@ impl AdmissionTrace {
             if self.is_outside_ceiling(webhook, attributes) {
                 return Ok(None);
             }
-            let request = &self.request.parse()?;
+            let request = &self.request.as_sent(webhook.config.kind).parse()?;
             let namespace_labels = &self.request.namespace_labels;
             matched = matcher.matches(&Input { request, namespace_labels, object_labels: None });
         }
@@ -95,8 +101,13 @@ impl AdmissionTrace {
             Match::Yes => Vec::new(),
             Match::Maybe(unknowns) => unknowns.into_iter().map(describe_unknown).collect(),
             Match::No(why) => {
+                let is_covered = !matches!(why, Mismatch::Rules);
                 let why = registration.describe_mismatch(why, &self.request);
-                self.events.push(Event::Skipped { path: webhook.config.path.clone(), why });
+                self.events.push(Event::Skipped {
+                    path: webhook.config.path.clone(),
+                    why,
+                    is_covered,
+                });
                 return Ok(None);
             }
         };
@@ -110,7 +121,11 @@ impl AdmissionTrace {
             return false;
         };
         let why = format!("the request is outside the ceiling of team {}", team.name);
-        self.events.push(Event::Skipped { path: webhook.config.path.clone(), why });
+        self.events.push(Event::Skipped {
+            path: webhook.config.path.clone(),
+            why,
+            is_covered: true,
+        });
         true
     }
 
@@ -128,6 +143,14 @@ impl AdmissionTrace {
             Event::Called { call, .. } => Some(call),
             Event::Skipped { .. } => None,
         })
+    }
+
+    pub fn matches_a_rule(&self) -> bool {
+        self.events.iter().any(|it| !matches!(it, Event::Skipped { is_covered: false, .. }))
+    }
+
+    pub fn is_changed(&self) -> bool {
+        *self.request.object() != self.original
     }
 
     pub fn is_refused(&self) -> bool {

@@ -1,7 +1,5 @@
 //! `wadmit manifests`.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use crate::support::{Authority, Cluster, Cmd, Site, config, merged, rule, scripted, webhook};
@@ -11,8 +9,8 @@ fn manifests(site: &Site) -> Cmd {
 }
 
 pub fn objects(yaml: &str) -> Vec<Value> {
-    let objects = wadmit::manifest_files::objects_in(yaml.as_bytes(), Path::new("output")).unwrap();
-    objects.into_iter().map(|object| object.value).collect()
+    let documents = wadmit_core::yaml::parse(yaml.as_bytes()).unwrap();
+    documents.into_iter().map(|document| document.value).collect()
 }
 
 #[tokio::test]

@@ -1,6 +1,8 @@
 //! `wadmit run`.
 
+mod evaluation;
 mod render;
+mod totals;
 
 use std::path::{Path, PathBuf};
 
@@ -10,20 +12,19 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use wadmit_core::{
-    config::Team,
-    review::{Decision, Operation},
+    config::{Source, Team},
+    review::Operation,
     yaml,
 };
 use wadmit_sandbox::Options;
 
-use self::render::Totals;
+use self::{evaluation::Chosen, render::Changes, totals::Totals};
 use super::{exit::Exit, sender, source, terminal};
 use crate::{
     kube::{Inventory, Schemas},
+    lookup::Owners,
     manifest_files::Object,
-    offline::{
-        self, AdmissionTrace, Catalog, Registration, RequestOverrides, SimulatedRequest, input,
-    },
+    offline::{self, AdmissionTrace, Catalog, RequestOverrides, SimulatedRequest, input},
     webhook::Runtime,
 };
 
@@ -35,6 +36,7 @@ use crate::{
   wadmit run --config wadmit.yaml --objects nodes.yaml -o object manifests/ | kubectl apply -f -
   wadmit run --config wadmit.yaml --old before.yaml --user alice after.yaml
   wadmit run --config wadmit.yaml --path /mutate-pods -o review review.json
+  wadmit run --config wadmit.yaml --baseline main/wadmit.yaml --strict manifests/
 
 Exits 1 if a reply is a denial or an HTTP 500.")]
 pub struct Args {
@@ -47,6 +49,12 @@ pub struct Args {
     /// Call this webhook alone [default: those whose rules and selectors match]
     #[arg(long, value_name = "PATH")]
     path: Option<String>,
+    /// Show only the objects whose results differ from those under this config
+    #[arg(long, value_name = "CONFIG")]
+    baseline: Option<PathBuf>,
+    /// Also exit 1 for a plugin's failure, a verdict in warn mode, or pods that would be denied
+    #[arg(long)]
+    strict: bool,
     /// What to print
     #[arg(long, short, value_enum, default_value = "diff", value_name = "FORMAT")]
     output: Output,
@@ -92,6 +100,7 @@ fn operations() -> impl TypedValueParser<Value = Operation> {
 pub async fn run(args: Args) -> Result<Exit> {
     let source = crate::source::read(&args.config)?;
     let config = &source.config;
+    let baseline = args.baseline.as_deref().map(crate::source::read).transpose()?;
     let only = args.path.as_deref().map(|path| offline::find(&source, path)).transpose()?;
     if only.is_none() && offline::has_no_rules(&source) {
         bail!(
@@ -100,10 +109,17 @@ pub async fn run(args: Args) -> Result<Exit> {
         );
     }
     let (lookups, client) = args.source.open().await?;
+    let owners = Owners::default();
+    let lookups = lookups.with_owners(&owners);
     let client = client.filter(|_| args.source.kubeconfig.is_some());
+    let path = only.map(|index| &*config.webhooks[index].path);
     let mut catalog = Catalog::default();
+    let chosen = config.webhooks.iter().filter(|it| path.is_none_or(|path| it.path == path));
+    catalog.rules.extend(chosen.flat_map(|webhook| webhook.rules.clone()));
     let needs_labels = only.is_none_or(|index| {
-        config.webhooks[index].plugins.iter().any(|plugin| plugin.selects_namespaces())
+        let webhook = &config.webhooks[index];
+        webhook.namespace_selector.is_some()
+            || webhook.plugins.iter().any(|it| it.selects_namespaces())
     });
     if let Some(client) = client.clone().filter(|_| needs_labels)
         && let Err(why) = catalog.learn_namespaces(&Inventory::new(client)).await
@@ -125,26 +141,46 @@ pub async fn run(args: Args) -> Result<Exit> {
             .iter()
             .any(|(_, request)| request.parse_attributes().is_ok_and(|it| team.covers(&it))),
     };
-    let webhooks = offline::load(&runtime, &source, is_needed).await?;
-    offline::warnings(&source, &webhooks).iter().for_each(|warning| terminal::warn(warning));
-    let registrations: Vec<_> = webhooks.iter().map(Registration::new).collect();
+    let load = async |source: &Source| {
+        let webhooks = offline::load(&runtime, source, is_needed).await?;
+        offline::warnings(source, &webhooks).iter().for_each(|warning| terminal::warn(warning));
+        anyhow::Ok(Chosen::new(&webhooks, path))
+    };
+    let chosen = load(&source).await?;
+    let baseline = match &baseline {
+        Some(baseline) => Some(load(baseline).await.context("the baseline does not load")?),
+        None => None,
+    };
 
     let mut totals = Totals::default();
     let mut exit = Exit::Fine;
-    for (origin, request) in requests {
-        let before = request.object().clone();
-        let trace = match only {
-            Some(index) => AdmissionTrace::direct(&registrations[index].webhook, request).await,
-            None => AdmissionTrace::routed(registrations.iter(), request).await,
+    for (origin, request) in &requests {
+        let evaluation = chosen.evaluate(request.clone(), &owners).await.context(origin.clone())?;
+        let difference = match &baseline {
+            Some(baseline) => {
+                let before =
+                    baseline.evaluate(request.clone(), &owners).await.context(origin.clone())?;
+                Some(evaluation.difference(&before))
+            }
+            None => None,
         };
-        let trace = trace.with_context(|| origin.clone())?;
-        if trace.calls().any(|call| !matches!(call.outcome.reply.decision, Decision::Allow(_))) {
+        let changes = match difference.as_deref() {
+            Some("") => {
+                totals.as_in_baseline += 1;
+                continue;
+            }
+            _ if args.output != Output::Diff => Changes::None,
+            Some(diff) => Changes::FromBaseline(diff),
+            None => Changes::FromOriginal,
+        };
+        let is_doubtful =
+            evaluation.has_refused_pods() || evaluation.is_warned_of() || evaluation.failures() > 0;
+        if evaluation.has_bad_reply() || args.strict && is_doubtful {
             exit = Exit::Finding;
         }
-        totals.add(&trace, &before);
-        let diff_from = (args.output == Output::Diff).then_some(&before);
-        args.report(&render::trace(&origin, &trace, diff_from));
-        terminal::emit(&args.data(&trace))?;
+        totals.add(&evaluation);
+        args.report(&render::evaluation(origin, &evaluation, &changes));
+        terminal::emit(&args.data(&evaluation.own))?;
     }
     args.report(&format!("{totals}\n"));
     Ok(exit)
@@ -155,7 +191,7 @@ impl Args {
     fn input(&self) -> Result<Vec<Object>> {
         let mut objects = Vec::new();
         for file in &self.files {
-            objects.extend(input::read(file)?);
+            objects.extend(input::read(file, terminal::warn)?);
         }
         if objects.is_empty() {
             let names: Vec<_> = self.files.iter().map(|file| name(file)).collect();
@@ -187,7 +223,8 @@ impl Args {
         let old = match &self.old {
             Some(old) => {
                 let namespace = self.namespace.as_deref().unwrap_or("default");
-                input::pair(&objects, &input::read(old)?, namespace).context(name(old))?
+                input::pair(&objects, &input::read(old, terminal::warn)?, namespace)
+                    .context(name(old))?
             }
             None => vec![None; objects.len()],
         };

@@ -1,13 +1,12 @@
 //! What happened to each object, for a person to read.
 
-use std::fmt;
-
 use anstyle::Style;
-use serde_json::{Value, json};
+use serde_json::json;
 use wadmit_core::{config::Mode, matching::Basis, review::Decision, yaml};
 
+use super::evaluation::Evaluation;
 use crate::{
-    cli::terminal::{BAD, CAUTION, DIM, GOOD, HEADING, count, paint, with_diff_colours, with_mode},
+    cli::terminal::{BAD, CAUTION, DIM, GOOD, HEADING, paint, with_diff_colours, with_mode},
     offline::{AdmissionTrace, Call, Event, diff},
     webhook::{Step, StepResult},
 };
@@ -21,27 +20,50 @@ impl Lines {
     }
 }
 
-/// All that happened to one request, with a diff if the object that it began with is given.
-pub fn trace(origin: &str, trace: &AdmissionTrace, diff_from: Option<&Value>) -> String {
-    let request = &trace.request;
+/// What to show of an object's changes.
+pub enum Changes<'a> {
+    None,
+    FromOriginal,
+    /// With the diff.
+    FromBaseline(&'a str),
+}
+
+/// All that happened to one object, and beneath it to what it would make.
+pub fn evaluation(origin: &str, evaluation: &Evaluation, changes: &Changes) -> String {
+    let request = &evaluation.own.request;
     let mut lines = Lines::default();
     lines.add(
         0,
         HEADING,
         &format!("{} {} ({origin})", request.text("/operation"), request.title()),
     );
+    lines.0 += &trace(&evaluation.own, changes);
+    for made in evaluation.descendants.iter().filter(|it| it.matches_a_rule()) {
+        let title = made.request.title();
+        lines.add(1, HEADING, &format!("its controller would CREATE {title}"));
+        lines.0.extend(trace(made, changes).lines().flat_map(|line| ["  ", line, "\n"]));
+    }
+    if let Changes::FromBaseline(diff) = changes {
+        lines.add(1, HEADING, "compared with the baseline");
+        lines.0 += &with_diff_colours(diff);
+    }
+    lines.0 + "\n"
+}
+
+fn trace(trace: &AdmissionTrace, changes: &Changes) -> String {
+    let mut lines = Lines::default();
     for event in &trace.events {
         match event {
-            Event::Skipped { path, why } => {
+            Event::Skipped { path, why, .. } => {
                 lines.add(1, DIM, &format!("{path}: not called: {why}"))
             }
             Event::Called { call, assumed } => webhook(&mut lines, call, assumed),
         }
     }
-    if let Some(before) = diff_from.filter(|_| !trace.is_refused()) {
-        lines.0 += &with_diff_colours(&diff::unified(before, request.object()));
+    if matches!(changes, Changes::FromOriginal) && !trace.is_refused() {
+        lines.0 += &with_diff_colours(&diff::unified(&trace.original, trace.request.object()));
     }
-    lines.0 + "\n"
+    lines.0
 }
 
 fn webhook(lines: &mut Lines, call: &Call, assumed: &[String]) {
@@ -129,54 +151,5 @@ fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
             configs.flat_map(|plugin| &plugin.allow_remove).chain(&step.dropped).collect();
         let line = format!("allowRemove: {}", yaml::inline(&json!(all)));
         lines.add(3, Style::new(), &format!("to permit that, give the plugin  {line}"));
-    }
-}
-
-#[derive(Default)]
-pub struct Totals {
-    changed: usize,
-    unchanged: usize,
-    refused: usize,
-    unmatched: usize,
-    failures: usize,
-    warned: usize,
-}
-
-impl Totals {
-    pub fn add(&mut self, trace: &AdmissionTrace, before: &Value) {
-        let steps = trace.calls().flat_map(|call| &call.outcome.steps);
-        self.failures += steps.filter(|step| matches!(step.result, StepResult::Failed(_))).count();
-        let warns = |step: &Step| {
-            step.mode == Mode::Warn
-                && matches!(step.result, StepResult::Denied { .. } | StepResult::Mutated { .. })
-        };
-        self.warned += usize::from(trace.calls().flat_map(|call| &call.outcome.steps).any(warns));
-        *match trace.calls().next() {
-            None => &mut self.unmatched,
-            _ if trace.is_refused() => &mut self.refused,
-            _ if trace.request.object() != before => &mut self.changed,
-            _ => &mut self.unchanged,
-        } += 1;
-    }
-}
-
-impl fmt::Display for Totals {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [
-            (self.changed, "changed"),
-            (self.unchanged, "unchanged"),
-            (self.refused, "denied"),
-            (self.unmatched, "matched no webhook"),
-        ];
-        let all = count(parts.iter().map(|(n, _)| n).sum(), "object");
-        let parts = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}"));
-        write!(f, "{all}: {}", Vec::from_iter(parts).join(", "))?;
-        if self.warned > 0 {
-            write!(f, "; {} warned of", self.warned)?;
-        }
-        if self.failures > 0 {
-            write!(f, "; {}", count(self.failures, "plugin failure"))?;
-        }
-        Ok(())
     }
 }

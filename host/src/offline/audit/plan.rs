@@ -1,13 +1,14 @@
 //! Which of a cluster's resources to read.
 
+use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 use wadmit_core::{
-    kinds::group_of,
+    kinds::{group_of, plural},
     matching::{Target, lists},
 };
 
 use crate::{
     kube::{Inventory, Listable, Unlisted},
-    offline::registration::Registration,
+    offline::workload::WORKLOADS,
 };
 
 /// Each resource that a rule covers, once, at the version that a rule names if there is one.
@@ -15,10 +16,9 @@ use crate::{
 /// A group that does not answer goes into `unread`, and the others are still audited.
 pub(super) async fn resources(
     inventory: &Inventory,
-    registrations: &[Registration],
+    rules: &[RuleWithOperations],
     unread: &mut Vec<String>,
 ) -> Result<Vec<Listable>, Unlisted> {
-    let rules: Vec<_> = registrations.iter().flat_map(|it| it.matcher.rules()).cloned().collect();
     let mut served = Vec::new();
     for api_version in inventory.api_versions().await? {
         if rules.iter().any(|rule| lists(&rule.api_groups, group_of(&api_version))) {
@@ -38,7 +38,7 @@ pub(super) async fn resources(
                 subresource: "",
                 namespaced: resource.namespaced,
             };
-            let is_covered = |operation: &&str| target.is_covered_by(&rules, operation);
+            let is_covered = |operation: &&str| target.is_covered_by(rules, operation);
             let is_same = |it: &Listable| {
                 (group_of(&it.api_version), &*it.plural) == (target.group, target.resource)
             };
@@ -48,4 +48,25 @@ pub(super) async fn resources(
         }
     }
     Ok(chosen)
+}
+
+/// The workloads, other than `chosen`, that make something which a rule covers.
+pub(super) fn workloads(rules: &[RuleWithOperations], chosen: &[Listable]) -> Vec<Listable> {
+    let is_covered = |(group, resource): &(&str, String)| {
+        let target = Target { group, version: None, resource, subresource: "", namespaced: true };
+        ["CREATE", "UPDATE"].iter().any(|operation| target.is_covered_by(rules, operation))
+    };
+    let wanted = WORKLOADS.iter().filter(|workload| {
+        workload.descendants().iter().any(is_covered)
+            && !chosen
+                .iter()
+                .any(|it| it.kind == workload.kind && it.api_version == workload.api_version)
+    });
+    let listable = wanted.map(|it| Listable {
+        api_version: it.api_version.into(),
+        kind: it.kind.into(),
+        plural: plural(it.kind),
+        namespaced: true,
+    });
+    listable.collect()
 }

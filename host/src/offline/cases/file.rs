@@ -198,7 +198,8 @@ fn load_one(written: Option<&mut Value>, at: &Field<'_>, folder: &Path) {
 /// The object written here, or those in the file or folder named here. `None` if that is unreadable.
 fn load(written: &Value, at: &Field<'_>, folder: &Path) -> Option<Vec<Value>> {
     if let Some(path) = written.as_str() {
-        let read = input::read(&folder.join(path)).map_err(|error| at.problem(error.to_string()));
+        let read =
+            input::read(&folder.join(path), |_| ()).map_err(|error| at.problem(error.to_string()));
         return Some(read.ok()?.into_iter().map(|object| object.value).collect());
     }
     for key in ["apiVersion", "kind"].into_iter().filter(|key| !written[key].is_string()) {

@@ -146,6 +146,7 @@ async fn load(case: &Case, source: &Source, runtime: &Runtime) -> Result<(Arc<We
 async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Observed)> {
     let started = Instant::now();
     let mut catalog = Catalog::default();
+    catalog.rules.clone_from(&webhook.config.rules);
     case.objects.iter().for_each(|object| catalog.learn(object));
     let mut request = SimulatedRequest::new(case.object.clone(), &case.overrides(), &catalog)?;
     let call = Call::make(webhook, &request).await?;

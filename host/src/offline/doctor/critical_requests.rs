@@ -1,8 +1,8 @@
 //! The requests that a cluster cannot do without, each with a description.
 
-use k8s_openapi::api::admissionregistration::v1::ServiceReference;
 use serde_json::json;
 use wadmit_core::{
+    kinds,
     matching::{
         Labels,
         essentials::{
@@ -14,69 +14,26 @@ use wadmit_core::{
 
 use super::{
     entry::WebhookEntry,
-    scenario::{NO_LABELS, Scenario},
+    scenario::{ADMINISTRATOR, NO_LABELS, Scenario},
     snapshot::Snapshot,
 };
 
 pub(super) type CriticalRequests = Vec<(String, Scenario)>;
 
-const KUBELET: &str = "system:node:example";
+pub(super) const KUBELET: &str = "system:node:example";
 const LEASES: &str = "leases.coordination.k8s.io";
-const SLICES: &str = "endpointslices.discovery.k8s.io";
 const CSRS: &str = "certificatesigningrequests.certificates.k8s.io";
 
-fn service_account(namespace: &str, name: &str) -> String {
+pub(super) fn service_account(namespace: &str, name: &str) -> String {
     format!("system:serviceaccount:{namespace}:{name}")
 }
 
-fn controller(name: &str) -> String {
+pub(super) fn controller(name: &str) -> String {
     service_account("kube-system", &format!("{name}-controller"))
 }
 
 fn described<const N: usize>(scenarios: [(&str, Scenario); N]) -> CriticalRequests {
     scenarios.map(|(what, scenario)| (what.into(), scenario)).into()
-}
-
-/// What it takes to start one of the webhook's own pods and send traffic to it.
-pub(super) fn own_pods(service: &ServiceReference, snapshot: &Snapshot) -> CriticalRequests {
-    let namespace = &service.namespace;
-    let own = |user: &str, operation, resource, kind| {
-        Scenario::new(user, operation, resource, kind)
-            .within(namespace, snapshot.namespace_labels(namespace))
-    };
-    let template = snapshot.pods_behind(service);
-    let like_pod = |scenario: Scenario| match template {
-        Some(template) => scenario.with(template),
-        None => scenario.labelled(Labels::Unknown),
-    };
-    // A slice carries its Service's labels.
-    let mut slice = own(&controller("endpointslice"), Update, SLICES, "EndpointSlice");
-    if let Some(service) = snapshot.service(service) {
-        slice = slice.with(&json!({"metadata": service["metadata"]}));
-    }
-    let pod = like_pod(own(&controller("replicaset"), Create, "pods", "Pod"));
-    let binding = own("system:kube-scheduler", Create, "pods/binding", "Binding");
-    let set = like_pod(own(&controller("deployment"), Create, "replicasets.apps", "ReplicaSet"));
-    let publisher = service_account("kube-system", "root-ca-cert-publisher");
-    let root_ca = own(&publisher, Create, "configmaps", "ConfigMap");
-    let mut requests = described([
-        ("the creation of its own pods", pod),
-        ("the scheduling of its own pods", binding),
-        ("its own pods' tokens", own(KUBELET, Create, "serviceaccounts/token", "TokenRequest")),
-        ("its own pods becoming ready", like_pod(own(KUBELET, Update, "pods/status", "Pod"))),
-        ("updates to its own endpoints", slice),
-        ("the creation of its own ReplicaSets", set),
-        ("the ConfigMap kube-root-ca.crt, which its pods mount", root_ca),
-    ]);
-    for (name, template) in snapshot.certificate_jobs(namespace) {
-        let pod = own(&controller("job"), Create, "pods", "Pod").with(template);
-        requests
-            .push((format!("the pod of the Job {name}, which seems to make its certificate"), pod));
-    }
-    requests
-        .into_iter()
-        .map(|(what, scenario)| (format!("{what}, in {namespace}"), scenario))
-        .collect()
 }
 
 /// kube-system, and each network plugin's namespace that is known to exist.
@@ -93,13 +50,30 @@ fn system_labels(snapshot: &Snapshot, namespace: &str) -> Labels {
     }
 }
 
-pub(super) fn network_pods(snapshot: &Snapshot) -> CriticalRequests {
-    let pod = |namespace| {
-        let scenario = Scenario::new(&controller("daemon-set"), Create, "pods", "Pod");
-        let what = format!("the creation of DaemonSet pods in {namespace}");
-        (what, scenario.within(namespace, system_labels(snapshot, namespace)))
+/// A webhook's pods need the network, so it cannot be up while the network plugin is broken.
+pub(super) fn network_plugin(snapshot: &Snapshot) -> CriticalRequests {
+    let requests = |namespace| {
+        let pod = Scenario::new(&controller("daemon-set"), Create, "pods", "Pod");
+        let repair = Scenario::new(ADMINISTRATOR, Update, "daemonsets.apps", "DaemonSet");
+        [("the creation of DaemonSet pods", pod), ("the repair of a DaemonSet", repair)].map(
+            |(what, scenario)| {
+                let labels = system_labels(snapshot, namespace);
+                (format!("{what} in {namespace}"), scenario.within(namespace, labels))
+            },
+        )
     };
-    network_namespaces(snapshot).map(pod).collect()
+    network_namespaces(snapshot).flat_map(requests).collect()
+}
+
+pub(super) fn node_secrets(snapshot: &Snapshot) -> CriticalRequests {
+    let secret = |user| {
+        Scenario::new(user, Create, "secrets", "Secret")
+            .within("kube-system", system_labels(snapshot, "kube-system"))
+    };
+    described([
+        ("a new node's password on k3s or RKE2, in kube-system", secret("system:k3s-supervisor")),
+        ("a new bootstrap token, in kube-system", secret(ADMINISTRATOR)),
+    ])
 }
 
 pub(super) fn nodes(snapshot: &Snapshot) -> CriticalRequests {
@@ -191,14 +165,16 @@ pub(super) fn pod_deletion() -> CriticalRequests {
     ])
 }
 
-/// Taking a finalizer off each other resource that the webhook names.
+/// Taking a finalizer off each other built-in resource that the webhook names. A custom resource's
+/// finalizer is mostly its own operator's, and would stay without the webhook too.
 pub(super) fn other_deletion(hook: &WebhookEntry) -> CriticalRequests {
     let operator = service_account("example", "operator");
     let is_other = |resource: &&String| *resource != "pods" && !resource.contains('/');
+    let is_built_in = |group: &&String| *group == "*" || kinds::is_built_in(group);
     let mut requests = CriticalRequests::new();
     for rule in hook.rules() {
         let namespaced = rule.scope.as_deref() != Some("Cluster");
-        for group in rule.api_groups.iter().flatten() {
+        for group in rule.api_groups.iter().flatten().filter(is_built_in) {
             for resource in rule.resources.iter().flatten().filter(is_other) {
                 let name =
                     if group.is_empty() { resource.clone() } else { format!("{resource}.{group}") };

@@ -4,10 +4,10 @@ use k8s_openapi::api::admissionregistration::v1::ServiceReference;
 use wadmit_core::matching::Match;
 
 use super::{
-    critical_requests,
     entry::WebhookEntry,
     finding::{Finding, Severity},
     lockouts::leave_out,
+    own_requests::Backend,
     snapshot::Snapshot,
 };
 
@@ -62,8 +62,10 @@ fn blocked_by<'a>(hook: &WebhookEntry, snapshot: &'a Snapshot) -> Vec<&'a Servic
     others.sort_by_key(|other| (&other.namespace, &other.name));
     others.dedup_by(|a, b| same(a, b));
     others.retain(|other| {
-        let mut needs = critical_requests::own_pods(other, snapshot).into_iter();
-        !same(own, other) && needs.any(|(_, scenario)| hook.matches(&scenario) == Match::Yes)
+        let mut needs = Backend::of(other, snapshot).startup().into_iter();
+        // No project labels its namespace to opt out of another's webhook.
+        !same(own, other)
+            && needs.any(|(_, it)| hook.matches(&it.in_plain_namespace()) == Match::Yes)
     });
     others
 }

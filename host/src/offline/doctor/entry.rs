@@ -1,8 +1,11 @@
 //! One webhook of anyone's configuration.
 
+use std::{collections::BTreeMap, fmt};
+
 use k8s_openapi::api::admissionregistration::v1::{
     MutatingWebhook, RuleWithOperations, ServiceReference,
 };
+use serde::Serialize;
 use serde_json::Value;
 use wadmit_core::{
     matching::{
@@ -25,23 +28,54 @@ pub enum EntryError {
     Selector(#[from] selector::Error),
 }
 
+/// Where a webhook is, or with no `name`, a whole configuration.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct WebhookId {
+    pub name: Option<String>,
+    pub kind: String,
+    pub configuration: String,
+    /// `file:line`, unless it is in a cluster.
+    pub origin: Option<String>,
+    /// `namespace/name`, unless it has a URL.
+    pub service: Option<String>,
+}
+
+impl WebhookId {
+    pub fn of(configuration: &Value, webhook: &Value, origin: Option<&str>) -> Self {
+        let service = webhook.pointer("/clientConfig/service").filter(|it| it.is_object());
+        Self {
+            name: webhook["name"].as_str().map(Into::into),
+            kind: text(configuration, "/kind").into(),
+            configuration: text(configuration, "/metadata/name").into(),
+            origin: origin.map(Into::into),
+            service: service.map(|it| format!("{}/{}", text(it, "/namespace"), text(it, "/name"))),
+        }
+    }
+}
+
+impl fmt::Display for WebhookId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.iter().try_for_each(|name| write!(f, "{name} in "))?;
+        write!(f, "{} {}", self.kind, self.configuration)?;
+        self.origin.iter().try_for_each(|origin| write!(f, " ({origin})"))
+    }
+}
+
 pub(super) struct WebhookEntry {
-    /// Its name, its configuration's, and where that was read.
-    pub title: String,
-    name: String,
+    pub id: WebhookId,
     calls: Calls,
     pub service: Option<ServiceReference>,
     pub fails_closed: bool,
     pub timeout_seconds: i32,
     /// In base64, as written.
     pub ca_bundle: String,
-    /// Whether an annotation asks a controller to fill `ca_bundle` in.
-    pub injected: bool,
+    /// Its configuration's.
+    pub annotations: BTreeMap<String, String>,
     matcher: Matcher,
 }
 
 impl WebhookEntry {
-    pub fn read(title: String, configuration: &Value, webhook: &Value) -> Result<Self, EntryError> {
+    pub fn read(id: WebhookId, configuration: &Value, webhook: &Value) -> Result<Self, EntryError> {
         // Left as text: a bundle that is not base64 is a finding, not unreadable input.
         let mut webhook = webhook.clone();
         let ca_bundle = webhook.pointer_mut("/clientConfig/caBundle").map(Value::take);
@@ -51,9 +85,9 @@ impl WebhookEntry {
         }
         let is_beta = text(configuration, "/apiVersion").ends_with("/v1beta1");
         let annotations = configuration["metadata"]["annotations"].as_object();
+        let annotations = annotations.into_iter().flatten();
         Ok(Self {
-            title,
-            name: spec.name.clone(),
+            id,
             calls: Calls::of(
                 configuration["kind"] == "MutatingWebhookConfiguration",
                 spec.reinvocation_policy.as_deref().unwrap_or_default(),
@@ -62,7 +96,9 @@ impl WebhookEntry {
             fails_closed: spec.failure_policy.as_ref().map_or(!is_beta, |it| it != "Ignore"),
             timeout_seconds: spec.timeout_seconds.unwrap_or(if is_beta { 30 } else { 10 }),
             ca_bundle: text(&ca_bundle.unwrap_or_default(), "").into(),
-            injected: annotations.is_some_and(|all| all.keys().any(|key| key.contains("inject-"))),
+            annotations: annotations
+                .map(|(key, value)| (key.clone(), text(value, "").into()))
+                .collect(),
             matcher: Matcher::new(spec)?,
         })
     }
@@ -73,7 +109,8 @@ impl WebhookEntry {
 
     pub fn waited(&self) -> Waited<'_> {
         let seconds = self.timeout_seconds.unsigned_abs().into();
-        Waited { name: &self.name, matcher: &self.matcher, seconds, calls: self.calls }
+        let name = self.id.name.as_deref().unwrap_or_default();
+        Waited { name, matcher: &self.matcher, seconds, calls: self.calls }
     }
 
     pub fn matches(&self, scenario: &Scenario) -> Match {

@@ -1,8 +1,11 @@
-//! What is wrong with a webhook, and how it is printed.
+//! What is wrong with a webhook.
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     Danger,
     /// A lesser outage, or a danger that the input is not enough to confirm.
@@ -11,41 +14,34 @@ pub enum Severity {
     Note,
 }
 
-#[derive(Debug)]
-pub struct Finding {
-    pub severity: Severity,
-    pub(super) check: &'static str,
-    /// What was found, one fact each.
-    pub(super) facts: Vec<String>,
-    pub(super) outage: &'static str,
-    pub(super) fix: String,
-}
-
-/// One webhook's findings, dangers first.
-pub struct Diagnosis {
-    pub(super) webhook: String,
-    pub findings: Vec<Finding>,
-}
-
-impl fmt::Display for Diagnosis {
+impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Finding { severity, check, facts, outage, fix } in &self.findings {
-            let severity = match severity {
-                Severity::Danger => "DANGER",
-                Severity::Warning => "warning",
-                Severity::Note => "note",
-            };
-            writeln!(f, "{severity} {check}: {}", one_line(&self.webhook))?;
-            for fact in facts {
-                writeln!(f, "  found:  {}", one_line(fact))?;
-            }
-            writeln!(f, "  outage: {outage}\n  fix:    {}\n", one_line(fix))?;
-        }
-        Ok(())
+        f.pad(match self {
+            Self::Danger => "DANGER",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        })
     }
 }
 
-/// Names come from other people's files, and must not forge a line or drive the terminal.
-fn one_line(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+#[derive(Debug)]
+pub(super) struct Finding {
+    pub severity: Severity,
+    pub check: &'static str,
+    /// What was found, one fact each.
+    pub facts: Vec<String>,
+    pub outage: &'static str,
+    pub fix: String,
+}
+
+impl Finding {
+    pub fn not_judged(fact: &str) -> Self {
+        Self {
+            severity: Severity::Warning,
+            check: "not-judged",
+            facts: vec![fact.into()],
+            outage: "unknown, because the project decides what is sent to it when it runs",
+            fix: "run wadmit doctor on a cluster in which the project is running".into(),
+        }
+    }
 }

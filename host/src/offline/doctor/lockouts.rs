@@ -9,6 +9,7 @@ use super::{
         Finding,
         Severity::{self, Danger, Warning},
     },
+    own_requests::Backend,
     snapshot::Snapshot,
 };
 
@@ -29,18 +30,48 @@ struct Check {
 pub(super) fn check(hook: &WebhookEntry, snapshot: &Snapshot) -> Vec<Finding> {
     let checks =
         if hook.fails_closed { when_failing(hook, snapshot) } else { when_slow(hook, snapshot) };
-    checks.into_iter().filter_map(|check| check.run(hook)).collect()
+    let mut findings = Vec::<Finding>::new();
+    for finding in checks.into_iter().filter_map(|check| check.run(hook)) {
+        // What the fix of a worse finding would also clear has the same cause.
+        let is_cause =
+            |it: &&mut Finding| it.severity <= finding.severity && it.fix.starts_with(&finding.fix);
+        match findings.iter_mut().find(is_cause) {
+            Some(cause) => cause.facts.extend(finding.facts),
+            None => findings.push(finding),
+        }
+    }
+    findings
 }
 
 fn when_failing(hook: &WebhookEntry, snapshot: &Snapshot) -> Vec<Check> {
     // A webhook outside the cluster can come back without the cluster's help.
     let circular = if hook.service.is_some() { Danger } else { Warning };
-    let own = hook.service.as_ref().map(|service| Check {
-        name: "self-dependency",
-        severity: Danger,
-        requests: critical_requests::own_pods(service, snapshot),
-        outage: "once no replica is up, as on a first install, none can ever start",
-        fix: format!("{}, or set failurePolicy: Ignore", leave_out(&service.namespace)),
+    let own = hook.service.iter().flat_map(|service| {
+        let backend = Backend::of(service, snapshot);
+        let check = |severity, requests, outage| Check {
+            name: "self-dependency",
+            severity,
+            requests,
+            outage,
+            fix: format!("{}, or set failurePolicy: Ignore", leave_out(&service.namespace)),
+        };
+        [
+            check(
+                Danger,
+                backend.startup(),
+                "once no replica is up, as on a first install, none can ever start",
+            ),
+            check(
+                Danger,
+                backend.repair(),
+                "once a bad image or setting has taken it down, the fix is refused too",
+            ),
+            check(
+                Warning,
+                backend.maintenance(),
+                "while it is down, these ways of bringing it back are refused",
+            ),
+        ]
     });
     let others = [
         Check {
@@ -57,8 +88,8 @@ fn when_failing(hook: &WebhookEntry, snapshot: &Snapshot) -> Vec<Check> {
         Check {
             name: "network-lockout",
             severity: circular,
-            requests: critical_requests::network_pods(snapshot),
-            outage: "while it is down a new node gets no network plugin or kube-proxy, so no pod can run there",
+            requests: critical_requests::network_plugin(snapshot),
+            outage: "while it is down the network plugin and kube-proxy cannot start or be mended, and its pods need them",
             fix: leave_out("kube-system") + ", with your network plugin's namespace too",
         },
         Check {
@@ -91,8 +122,15 @@ fn when_failing(hook: &WebhookEntry, snapshot: &Snapshot) -> Vec<Check> {
                 !('system:serviceaccounts:kube-system' in request.userInfo.groups)` for these resources"
                 .into(),
         },
+        Check {
+            name: "startup-lockout",
+            severity: Warning,
+            requests: critical_requests::node_secrets(snapshot),
+            outage: "while it is down no node can join, if the cluster adds nodes by way of a Secret",
+            fix: leave_out("kube-system"),
+        },
     ];
-    own.into_iter().chain(others).collect()
+    own.chain(others).collect()
 }
 
 /// `Ignore` does not help a caller whose own deadline passes first.
@@ -118,6 +156,9 @@ impl Check {
         let (mut facts, mut severity) = (Vec::new(), Warning);
         for (what, scenario) in &self.requests {
             let is_opt_in = || matches!(hook.matches(&scenario.clone().ordinary()), Match::No(_));
+            // Someone would have to label the Namespace, which the files do not do.
+            let needs_label =
+                || matches!(hook.matches(&scenario.clone().in_plain_namespace()), Match::No(_));
             match hook.matches(scenario) {
                 Match::Yes if is_opt_in() => {
                     facts.push(format!("it is called for {what}, where its selectors opt in"));
@@ -126,6 +167,7 @@ impl Check {
                     facts.push(format!("it is called for {what}"));
                     severity = self.severity;
                 }
+                Match::Maybe(_) if needs_label() => {}
                 Match::Maybe(unknowns) => {
                     let unknown = describe(&unknowns[0]);
                     facts.push(format!("it may be called for {what}; that depends on {unknown}"));

@@ -2,16 +2,16 @@
 
 use base64::prelude::*;
 use jiff::Timestamp;
-use serde_json::Value;
 use x509_parser::pem::Pem;
 
 use super::{
+    ca_source::{self, CaSource},
     entry::WebhookEntry,
     finding::{
         Finding,
         Severity::{self, Danger, Warning},
     },
-    snapshot::Snapshot,
+    snapshot::{Snapshot, items},
 };
 
 const DAY: i64 = 24 * 60 * 60;
@@ -26,14 +26,30 @@ pub(super) fn ca_bundle(
 ) -> Option<Finding> {
     let set =
         "set clientConfig.caBundle to the base64 of the PEM of the CA that signed its certificate";
-    let broken = |fact: &str| Some(finding(hook, Danger, "ca-bundle", fact.into(), set));
     let Ok(pem) = BASE64_STANDARD.decode(hook.ca_bundle.replace(['\r', '\n'], "")) else {
-        return broken("its caBundle is not base64");
+        return Some(finding(hook, Danger, "ca-bundle", "its caBundle is not base64".into(), set));
+    };
+    let source = ca_source::of(hook, snapshot);
+    // A URL may have a public certificate.
+    if hook.service.is_none() && pem.is_empty()
+        || matches!(source, CaSource::Runtime) && !snapshot.live
+    {
+        return None;
+    }
+    let broken = |fact: &str| {
+        let (fact, fix) = match &source {
+            CaSource::Dangling(why) | CaSource::Absent(why) => (
+                format!("{fact}, and {why}"),
+                "set the annotation to NAMESPACE/NAME of its Certificate",
+            ),
+            _ if snapshot.live => (fact.into(), set),
+            _ => (format!("{fact}, and no annotation or role in the files could fill it in"), set),
+        };
+        let severity = if matches!(source, CaSource::Absent(_)) { Warning } else { Danger };
+        Some(finding(hook, severity, "ca-bundle", fact, fix))
     };
     if pem.trim_ascii().is_empty() {
-        // A URL may have a public certificate, and an injector has not run on a file yet.
-        let expected = hook.service.is_none() && pem.is_empty() || hook.injected && !snapshot.live;
-        return if expected { None } else { broken("its caBundle is empty") };
+        return broken("its caBundle is empty");
     }
 
     let validity = |pem: Pem| {
@@ -118,8 +134,4 @@ fn finding(
         "whenever the API server cannot call it, every request that it matches is admitted unchecked, in silence"
     };
     Finding { severity, check, facts: vec![fact], outage, fix: fix.into() }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -13,6 +13,7 @@ use crate::offline::{
     request::{RequestOverrides, SimulatedRequest},
 };
 
+pub(super) const ADMINISTRATOR: &str = "administrator";
 pub(super) const NO_LABELS: Labels = Labels::Known(BTreeMap::new());
 
 #[derive(Clone)]
@@ -32,6 +33,7 @@ impl Scenario {
         let groups = match user.split(':').nth(1) {
             Some("node") => vec!["system:nodes".into()],
             Some("bootstrap") => vec!["system:bootstrappers".into()],
+            _ if user == ADMINISTRATOR => vec!["system:masters".into()],
             _ => Vec::new(),
         };
         let (operation, user) = (Some(operation), Some(user.into()));
@@ -75,6 +77,14 @@ impl Scenario {
             self.labels = Labels::Known(os.into_iter().collect());
         }
         if self.target().namespaced && matches!(self.namespace_labels, Labels::Any) {
+            self.namespace_labels = NO_LABELS;
+        }
+        self
+    }
+
+    /// As in a Namespace that was made with no labels, unless it was given.
+    pub fn in_plain_namespace(mut self) -> Self {
+        if matches!(self.namespace_labels, Labels::Unknown) {
             self.namespace_labels = NO_LABELS;
         }
         self

@@ -6,7 +6,7 @@ use k8s_openapi::api::admissionregistration::v1::ServiceReference;
 use serde_json::{Value, json};
 use wadmit_core::matching::Labels;
 
-use super::entry::{EntryError, WebhookEntry};
+use super::entry::{EntryError, WebhookEntry, WebhookId};
 use crate::{manifest_files, offline::manifest::text};
 
 const CONFIGURATIONS: [&str; 2] =
@@ -43,6 +43,8 @@ pub enum SnapshotError {
 #[derive(Default)]
 pub struct Snapshot {
     pub(super) hooks: Vec<WebhookEntry>,
+    /// Those in files that have no webhooks, which their project may add when it runs.
+    pub(super) empty_configurations: Vec<WebhookId>,
     objects: Vec<Value>,
     /// In a cluster, what is absent does not exist. In files, it is only unknown.
     pub(super) live: bool,
@@ -92,7 +94,7 @@ impl Snapshot {
             Ok(tokio::time::timeout(LIST_TIMEOUT, client.request::<Value>(request)).await??)
         };
         let list: Value = fetch.await.map_err(|source| SnapshotError::List { path, source })?;
-        for mut object in list["items"].as_array().into_iter().flatten().cloned() {
+        for mut object in items(&list["items"]).cloned() {
             json_patch::merge(&mut object, &json!({"kind": kind}));
             self.add(object, None)?;
         }
@@ -100,20 +102,22 @@ impl Snapshot {
     }
 
     fn add(&mut self, object: Value, origin: Option<&str>) -> Result<(), SnapshotError> {
-        match &object["webhooks"] {
-            _ if !is_configuration(&object) => self.objects.push(object),
-            Value::Null => {}
-            Value::Array(webhooks) => {
-                let (kind, name) = (text(&object, "/kind"), text(&object, "/metadata/name"));
-                let origin = origin.map(|origin| format!(" ({origin})")).unwrap_or_default();
-                for webhook in webhooks {
-                    let title = format!("{} in {kind} {name}{origin}", text(webhook, "/name"));
-                    let entry = WebhookEntry::read(title.clone(), &object, webhook);
-                    self.hooks
-                        .push(entry.map_err(|source| SnapshotError::Entry { title, source })?);
-                }
-            }
-            _ => return Err(SnapshotError::NotAList(origin.unwrap_or_default().into())),
+        if !is_configuration(&object) {
+            self.objects.push(object);
+            return Ok(());
+        }
+        let webhooks = &object["webhooks"];
+        if !webhooks.is_array() && !webhooks.is_null() {
+            return Err(SnapshotError::NotAList(origin.unwrap_or_default().into()));
+        }
+        if items(webhooks).count() == 0 && !self.live {
+            self.empty_configurations.push(WebhookId::of(&object, &Value::Null, origin));
+        }
+        for webhook in items(webhooks) {
+            let id = WebhookId::of(&object, webhook, origin);
+            let title = id.to_string();
+            let entry = WebhookEntry::read(id, &object, webhook);
+            self.hooks.push(entry.map_err(|source| SnapshotError::Entry { title, source })?);
         }
         Ok(())
     }
@@ -137,15 +141,19 @@ impl Snapshot {
         self.all("EndpointSlice", &service.namespace).into_iter().filter(serves).collect()
     }
 
-    /// The pod template of the workload that the Service selects.
-    pub(super) fn pods_behind(&self, reference: &ServiceReference) -> Option<&Value> {
+    /// The workload whose pods the Service selects.
+    pub(super) fn workload_behind(&self, reference: &ServiceReference) -> Option<&Value> {
         let selector = self.service(reference)?["spec"]["selector"].as_object()?;
         let kinds = ["Deployment", "DaemonSet", "StatefulSet"].into_iter();
-        let workloads = kinds.flat_map(|kind| self.all(kind, &reference.namespace));
-        let mut templates = workloads.map(|workload| &workload["spec"]["template"]);
-        templates.find(|pod| {
-            selector.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value)
+        kinds.flat_map(|kind| self.all(kind, &reference.namespace)).find(|workload| {
+            let labels = &workload["spec"]["template"]["metadata"]["labels"];
+            selector.iter().all(|(key, value)| labels[key] == *value)
         })
+    }
+
+    /// cert-manager's Certificate that is issued into this Secret.
+    pub(super) fn certificate_for(&self, namespace: &str, secret: &str) -> Option<&Value> {
+        self.all("Certificate", namespace).into_iter().find(|it| it["spec"]["secretName"] == secret)
     }
 
     /// The name and pod template of each Job that speaks of certificates in its name or images.
@@ -161,17 +169,23 @@ impl Snapshot {
         jobs.collect()
     }
 
-    fn named(&self, kind: &str, namespace: &str, name: &str) -> Option<&Value> {
+    pub(super) fn named(&self, kind: &str, namespace: &str, name: &str) -> Option<&Value> {
         self.all(kind, namespace).into_iter().find(|object| object["metadata"]["name"] == name)
     }
 
     /// An object in a file may leave its namespace to whoever applies it.
-    fn all(&self, kind: &str, namespace: &str) -> Vec<&Value> {
+    pub(super) fn all(&self, kind: &str, namespace: &str) -> Vec<&Value> {
         let within = |object: &Value| {
-            object["metadata"]["namespace"].as_str().is_none_or(|own| own == namespace)
+            let own = text(object, "/metadata/namespace");
+            // kubectl ignores the namespace of an object that can have none.
+            own.is_empty() || own == namespace || kind == "Namespace" || kind.starts_with("Cluster")
         };
         self.objects.iter().filter(|object| object["kind"] == kind && within(object)).collect()
     }
+}
+
+pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 fn is_configuration(object: &Value) -> bool {

@@ -2,6 +2,7 @@
 
 mod input;
 mod lockouts;
+mod projects;
 mod reach;
 mod timeouts;
 

@@ -61,7 +61,7 @@ fn each_way_of_being_wrong_fails_and_reaches_the_junit_report() {
     let site = labelling();
     let append =
         json!({"allowed": true, "patch": [{"op": "add", "path": "/spec/x/-", "value": 1}]});
-    let once = json!({"allowed": true, "patch": [{"op": "test", "path": "/metadata", "value": {"name": "web"}}, {"op": "add", "path": "/metadata/x", "value": 1}]});
+    let once = json!({"allowed": true, "patch": [{"op": "test", "path": "/metadata", "value": {"name": "web", "namespace": "default"}}, {"op": "add", "path": "/metadata/x", "value": 1}]});
     let wrong = [
         (
             json!({"expect": {"changes": {"/metadata/labels/team": "b"}}}),

@@ -1,5 +1,6 @@
 //! The commands that need no server: run, test, audit and the plugin author's loop.
 
+mod baseline;
 mod cases;
 mod choosing;
 mod conditions;
@@ -8,6 +9,7 @@ mod requests;
 mod run;
 mod schemas;
 mod tools;
+mod workloads;
 
 use serde_json::Value;
 
