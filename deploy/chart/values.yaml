@@ -103,6 +103,17 @@ podSecurityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}
 
+# Runs `wadmit audit --write-reports` in pods of its own. It needs the CRDs of OpenReports.
+audit:
+  # A CronJob's schedule, such as "17 * * * *". Empty: no audit.
+  schedule: ""
+  # RBAC rules to add: `list` on what teams judge, where their ceilings have no `resources`.
+  extraRules: []
+  extraArgs: []
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
 podDisruptionBudget:
   enabled: true
 

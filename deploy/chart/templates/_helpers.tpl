@@ -14,11 +14,11 @@ app.kubernetes.io/name: wadmit
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* An object's metadata. Takes root, and optionally suffix, labels and namespace ("" for none). */}}
+{{/* An object's metadata. Takes root, and optionally suffix or name, labels and namespace ("" for none). */}}
 {{- define "wadmit.metadata" -}}
 {{- $namespace := ternary .namespace .root.Release.Namespace (hasKey . "namespace") -}}
 metadata:
-  name: {{ print (include "wadmit.name" .root) (.suffix | default "") | quote }}
+  name: {{ .name | default (print (include "wadmit.name" .root) (.suffix | default "")) | quote }}
   {{- with $namespace }}
   namespace: {{ quote . }}
   {{- end }}
@@ -33,7 +33,7 @@ metadata:
 
 {{/*
 A role and its binding to the host's account. Takes root, rules, namespace and optionally suffix.
-With the namespace "", they are cluster-wide.
+With the namespace "", they are cluster-wide. `accounts` lists the suffixes of other accounts to bind.
 */}}
 {{- define "wadmit.role" -}}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
@@ -52,7 +52,9 @@ roleRef:
   kind: {{ $kind }}
   name: {{ print (include "wadmit.name" .root) (.suffix | default "") | quote }}
 subjects:
+  {{- range .accounts | default (list "") }}
   - kind: ServiceAccount
-    name: {{ include "wadmit.name" .root | quote }}
-    namespace: {{ .root.Release.Namespace | quote }}
+    name: {{ print (include "wadmit.name" $.root) . | quote }}
+    namespace: {{ $.root.Release.Namespace | quote }}
+  {{- end }}
 {{- end }}

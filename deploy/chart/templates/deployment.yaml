@@ -78,11 +78,7 @@ spec:
         {{- end }}
       containers:
         - name: wadmit
-          {{- with .Values.image }}
-          {{- $repository := required "set image.repository to where you pushed the image (see docs/install.md)" .repository }}
-          image: {{ printf "%s%s" $repository (ternary (print ":" (.tag | default $.Chart.AppVersion)) (print "@" .digest) (empty .digest)) | quote }}
-          imagePullPolicy: {{ .pullPolicy }}
-          {{- end }}
+          {{- include "wadmit.image" . | nindent 10 }}
           args:
             - serve
             - --config=/config/config.yaml
@@ -156,11 +152,7 @@ spec:
             capabilities: {drop: [ALL]}
           # Whole folders: the kubelet never updates a subPath.
           volumeMounts:
-            - {name: config, mountPath: /config, readOnly: true}
-            - {name: modules, mountPath: /modules, readOnly: true}
-            {{- range include "wadmit.teamVolumes" . | fromJsonArray }}
-            - {{ toJson .mount }}
-            {{- end }}
+            {{- include "wadmit.policyMounts" . | nindent 12 }}
             {{- if .Values.tls.existingSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
             {{- end }}
@@ -168,23 +160,7 @@ spec:
             - {name: client-ca, mountPath: /client-ca, readOnly: true}
             {{- end }}
       volumes:
-        - name: config
-          configMap: {name: {{ quote $name }}}
-        - name: modules
-          {{- if $modules.persistentVolumeClaim }}
-          persistentVolumeClaim: {claimName: {{ quote $modules.persistentVolumeClaim }}, readOnly: true}
-          {{- else if $modules.image }}
-          image: {reference: {{ quote $modules.image }}}
-          {{- else }}
-          projected:
-            sources:
-              {{- range $modules.configMaps | default (list (print $name "-modules")) }}
-              - configMap: {name: {{ quote . }}, optional: true}
-              {{- end }}
-          {{- end }}
-        {{- range include "wadmit.teamVolumes" . | fromJsonArray }}
-        - {{ toJson .volume }}
-        {{- end }}
+        {{- include "wadmit.policyVolumes" . | nindent 8 }}
         {{- with .Values.tls.existingSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}

@@ -37,6 +37,7 @@
   {{- end }}
 {{- end }}
 
+{{- $accounts := ternary (list "") (list "" "-audit") (empty (.Values.audit | default dict).schedule) }}
 {{- range $namespace, $rules := $byNamespace }}
-{{- include "wadmit.role" (dict "root" $ "suffix" "-lookups" "namespace" $namespace "rules" $rules) }}
+{{- include "wadmit.role" (dict "root" $ "suffix" "-lookups" "namespace" $namespace "rules" $rules "accounts" $accounts) }}
 {{- end }}

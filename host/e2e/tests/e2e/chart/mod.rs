@@ -1,5 +1,6 @@
 //! The Helm chart.
 
+mod audit;
 mod forced;
 mod guide;
 mod install;

@@ -55,6 +55,7 @@ fn every_option() -> Value {
         "priorityClassName": "system-cluster-critical", "tolerations": [{"operator": "Exists"}],
         "podLabels": {"team": "on"}, "podAnnotations": {"note": "a\n---\nb"},
         "networkPolicy": {"enabled": true, "webhookFrom": [{"ipBlock": {"cidr": "10.0.0.0/28"}}]},
+        "audit": {"schedule": "17 * * * *", "extraArgs": ["--user=a: #b"]},
         "dashboard": {"enabled": true}, "extraEnv": [{"name": "NO_PROXY", "value": "a: #b"}],
     })
 }
