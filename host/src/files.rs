@@ -2,12 +2,24 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
 };
 
+use flate2::{Compression, write::GzEncoder};
+
+/// The same bytes always give the same result, since it holds no name or time.
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+    gzip.write_all(bytes).and_then(|()| gzip.finish()).expect("writing to memory cannot fail")
+}
+
 /// Writes by rename, so that neither a reader nor a full disk can meet half a file.
 pub fn replace(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A device or a pipe must stay what it is.
+    if fs::metadata(file).is_ok_and(|it| !it.is_file()) {
+        return fs::write(file, bytes);
+    }
     // Through a link, not over it.
     let file = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
     let draft = file.with_added_extension("new");

@@ -1,19 +1,19 @@
 //! Running cargo with the target and profile that a plugin needs.
 
 use std::{
+    env,
     ffi::OsString,
     fs,
-    io::{ErrorKind, Write},
+    io::ErrorKind,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
 };
 
 use anyhow::{Context, Result, bail};
-use flate2::{Compression, write::GzEncoder};
-use serde_json::Value;
+use serde_json::{Value, json};
 use wadmit_sandbox as sandbox;
 
-use super::settings;
+use super::{paths, settings};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
@@ -40,11 +40,8 @@ pub fn build(build: &Build<'_>) -> Result<Option<Vec<(PathBuf, usize)>>> {
     for setting in settings::profile() {
         cargo.args(["--config", &format!("profile.release.{setting}")]);
     }
-    // Cargo adds lists together, so a project that has its own flags is not given ours on top.
-    if !workspace.join(".cargo/config.toml").exists() {
-        let flags = settings::CARGO_CONFIG.lines().filter(|line| line.starts_with("rustflags"));
-        cargo.args(flags.map(|flags| format!("--config=target.{TARGET}.{flags}")));
-    }
+    let Some(metadata) = metadata(build)? else { return Ok(None) };
+    set_flags(&mut cargo, build, &workspace, &metadata)?;
     let output = run(cargo.args(build.cargo_args).stderr(Stdio::inherit()), build.project)?;
     if !output.status.success() {
         return Ok(None);
@@ -64,12 +61,62 @@ pub fn build(build: &Build<'_>) -> Result<Option<Vec<(PathBuf, usize)>>> {
         // One left from an earlier build would otherwise go stale beside the new module.
         let gzipped = format!("{name}.wasm.gz");
         if build.gzip || out.join(&gzipped).exists() {
-            let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
-            gzip.write_all(&wasm)?;
-            written.push(write(&out, &gzipped, &gzip.finish()?)?);
+            written.push(write(&out, &gzipped, &crate::files::gzip(&wasm))?);
         }
     }
     Ok(Some(written))
+}
+
+/// Adds to the project's own flags for rustc. Cargo joins those of every `target` that fits, but
+/// uses only the first of the environment, `target` and `build` that has any.
+fn set_flags(
+    cargo: &mut Command,
+    build: &Build<'_>,
+    workspace: &Path,
+    metadata: &Value,
+) -> Result<()> {
+    let own = fs::read_to_string(workspace.join(".cargo/config.toml")).ok();
+    let is_under_build = own.as_ref().is_some_and(|own| {
+        own.contains("rustflags")
+            && !own.contains(&format!("target.{TARGET}"))
+            && !own.contains("cfg(")
+    });
+    if own.is_none() {
+        let flags = settings::CARGO_CONFIG.lines().filter(|line| line.starts_with("rustflags"));
+        cargo.args(flags.map(|flags| format!("--config=target.{TARGET}.{flags}")));
+    }
+    let mut flags = match (env::var("CARGO_ENCODED_RUSTFLAGS"), env::var("RUSTFLAGS")) {
+        (Ok(encoded), _) => Vec::from_iter(encoded.split_terminator('\x1f').map(String::from)),
+        (_, spaced) => spaced.unwrap_or_default().split_whitespace().map(String::from).collect(),
+    };
+    let ask_rustc = |flag| {
+        run(rustc().arg(flag), build.project)
+            .map(|it| String::from_utf8_lossy(&it.stdout).trim().to_owned())
+    };
+    flags.extend(paths::remapping(metadata, &ask_rustc("--print=sysroot")?, &ask_rustc("-vV")?));
+    cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS");
+    // `--config` cannot add to flags that are one string, and a variable cannot hold a space.
+    match (is_under_build, flags.iter().any(|flag| flag.contains(char::is_whitespace))) {
+        (false, _) => cargo.arg(format!("--config=target.'cfg(all())'.rustflags={}", json!(flags))),
+        (true, true) => cargo.arg(format!("--config=build.rustflags={}", json!(flags))),
+        (true, false) => cargo.env("CARGO_BUILD_RUSTFLAGS", flags.join(" ")),
+    };
+    Ok(())
+}
+
+/// `None` if the dependencies cannot be resolved, as cargo has said.
+fn metadata(build: &Build<'_>) -> Result<Option<Value>> {
+    let mut cargo = Command::new("cargo");
+    cargo.args(["metadata", "--format-version=1", "--all-features", "--filter-platform", TARGET]);
+    let is_shared =
+        |arg: &&OsString| ["--locked", "--offline", "--frozen"].iter().any(|it| arg == it);
+    cargo.args(build.cargo_args.iter().filter(is_shared)).stderr(Stdio::inherit());
+    let output = run(&mut cargo, build.project)?;
+    Ok(serde_json::from_slice(&output.stdout).ok())
+}
+
+fn rustc() -> Command {
+    Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
 }
 
 /// Runs in the project's folder, where rustup and cargo look for its own toolchain and settings.
@@ -100,9 +147,7 @@ fn workspace(project: &Path) -> Result<PathBuf> {
 }
 
 fn check_target(project: &Path) -> Result<()> {
-    let rustc = std::env::var_os("RUSTC").unwrap_or("rustc".into());
-    let output =
-        run(Command::new(rustc).args(["--print", "target-libdir", "--target", TARGET]), project)?;
+    let output = run(rustc().args(["--print", "target-libdir", "--target", TARGET]), project)?;
     if !Path::new(String::from_utf8_lossy(&output.stdout).trim_end()).is_dir() {
         bail!(
             "Rust's {TARGET} target is not installed. Add it:\n  \

@@ -2,6 +2,7 @@
 
 mod build;
 mod new;
+mod paths;
 mod settings;
 
 pub use build::{Build, build};

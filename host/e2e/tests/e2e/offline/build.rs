@@ -35,3 +35,27 @@ fn build_tells_code_that_does_not_compile_from_code_that_is_no_plugin() {
     site.write("Cargo.toml", format!("{manifest}[lib]\ncrate-type = [\"cdylib\"]"));
     build().exits(2).says("does not export `wadmit_v1_admit`");
 }
+
+#[test]
+fn build_adds_to_the_projects_own_flags_however_they_are_written() {
+    let site = Site::empty();
+    let manifest = "[package]\nname = 'a'\nedition = '2024'\n[lib]\ncrate-type = ['cdylib']";
+    // Cargo gives rustc the whole path of a file that is included so.
+    let source = r#"include!(concat!(env!("CARGO_MANIFEST_DIR"), "/admit.rs"));"#;
+    let admit = "#[cfg(own)] #[unsafe(no_mangle)] extern fn wadmit_v1_admit() { panic!() }";
+    let mut modules = Vec::new();
+    for (folder, flags) in [
+        ("a", "[target.wasm32-unknown-unknown]\nrustflags = '--cfg own'"),
+        ("b", "[build]\nrustflags = '--cfg own'"),
+        ("c d", "[build]\nrustflags = ['--cfg', 'own']"),
+    ] {
+        let names = ["Cargo.toml", "src/lib.rs", "admit.rs", ".cargo/config.toml"];
+        for (name, text) in names.iter().zip([manifest, source, admit, flags]) {
+            site.write(&format!("{folder}/{name}"), text);
+        }
+        let build = site.wadmit(["build", folder]).env("PATH", tool_path("wasm"));
+        build.env("CARGO_TARGET_DIR", "t").run().ok();
+        modules.push(fs::read(site.path(&format!("{folder}/target/plugins/a.wasm"))).unwrap());
+    }
+    assert!(modules.iter().all(|module| *module == modules[0]));
+}

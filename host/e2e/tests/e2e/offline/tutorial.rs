@@ -82,11 +82,13 @@ async fn the_tutorial_leads_from_nothing_to_a_served_module() {
     assert!(reader.server.is_some(), "the tutorial must end in a served module");
     assert_stands_alone(&reader.folder);
 
-    let plain = "cargo build --release --target wasm32-unknown-unknown";
-    reader.shell(plain).await.ok();
-    let built =
-        fs::read(repo("target/tutorial/wasm32-unknown-unknown/release/team_label.wasm")).unwrap();
-    assert!(built == fs::read(reader.folder.join("target/plugins/team-label.wasm")).unwrap());
+    // As in someone else's CI: another folder, another home for cargo, and flags of its own.
+    let elsewhere = r#"set -e; cp -r . ../elsewhere; cd ../elsewhere; rm -r target
+        home=${CARGO_HOME:-$HOME/.cargo}; ln -s "$home" ../other-home
+        CARGO_HOME=$PWD/../other-home CARGO_TARGET_DIR=t RUSTFLAGS=-Dwarnings wadmit build
+        cmp target/plugins/team-label.wasm "$OLDPWD/target/plugins/team-label.wasm"
+        ! grep -aF -e "$home" -e other-home -e "$PWD" target/plugins/team-label.wasm"#;
+    reader.shell(elsewhere).await.ok();
     reader
         .shell("gzip --decompress --stdout target/plugins/*.gz | cmp - target/plugins/*.wasm")
         .await
