@@ -28,6 +28,10 @@ mod imports {
 #[doc(hidden)]
 macro_rules! export {
     ($admit:expr, $needs:expr) => {
+        $crate::section!("wadmit.name", env!("CARGO_PKG_NAME"));
+        $crate::section!("wadmit.version", env!("CARGO_PKG_VERSION"));
+        $crate::section!("wadmit.description", env!("CARGO_PKG_DESCRIPTION"));
+
         const _: () = {
             #[unsafe(no_mangle)]
             extern "C" fn wadmit_v1_configure() {
@@ -38,6 +42,19 @@ macro_rules! export {
             extern "C" fn wadmit_v1_admit() {
                 $crate::abi::admit();
             }
+        };
+    };
+}
+
+/// A custom section that holds this text. It takes none of the plugin's memory.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! section {
+    ($name:literal, $text:expr) => {
+        const _: () = {
+            const TEXT: &[u8] = $text.as_bytes();
+            #[unsafe(link_section = $name)]
+            static SECTION: [u8; TEXT.len()] = *TEXT.first_chunk().unwrap();
         };
     };
 }

@@ -5,6 +5,7 @@ use std::hint::black_box;
 use wadmit_sdk::{NoSettings, Request, Result, Value, allow, json};
 
 wadmit_sdk::plugin!(admit);
+wadmit_sdk::settings_schema!(r#"{"type": "object", "maxProperties": 0}"#);
 
 fn admit(request: &Request, _: &NoSettings) -> Result {
     let spec = request.object().get("spec");
