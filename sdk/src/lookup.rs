@@ -184,6 +184,20 @@ impl<'r> Lookup<'r> {
         self.ask(&[("image", Some(reference))], None)
     }
 
+    /// An image's digest alone. Unlike [`image`](Self::image) it never makes the host fetch a blob,
+    /// which many registries serve from a host that the grant would have to name.
+    ///
+    /// ```
+    /// # use wadmit_sdk::{*, testing::Test};
+    /// # let request = Test::create(json!({})).image("m.io/app:1", &["linux/amd64"]).request();
+    /// assert!(request.lookup().digest("m.io/app:1")?.starts_with("sha256:"));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn digest(self, reference: &str) -> Found<String> {
+        let image = self.ask(&[("image", Some(reference))], Some(("config", "false".into())))?;
+        Ok(image.get("digest").str().unwrap_or_default().to_owned())
+    }
+
     /// What [`image`](Self::image) gives, with the raw `manifest` and, for a single image, its `config`.
     ///
     /// ```

@@ -15,6 +15,7 @@ pub mod limits;
 pub mod lookup;
 pub mod matching;
 pub mod names;
+pub mod oci;
 pub mod review;
 pub mod schema;
 pub mod selector;

@@ -81,6 +81,12 @@ pub const LOG_LINE_BYTES: usize = 4 * KIB;
 /// A module's file, and the module after decompression.
 pub const MODULE_BYTES: usize = 64 * MIB;
 
+/// Compiled code in the cache's folder.
+pub const CACHED_CODE_BYTES: usize = 1024 * MIB;
+
+/// Pulled modules and their signatures in the cache's folder.
+pub const CACHED_PULL_BYTES: usize = 512 * MIB;
+
 /// Calls of one plugin that run at once. Each holds an instance.
 pub const CALLS_IN_FLIGHT: usize = 32;
 

@@ -34,7 +34,12 @@ pub struct Cmd {
 
 impl Cmd {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        Self { command: Command::new(program), stdin: Vec::new() }
+        // Tests share a cache, and never use the developer's own or their registry logins.
+        let target = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target");
+        let command = Self { command: Command::new(program), stdin: Vec::new() };
+        command
+            .env("WADMIT_CACHE_DIR", target.join("test-cache"))
+            .env("DOCKER_CONFIG", target.join("no-logins"))
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -48,6 +53,11 @@ impl Cmd {
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
+        self
+    }
+
+    pub fn without_env(mut self, name: &str) -> Self {
+        self.command.env_remove(name);
         self
     }
 

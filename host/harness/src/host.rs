@@ -56,6 +56,10 @@ impl HostBuilder {
         self
     }
 
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
     /// Further flags; each replaces the harness's own. Paths are relative to the site.
     pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
@@ -65,6 +69,11 @@ impl HostBuilder {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.push((name.into(), value.as_ref().into()));
         self
+    }
+
+    /// For a test about compiling or pulling. Other hosts share one cache, and seldom compile.
+    pub fn without_cache(self) -> Self {
+        self.env("WADMIT_CACHE_DIR", "")
     }
 
     pub fn kubeconfig(self, file: &Path) -> Self {

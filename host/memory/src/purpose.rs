@@ -9,7 +9,7 @@ pub enum Purpose {
     /// Running instances, and the host's buffers for them.
     Guests,
     Guard,
-    /// Compiling modules and schemas, and reading the API server's answers.
+    /// Compiling modules and schemas, and reading the answers of the API server and of registries.
     Loading,
     Connections,
     /// What idle slots of the instance pool keep resident.

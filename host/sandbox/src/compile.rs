@@ -1,7 +1,5 @@
 //! Compiling modules, without keeping the memory that it took.
 
-#![expect(unsafe_code, reason = "loading compiled code has no safe wrapper")]
-
 use std::time::Duration;
 
 use rayon::{ThreadBuilder, ThreadPoolBuilder};
@@ -21,7 +19,7 @@ const BYTES_PER_CODE_BYTE: usize = 22;
 const BYTES_PER_FUNCTION_BYTE: usize = 250;
 
 /// Longer than any request can hold memory.
-const MEMORY_WAIT: Duration = Duration::from_secs(60);
+pub const MEMORY_WAIT: Duration = Duration::from_secs(60);
 
 fn threads() -> usize {
     wadmit_memory::threads().min(MOST_THREADS)
@@ -41,7 +39,7 @@ pub(crate) fn footprint(wasm: &[u8]) -> usize {
 }
 
 /// Waits until a step of loading a module may take this much memory.
-pub(crate) async fn room_to_load(bytes: usize) -> Result<Charge, LoadError> {
+pub async fn room_to_load(bytes: usize) -> Result<Charge, LoadError> {
     let deadline = Instant::now() + MEMORY_WAIT;
     budget().account().take(Purpose::Loading, bytes, deadline).await.map_err(LoadError::unavailable)
 }
@@ -70,16 +68,14 @@ impl Compiler {
     ///
     /// An engine keeps its threads' buffers, so one that is thrown away does the work. The threads
     /// are its own too: in a shared pool, a small module would wait until a large one was done.
-    pub fn code(&self, wasm: &[u8]) -> Result<Module, LoadError> {
+    pub fn code(&self, wasm: &[u8]) -> Result<Vec<u8>, LoadError> {
         let threads = ThreadPoolBuilder::new()
             .num_threads(threads())
             .thread_name(|_| "wadmit-compile".into());
         let compile = || Engine::new(&self.config)?.precompile_module(wasm);
         let code = threads.build_scoped(ThreadBuilder::run, |it| it.install(compile));
         wadmit_memory::allocator::trim();
-        let code = code.map_err(LoadError::unavailable)?.map_err(LoadError::invalid)?;
-        // SAFETY: these are the very bytes that wasmtime has just compiled, and they never left memory.
-        unsafe { Module::deserialize(&self.engine, code) }.map_err(LoadError::invalid)
+        code.map_err(LoadError::unavailable)?.map_err(LoadError::invalid)
     }
 
     /// Compiles a module that holds only a memory. This blocks, but briefly.

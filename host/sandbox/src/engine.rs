@@ -12,6 +12,7 @@ use wasmtime::{Config, Enabled, Linker, PoolingAllocationConfig, Store, WasmFeat
 
 use crate::{
     abi,
+    cache::Cache,
     compile::Compiler,
     lane::{Lane, TimeSlice},
     limiter::{GUEST_STACK_BYTES, TABLE_ELEMENTS},
@@ -28,8 +29,10 @@ const SLOTS: usize = SHARED_INSTANCES + RESERVED_SLOTS + SHADOW_SLOTS;
 const RESERVED_SLOTS: usize = PATH_INSTANCES * RESERVED_PATHS;
 const SHADOW_SLOTS: usize = 64;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// Keeps compiled code from one run to the next.
+    pub cache: Option<Arc<Cache>>,
     /// Let Linux 6.7 and later say which pages a call changed, so that only those are restored.
     /// Asking costs more than restoring all of a small plugin's memory.
     pub pagemap_scan: bool,
@@ -51,6 +54,7 @@ pub struct Engine {
     pub(crate) linker: Linker<CallState>,
     pub(crate) ticker: Ticker,
     pub(crate) compiler: Compiler,
+    pub(crate) cache: Option<Arc<Cache>>,
     /// By digest.
     pub(crate) modules: WeakMap<String, Module>,
     /// By team.
@@ -66,9 +70,9 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(options: Options) -> Result<Arc<Self>, StartError> {
-        let mut compiler = base(options);
+        let mut compiler = base(&options);
         let kept = Kept::by_each_of(SLOTS);
-        let engine = pooled(compiler.clone(), options, kept).or_else(|error| {
+        let engine = pooled(compiler.clone(), &options, kept).or_else(|error| {
             tracing::warn!(
                 error = format!("{error:#}"),
                 "cannot reserve address space for the pooling allocator; falling back to \
@@ -86,6 +90,7 @@ impl Engine {
             ticker: Ticker::start(engine)?,
             modules: WeakMap::default(),
             quotas: Mutex::default(),
+            cache: options.cache,
             count_fuel: options.count_fuel,
             // Half the cores at most go to plugins that run long, so the rest can always serve.
             enforcing: Lane::new("wadmit-slow", cores.div_ceil(2), SHARED_INSTANCES, || ())?,
@@ -139,7 +144,7 @@ fn lower_priority() {
     }
 }
 
-fn base(options: Options) -> Config {
+fn base(options: &Options) -> Config {
     let mut config = Config::new();
     config
         // The compiler turns this on for the threads that it starts.
@@ -160,7 +165,7 @@ fn base(options: Options) -> Config {
     config
 }
 
-fn pooled(mut config: Config, options: Options, kept: Kept) -> wasmtime::Result<wasmtime::Engine> {
+fn pooled(mut config: Config, options: &Options, kept: Kept) -> wasmtime::Result<wasmtime::Engine> {
     let slots = SLOTS as u32;
     let pagemap_scan = options.pagemap_scan && PoolingAllocationConfig::is_pagemap_scan_available();
     let mut pool = PoolingAllocationConfig::new();

@@ -8,6 +8,10 @@ use wadmit_core::{failure::Failure, limits::MODULE_BYTES};
 pub enum LoadError {
     #[error("cannot read the module: {0}")]
     Read(Arc<io::Error>),
+    /// The caller could not get the module's bytes, or would not trust them. It `may_pass` if the
+    /// cause is an outage or a busy host.
+    #[error("{cause}")]
+    Fetch { cause: String, may_pass: bool },
     #[error("cannot decompress the module; is the file complete? {0}")]
     Gzip(Arc<io::Error>),
     #[error("the module is larger than {MODULE_BYTES} bytes")]
@@ -44,6 +48,10 @@ impl LoadError {
 
     pub(crate) fn unfit(what: impl Display) -> Self {
         Self::Unsupported(format!("the module does not fit the ABI: {what:#}"))
+    }
+
+    pub(crate) fn no_memory() -> Self {
+        Self::unfit("`memory` is not a memory")
     }
 
     pub(crate) fn unavailable(error: impl Display) -> Self {

@@ -37,8 +37,8 @@ impl<T: Clone + Send + Sync + 'static> Job<T> {
 }
 
 /// Runs `work` on a thread that serves no request.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, LoadError> + Send + 'static,
-) -> Result<T, LoadError> {
-    tokio::task::spawn_blocking(work).await.unwrap_or(Err(LoadError::Panicked))
+pub async fn blocking<T: Send + 'static, E: From<LoadError> + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, E> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(LoadError::Panicked.into()))
 }

@@ -7,7 +7,10 @@
 //! and a [`Guest`] is a program with one plugin's limits and queue.
 
 mod abi;
+mod about;
+mod cache;
 mod compile;
+mod compiled;
 mod configure;
 mod engine;
 mod error;
@@ -32,11 +35,14 @@ mod v1;
 mod wapc;
 mod wasi;
 
+pub use about::About;
+pub use cache::{Cache, CacheError, EntryKind};
+pub use compile::{MEMORY_WAIT, room_to_load};
 pub use engine::{Engine, Options, StartError};
 pub use error::LoadError;
 pub use guest::{Called, Guest, Spec};
 pub use input::{Input, Lookups};
-pub use job::Job;
+pub use job::{Job, blocking};
 pub use limiter::overload;
 pub use logs::{Level, LogLine};
 pub use module::{Inspection, ModuleFile, inspect};

@@ -7,13 +7,13 @@ use wadmit_core::weak_map::WeakMap;
 
 use crate::{
     compile::{footprint, resident, room_to_load},
+    compiled::Compiled,
     engine::Engine,
     error::LoadError,
     job::{Job, blocking},
     module::{ModuleFile, Outline},
     program::{Code, Globals, Module, Snapshot},
-    split::{self, split},
-    wasi,
+    split, wasi,
 };
 
 impl Module {
@@ -75,21 +75,14 @@ fn is_worth_retrying(code: &Job<Arc<Code>>) -> bool {
 
 impl Code {
     fn build(engine: &Engine, ModuleFile { sha256, wasm }: ModuleFile) -> Result<Self, LoadError> {
-        tracing::info!(sha256, bytes = wasm.len(), "compiling a module");
         let outline = Outline::of(&wasm)?;
         let abi = outline.abi()?;
         let initializes = outline.has_start
             || abi.initializers().iter().any(|name| outline.exports.contains(name));
         let imports = outline.imports.iter().map(|&(module, name)| (module.into(), name.into()));
         let (imports, metadata) = (Vec::from_iter(imports), outline.metadata);
-        // Before it is split, so that an error's offset is one in the user's file.
-        wasmtime::Module::validate(engine.linker.engine(), &wasm).map_err(LoadError::invalid)?;
-        let no_memory = || LoadError::unfit("`memory` is not a memory");
-        let parts = split(&wasm).map_err(LoadError::invalid)?.ok_or_else(no_memory)?;
-        drop(wasm);
-
-        let initial = Snapshot::new(engine, &parts.data, Vec::new(), !initializes)?;
-        let compiled = engine.compiler.code(&parts.code)?;
+        let Compiled { code: compiled, data, layout: parts } = Compiled::of(engine, &sha256, wasm)?;
+        let initial = Snapshot::of(data, Vec::new(), !initializes)?;
         let entry = compiled.get_export(abi.entry());
         let signature = entry.as_ref().and_then(|entry| entry.func());
         if signature
@@ -98,7 +91,7 @@ impl Code {
             return Err(LoadError::unfit(format!("`{}` has the wrong signature", abi.entry())));
         }
         if compiled.get_export("memory").is_none_or(|memory| memory.memory().is_none()) {
-            return Err(no_memory());
+            return Err(LoadError::no_memory());
         }
         let index = |name: &str| compiled.get_export_index(name).expect("it is exported");
         Ok(Self {
@@ -121,14 +114,17 @@ impl Code {
 }
 
 impl Snapshot {
-    /// `data` is a data module, as [`split`] makes them. This blocks.
+    /// `data` is a data module, as [`split::split`] makes them. This blocks.
     pub fn new(
         engine: &Engine,
         data: &[u8],
         globals: Globals,
         initialized: bool,
     ) -> Result<Self, LoadError> {
-        let data = engine.compiler.data(data)?;
+        Self::of(engine.compiler.data(data)?, globals, initialized)
+    }
+
+    fn of(data: wasmtime::Module, globals: Globals, initialized: bool) -> Result<Self, LoadError> {
         let memory = data.get_export_index(split::MEMORY).expect("a data module exports it");
         // Once in the module, and once in the file that instances map.
         Ok(Self { resident: resident(&data, 2)?, data, memory, globals, initialized })

@@ -6,7 +6,7 @@ use flate2::read::MultiGzDecoder;
 use wadmit_core::{digest::sha256, limits::MODULE_BYTES};
 use wasmparser::{Parser, Payload};
 
-use crate::{abi::Abi, error::LoadError, wapc};
+use crate::{abi::Abi, about::About, error::LoadError, wapc};
 
 /// The contents of a `.wasm` or `.wasm.gz` file.
 pub struct ModuleFile {
@@ -31,6 +31,11 @@ impl ModuleFile {
             }
             _ => Ok(self),
         }
+    }
+
+    /// The module, unpacked.
+    pub fn into_wasm(self) -> Vec<u8> {
+        self.wasm
     }
 
     pub fn new(stored: &[u8]) -> Result<Self, LoadError> {
@@ -62,6 +67,7 @@ pub(crate) struct Outline<'a> {
     pub imports: Vec<(&'a str, &'a str)>,
     pub exports: Vec<&'a str>,
     pub has_start: bool,
+    pub about: About,
     pub metadata: Option<serde_json::Value>,
 }
 
@@ -84,6 +90,9 @@ impl<'a> Outline<'a> {
                 Payload::StartSection { .. } => outline.has_start = true,
                 Payload::CustomSection(section) if section.name() == wapc::metadata::SECTION => {
                     outline.metadata = serde_json::from_slice(section.data()).ok();
+                }
+                Payload::CustomSection(section) => {
+                    outline.about.read(section.name(), section.data())
                 }
                 _ => {}
             }
@@ -129,6 +138,7 @@ pub struct Inspection {
     /// After decompression.
     pub module_bytes: usize,
     pub sha256: String,
+    pub about: About,
     /// What a Kubewarden policy says about itself.
     pub metadata: Option<serde_json::Value>,
 }
@@ -142,6 +152,7 @@ pub fn inspect(stored: &[u8]) -> Result<Inspection, LoadError> {
         exports: outline.exports.iter().map(|name| name.to_string()).collect(),
         file_bytes: stored.len(),
         module_bytes: file.wasm.len(),
+        about: outline.about.or_kubewarden(outline.metadata.as_ref()),
         metadata: outline.metadata,
         sha256: file.sha256,
     })

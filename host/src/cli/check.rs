@@ -9,11 +9,11 @@ use wadmit_core::{
         timeouts::{self, Calls, Waited},
     },
 };
-use wadmit_sandbox::Options;
 
 use super::{
+    cache,
     exit::Exit,
-    source,
+    pin, source,
     terminal::{count, printable},
 };
 use crate::{
@@ -46,6 +46,8 @@ pub struct Args {
     tls_key: Option<PathBuf>,
     #[command(flatten)]
     source: source::Args,
+    #[command(flatten)]
+    cache: cache::Args,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
@@ -70,7 +72,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             warnings += 1;
         }
         errors.extend(unregistrable(config, client.as_ref()).await.iter().map(|it| printable(it)));
-        let webhooks = Runtime::new(lookups, Options::default())?.load(config, None).await;
+        let runtime = Runtime::new(lookups, args.cache.options(config))?;
+        let webhooks = runtime.load(config, None).await;
+        pin::suggest(config, runtime.puller());
         for problem in webhooks.problems().cloned().chain(ending_overrides(config)) {
             let text = printable(&problem.to_string());
             match problem.severity {

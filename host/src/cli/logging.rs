@@ -65,6 +65,16 @@ enum Format {
     Json,
 }
 
+/// For the other commands: only the warnings of pulls and of the cache, which are in no result.
+pub fn warn_of_modules() {
+    let targets = ["wadmit::modules", "wadmit::registry", "wadmit_sandbox::cache"];
+    let layer = fmt::layer().with_writer(std::io::stderr).without_time();
+    tracing_subscriber::registry()
+        .with(layer.with_target(false).with_ansi(false))
+        .with(Targets::new().with_targets(targets.map(|target| (target, Level::WARN))))
+        .init();
+}
+
 impl Args {
     /// Starts the log and the traces. Dropping the result writes out what is still buffered.
     pub fn start(&self, registry: &mut Registry) -> (Option<traces::Exporting>, WorkerGuard) {

@@ -3,6 +3,7 @@
 mod audit;
 mod break_glass;
 mod build;
+mod cache;
 mod check;
 mod completions;
 mod doctor;
@@ -12,6 +13,8 @@ mod inspect;
 mod logging;
 mod manifests;
 mod new;
+mod pin;
+mod registry;
 mod run;
 mod schema;
 mod sender;
@@ -19,6 +22,7 @@ mod serve;
 mod source;
 mod terminal;
 mod test;
+mod upload;
 
 use std::process::ExitCode;
 
@@ -50,6 +54,10 @@ enum Command {
     Build(build::Args),
     Test(test::Args),
     Inspect(inspect::Args),
+    Upload(upload::Args),
+    Push(registry::PushArgs),
+    Pull(registry::PullArgs),
+    Pin(pin::Args),
     Import(import::Args),
     Schema(schema::Args),
     Completions(completions::Args),
@@ -68,7 +76,11 @@ impl Command {
             Self::New(args) => new::run(args),
             Self::Build(args) => build::run(args),
             Self::Test(args) => test::run(args).await,
-            Self::Inspect(args) => inspect::run(args),
+            Self::Inspect(args) => inspect::run(args).await,
+            Self::Upload(args) => upload::run(args).await,
+            Self::Push(args) => registry::push(args).await,
+            Self::Pull(args) => registry::pull(args).await,
+            Self::Pin(args) => pin::run(args).await,
             Self::Import(args) => import::run(args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args, Cli::command()),
@@ -85,6 +97,8 @@ pub fn main() -> ExitCode {
             eprintln!("error: cannot start a thread: {error}");
             return ExitCode::from(2);
         }
+    } else {
+        logging::warn_of_modules();
     }
     // The main thread's stack is too small for objects at the nesting limit.
     let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(|| run(command));

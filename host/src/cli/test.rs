@@ -6,6 +6,7 @@ use anstream::{print, println};
 use anyhow::{Context, Result, bail};
 
 use super::{
+    cache,
     exit::Exit,
     terminal::{self, BAD, CAUTION, DIM, GOOD, HEADING, count, paint, with_diff_colours},
 };
@@ -39,6 +40,8 @@ pub struct Args {
     /// Also write the results here, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    #[command(flatten)]
+    cache: cache::Args,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
@@ -48,7 +51,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         bail!("no case has {filter:?} in its name");
     }
     let named_files = files.iter().flat_map(CaseFile::named_files).collect();
-    let runner = Runner { modules: args.modules, filter, update: args.update, named_files };
+    let sandbox = Box::new(move |config: &_| args.cache.options(config));
+    let runner =
+        Runner { modules: args.modules, sandbox, filter, update: args.update, named_files };
     let mut suites = Vec::new();
     for file in &files {
         let suite = runner.run(file).await?;

@@ -111,7 +111,7 @@ fn updated(kept: &[u8], config: &Source, unsettled: &BTreeSet<String>) -> Option
     let read = |text| Some(yaml::parse(text).ok()?.pop()?.value);
     let (kept, mut next) = (read(kept)?, read(&config.text)?);
     // These would change the meaning of the webhooks that stay.
-    if ["modules", "exempt"].iter().any(|key| kept.get(key) != next.get(key)) {
+    if ["modules", "sources", "exempt"].iter().any(|key| kept.get(key) != next.get(key)) {
         return None;
     }
     let path =

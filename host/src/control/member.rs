@@ -162,6 +162,7 @@ impl Member {
             wants,
             answers: served.answers.clone(),
             impaired: served.impaired.clone(),
+            unpulled: served.unpulled.clone(),
             missing: missing.names(),
             filling: missing.filling(),
             relies_on_memory: !served.held.is_empty(),
@@ -225,6 +226,7 @@ impl Member {
         unsettled.extend(cluster.unregistered(&report.wants));
         unsettled
             .extend(reports.values().flat_map(|it| it.impaired.iter().chain(&it.held)).cloned());
+        unsettled.extend(reports.values().flat_map(|it| &it.unpulled).map(|it| it.0.clone()));
         let unsettled_teams = BTreeSet::from_iter(unsettled.iter().filter_map(owner));
         unsettled.retain(|path| owner(path).is_none());
         let may_keep = report.ready && cluster.status.registration_error().is_none();
@@ -272,9 +274,11 @@ impl Member {
                 && served.answers.iter().all(|it| it != path);
             is_patient && (is_borrowed || served.starting_teams.contains(&team.name))
         };
+        let is_pull_awaited = |path: &str| is_patient || config.team_of(path).is_none();
         if let Some(reports) = reports {
             let registered = self.registrar.as_ref().map(Registrar::routes).unwrap_or_default();
-            self.obstacle = readiness::obstacle(report, reports, &registered, is_awaited);
+            self.obstacle = readiness::obstacle(report, reports, &registered, is_awaited)
+                .or_else(|| readiness::unpulled(report, reports, is_pull_awaited));
             self.peers.clone_from(reports);
         }
         // Only a replica with nothing wrong may give up on asking whether a peer does better.

@@ -30,6 +30,20 @@ pub(super) fn obstacle(
     })
 }
 
+/// Why it may not, if a ready peer runs a plugin whose module it could not pull. That holds for a
+/// fail-open plugin too, or each new replica in a registry's outage would silently skip it.
+pub(super) fn unpulled(
+    me: &ReplicaReport,
+    replicas: &Reports,
+    awaited: impl Fn(&str) -> bool,
+) -> Option<String> {
+    me.unpulled.iter().filter(|(path, _)| awaited(path)).find_map(|plugin @ (path, name)| {
+        let has_it = |peer: &ReplicaReport| peer.serves(path) && !peer.unpulled.contains(plugin);
+        let (id, _) = replicas.iter().find(|(_, peer)| peer.ready && has_it(peer))?;
+        Some(format!("plugin {name} of {path} cannot be pulled here, and replica {id} serves it"))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::{super::replicas::Want, *};
@@ -62,6 +76,22 @@ mod tests {
         assert!(!waits(&me, peer.clone(), &["/a"]));
         assert!(waits(&me, ReplicaReport { wants: me.wants.clone(), ..peer.clone() }, &["/a"]));
         assert!(!waits(&me, ReplicaReport { ready: false, ..peer }, &["/a", "/b"]));
+    }
+
+    #[test]
+    fn a_replica_waits_while_a_peer_has_a_module_that_it_cannot_pull() {
+        let lacking = |names: &[&str]| ReplicaReport {
+            unpulled: names.iter().map(|&name| ("/a".into(), name.into())).collect(),
+            ..serving(&["/a"])
+        };
+        let waits = |peer| {
+            unpulled(&lacking(&["x", "y"]), &Reports::from([("peer".into(), peer)]), |_| true)
+                .is_some()
+        };
+        assert!(waits(lacking(&["x"])));
+        assert!(!waits(lacking(&["x", "y"])));
+        assert!(!waits(serving(&["/b"])));
+        assert!(!waits(ReplicaReport { ready: false, ..lacking(&[]) }));
     }
 
     #[test]

@@ -24,6 +24,8 @@ pub struct ServedState {
     pub answers: Vec<String>,
     /// Paths with a fail-closed plugin that has no module.
     pub impaired: Vec<String>,
+    /// The path and name of each plugin that lacks its module from a registry.
+    pub unpulled: Vec<(String, String)>,
     /// The config's own paths that a restart on the file would not serve as they are served.
     pub held: Vec<String>,
     /// The versions of entries whose requests it is ready for.
@@ -48,6 +50,7 @@ impl ServedState {
             source,
             answers,
             impaired,
+            unpulled: Vec::new(),
             held: Vec::new(),
             versions: BTreeSet::new(),
             team_files: BTreeMap::new(),

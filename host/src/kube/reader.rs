@@ -3,19 +3,16 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::BodyExt;
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use wadmit_memory::{Charge, Exhausted, Purpose, budget};
+use wadmit_memory::Exhausted;
 
-use crate::net::with_causes;
+use crate::net::{BodyError, read_body, with_causes};
 
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 /// One page or one watch event. No single object reaches this, even with every byte escaped.
 pub(super) const BODY_BYTES: usize = 16 << 20;
-/// An answer up to this size never waits for memory.
-const UNCHARGED_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
@@ -38,6 +35,17 @@ pub enum ApiError {
     /// Without the parser's message, which can quote the object.
     #[error("the API server's answer is not what was asked for")]
     Malformed,
+}
+
+impl From<BodyError> for ApiError {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::Broken(cause) => Self::Unreachable(cause),
+            BodyError::Silent => Self::timeout(),
+            BodyError::TooLarge(most) => Self::TooLarge(most),
+            BodyError::NoMemory(cause) => Self::NoMemory(cause),
+        }
+    }
 }
 
 impl ApiError {
@@ -82,8 +90,8 @@ impl Reader {
             match response.status() {
                 status if status.is_success() => Ok(response.into_body()),
                 status => {
-                    let body = read(response.into_body(), BODY_BYTES).await?;
-                    Err(ApiError::from_status(Some(status.as_u16()), &body))
+                    let body = read_body(response.into_body(), BODY_BYTES, REQUEST_TIME).await?;
+                    Err(ApiError::from_status(Some(status.as_u16()), &body.bytes))
                 }
             }
         })
@@ -95,7 +103,10 @@ impl Reader {
     }
 
     pub async fn get_within(&self, url: &str, bytes: usize) -> Result<Bytes, ApiError> {
-        in_time(REQUEST_TIME, async { read(self.open(url).await?, bytes).await }).await
+        let read = async {
+            Ok(Bytes::from_owner(read_body(self.open(url).await?, bytes, REQUEST_TIME).await?))
+        };
+        in_time(REQUEST_TIME, read).await
     }
 
     pub async fn get_if_there(&self, url: &str) -> Result<Option<Bytes>, ApiError> {
@@ -117,33 +128,6 @@ pub(super) fn escape(text: &str) -> impl std::fmt::Display {
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, ApiError> {
     serde_json::from_slice(body).map_err(|_| ApiError::Malformed)
-}
-
-/// A body, which stays charged until it is dropped.
-struct Charged(Vec<u8>, Charge);
-
-impl AsRef<[u8]> for Charged {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-async fn read(mut body: Body, most: usize) -> Result<Bytes, ApiError> {
-    let deadline = tokio::time::Instant::now() + REQUEST_TIME;
-    let mut read = Charged(Vec::new(), budget().charge(Purpose::Loading));
-    while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| ApiError::Unreachable(with_causes(&error)))?;
-        let Ok(data) = frame.into_data() else { continue };
-        let needed = read.0.len() + data.len();
-        if needed > most {
-            return Err(ApiError::TooLarge(most));
-        }
-        if needed > UNCHARGED_BYTES {
-            read.1.grow_to(needed.next_power_of_two(), deadline).await?;
-        }
-        read.0.extend_from_slice(&data);
-    }
-    Ok(Bytes::from_owner(read))
 }
 
 pub async fn in_time<T, E: From<ApiError>>(

@@ -79,8 +79,8 @@ impl Access {
                     .await
             }
             Query::Platforms(nodes) => self.by_name("nodes")?.platforms(&nodes, until).await,
-            Query::Image { reference, manifest } => {
-                Box::pin(images::answer(&self.registries, &reference, manifest, until)).await
+            Query::Image { reference, wanted } => {
+                Box::pin(images::answer(&self.registries, &reference, wanted, until)).await
             }
         }
     }

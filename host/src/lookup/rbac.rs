@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use wadmit_core::{
-    config::{LookupGrant, Plugin, Team},
+    config::{LookupGrant, ModuleSource, Plugin, SecretName, Team},
     kinds::ResourceName,
 };
 
@@ -18,25 +18,27 @@ use super::scopes::scopes;
 pub fn rbac_rules<'a>(
     plugins: impl IntoIterator<Item = &'a Plugin>,
     teams: &'a [Team],
+    sources: &[ModuleSource],
     own_namespace: &str,
 ) -> BTreeMap<Option<String>, Vec<PolicyRule>> {
     let mut grants: BTreeMap<ResourceName, Vec<LookupGrant>> = BTreeMap::new();
+    let mut add =
+        |grant: LookupGrant| grants.entry(ResourceName::of(&grant)).or_default().push(grant);
+    let to_read = |secret: &SecretName| LookupGrant {
+        resource: "secrets".into(),
+        namespaces: vec![secret.namespace.as_deref().unwrap_or(own_namespace).into()],
+        names: vec![secret.name.clone()],
+        ..LookupGrant::default()
+    };
+    sources.iter().filter_map(|source| source.auth_secret.as_ref()).map(to_read).for_each(&mut add);
     // Any team may write an override with a `namespaceSelector`.
     let ceilings = teams.iter().map(|team| (&team.lookups, &team.registries, true));
     let plugins =
         plugins.into_iter().map(|it| (&it.lookups, &it.registries, it.selects_namespaces()));
     for (lookups, registries, selects_namespaces) in plugins.chain(ceilings) {
         let secrets = registries.iter().filter_map(|grant| grant.auth_secret.as_ref());
-        let secrets = secrets.map(|secret| LookupGrant {
-            resource: "secrets".into(),
-            namespaces: vec![secret.namespace.as_deref().unwrap_or(own_namespace).into()],
-            names: vec![secret.name.clone()],
-            ..LookupGrant::default()
-        });
         let labels = selects_namespaces.then(LookupGrant::namespace_labels);
-        for grant in lookups.iter().cloned().chain(secrets).chain(labels) {
-            grants.entry(ResourceName::of(&grant)).or_default().push(grant);
-        }
+        lookups.iter().cloned().chain(secrets.map(to_read)).chain(labels).for_each(&mut add);
     }
 
     let mut roles: BTreeMap<_, Vec<_>> = BTreeMap::new();

@@ -6,19 +6,26 @@ use wadmit_core::{
     config::{LookupGrant, Plugin, RegistryGrant, SecretName},
     kinds::ResourceName,
     limits,
-    lookup::{CacheSpec, Reach},
+    lookup::{CacheSpec, LookupResult, Reach},
     weak_map::WeakMap,
 };
 
 use super::{
-    access::Access, cluster::Cluster, error::Error, files::Files, granted::GrantedResource,
-    images::GrantedRegistry, namespaces::Namespaces, owners::Owners, scopes::caches,
+    access::Access,
+    cluster::Cluster,
+    error::Error,
+    files::Files,
+    granted::GrantedResource,
+    images::{GrantedRegistry, login_in},
+    namespaces::Namespaces,
+    owners::Owners,
+    scopes::caches,
     watched::WatchedResource,
 };
 use crate::{
     files,
     kube::Scope,
-    registry::{check_ca, read_ca},
+    registry::{Login, check_ca, read_ca},
 };
 
 /// The source of every plugin's answers.
@@ -128,6 +135,16 @@ impl Lookups {
             Objects::Files(_) | Objects::None => None,
         };
         Namespaces { watched: watched.then(watch), reader }
+    }
+
+    /// The login for a repository that a pull Secret now holds.
+    pub(crate) async fn login(
+        &self,
+        secret: &SecretName,
+        host: &str,
+        repository: &str,
+    ) -> LookupResult<Login> {
+        login_in(&self.watched_secret(secret), host, repository).await
     }
 
     fn granted(&self, name: ResourceName, all: &[LookupGrant]) -> Result<GrantedResource, Error> {

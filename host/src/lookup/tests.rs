@@ -289,7 +289,7 @@ fn rbac_rules_are_the_least_that_cover_all_plugins() {
             "lookups: [{resource: nodes, names: [one]}], registries: [{host: r.example, authSecret: s}]",
         ),
     ];
-    let roles = rbac_rules(&plugins, &[], "own").into_iter().map(|(namespace, rules)| {
+    let roles = rbac_rules(&plugins, &[], &[], "own").into_iter().map(|(namespace, rules)| {
         let [rule] = &rules[..] else { panic!("{rules:?}") };
         json!([namespace, rule.resources, rule.resource_names])
     });

@@ -28,7 +28,7 @@ pub async fn load(
     let errors: Vec<_> = errors.map(|(_, error)| error).collect();
     if !errors.is_empty() {
         let mut plugins = source.config.webhooks.iter().flat_map(|webhook| &webhook.plugins);
-        let unbuilt = plugins.any(|plugin| !plugin.module.exists());
+        let unbuilt = plugins.any(|plugin| plugin.pull.is_none() && !plugin.module.exists());
         let hint =
             if unbuilt { "\nIf the module is your own, `wadmit build` makes it." } else { "" };
         bail!("{}{hint}", errors.join("\n"));

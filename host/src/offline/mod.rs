@@ -13,6 +13,7 @@ mod manifest;
 mod patch;
 mod registration;
 mod request;
+pub mod rewrite;
 mod sent;
 mod subresource;
 mod trace;

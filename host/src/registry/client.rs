@@ -1,24 +1,55 @@
 //! The connection to one registry. It follows redirects, but only among the allowed hosts.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
+use bytes::Bytes;
 use http::{
     HeaderValue, Method,
-    header::{ACCEPT, AUTHORIZATION, LOCATION},
+    header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, LOCATION},
 };
+use http_body_util::BodyExt;
 use reqwest::{Response, Url};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use super::{error::RegistryError, hosts::Hosts};
-use crate::{net::with_causes, tls::Verifier};
+use crate::{
+    net::{Charged, read_body, with_causes},
+    tls::Verifier,
+};
 
 const REDIRECTS: usize = 5;
 /// Each manifest, image config or token reply.
-const BODY_BYTES: usize = 4 << 20;
+pub const DOCUMENT_BYTES: usize = 4 << 20;
+/// The longest wait for an answer to begin, and then for each piece of it.
+const SILENCE: Duration = Duration::from_secs(15);
+/// The same where the request has a body to send first.
+const UPLOAD_TIME: Duration = Duration::from_secs(600);
 
+#[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     pub(super) hosts: Hosts,
+}
+
+/// A request, but for where it goes and its credentials.
+pub(super) struct Call<'a> {
+    pub method: Method,
+    pub accept: &'a str,
+    /// With its media type.
+    pub body: Option<(&'a str, Bytes)>,
+}
+
+impl<'a> Call<'a> {
+    pub fn get(accept: &'a str) -> Self {
+        Self { method: Method::GET, accept, body: None }
+    }
+
+    pub fn with_body(method: Method, media_type: &'a str, body: Bytes) -> Self {
+        Self { method, accept: "*/*", body: Some((media_type, body)) }
+    }
 }
 
 impl Client {
@@ -45,20 +76,32 @@ impl Client {
     /// Credentials stay with the origin that they were for.
     pub(super) async fn send(
         &self,
-        method: &Method,
+        call: &Call<'_>,
         mut url: Url,
-        accept: &str,
         mut auth: Option<&HeaderValue>,
     ) -> Result<Response, RegistryError> {
         let origin = url.origin();
         for _ in 0..=REDIRECTS {
             self.hosts.check(&url)?;
             auth = auth.filter(|_| url.origin() == origin);
-            let mut request = self.http.request(method.clone(), url.clone()).header(ACCEPT, accept);
+            let mut request =
+                self.http.request(call.method.clone(), url.clone()).header(ACCEPT, call.accept);
             if let Some(auth) = auth {
                 request = request.header(AUTHORIZATION, auth);
             }
-            let response = request.send().await.map_err(unreachable)?;
+            if let Some((media_type, body)) = &call.body {
+                // It may be a credential too.
+                if url.origin() != origin {
+                    return Err(RegistryError::Protocol("an upload is redirected to another host"));
+                }
+                request = request.header(CONTENT_TYPE, *media_type);
+                request = request.header(CONTENT_LENGTH, body.len()).body(body.clone());
+            }
+            let patience = if call.body.is_some() { UPLOAD_TIME } else { SILENCE };
+            let sent = tokio::time::timeout(patience, request.send()).await;
+            // Without the URL: a redirect's query is often a signed credential.
+            let response = (sent.map_err(|_| RegistryError::TimedOut)?)
+                .map_err(|error| RegistryError::Unreachable(with_causes(&error.without_url())))?;
             match response.headers().get(LOCATION).filter(|_| response.status().is_redirection()) {
                 Some(to) => {
                     url = to.to_str().ok().and_then(|to| url.join(to).ok()).ok_or(NOT_A_URL)?
@@ -73,20 +116,9 @@ impl Client {
 pub(super) const NOT_A_URL: RegistryError =
     RegistryError::Protocol("the registry points to something that is not a URL");
 
-pub(super) async fn read(mut response: Response) -> Result<Vec<u8>, RegistryError> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-        if body.len() + chunk.len() > BODY_BYTES {
-            return Err(RegistryError::TooLarge(BODY_BYTES));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
-}
-
-/// Without the URL: a redirect's query is often a signed credential.
-fn unreachable(error: reqwest::Error) -> RegistryError {
-    RegistryError::Unreachable(with_causes(&error.without_url()))
+pub(super) async fn read(response: Response, limit: usize) -> Result<Charged, RegistryError> {
+    let body = reqwest::Body::from(response).map_err(reqwest::Error::without_url);
+    Ok(read_body(body, limit, SILENCE).await?)
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,34 +1,29 @@
 //! Where a fetch may go. Every URL passes through here before it is requested.
 
 use reqwest::Url;
+use wadmit_core::oci::canonical_host;
 
 use super::error::RegistryError;
 use crate::net::is_loopback;
 
 const DOCKER_HUB: &str = "docker.io";
 const DOCKER_HUB_API: &str = "registry-1.docker.io";
-/// Its token service, and the stores that it redirects to for an image's config.
-const DOCKER_HUB_OTHERS: [&str; 4] = [
+/// Its token service, and the stores that it redirects to for blobs.
+const DOCKER_HUB_OTHERS: [&str; 5] = [
     "auth.docker.io",
     "production.cloudflare.docker.com",
     "production.cloudfront.docker.com",
     "docker-images-prod.6aa30f8b08e16409b46e0173d6de2f56.r2.cloudflarestorage.com",
+    "docker-images-prod.s3.dualstack.us-east-1.amazonaws.com",
 ];
+const GITHUB_BLOBS: &str = "pkg-containers.githubusercontent.com";
 
+#[derive(Clone)]
 pub(super) struct Hosts {
     api: String,
     others: Vec<String>,
     /// As for container runtimes, a registry on this very machine need not have TLS.
     plain_http: bool,
-}
-
-/// One spelling for each registry.
-pub fn canonical_host(host: &str) -> String {
-    let host = host.to_ascii_lowercase();
-    match host.strip_suffix(":443").unwrap_or(&host) {
-        "index.docker.io" | DOCKER_HUB_API => DOCKER_HUB.into(),
-        other => other.into(),
-    }
 }
 
 impl Hosts {
@@ -39,6 +34,8 @@ impl Hosts {
         let mut others = auth_hosts.to_vec();
         if name == DOCKER_HUB {
             others.extend(DOCKER_HUB_OTHERS.map(String::from));
+        } else if name == "ghcr.io" {
+            others.push(GITHUB_BLOBS.into());
         }
         Self { api, others, plain_http }
     }
@@ -58,8 +55,12 @@ impl Hosts {
         let host = format!("{}{port}", url.host_str().unwrap_or_default());
         let refuse = |reason| Err(RegistryError::UrlRefused { host: host.clone(), reason });
         let is_here = |granted: &String| {
-            let granted = Url::parse(&format!("{}://{granted}", url.scheme()));
-            granted.is_ok_and(|granted| granted.origin() == url.origin())
+            let parent = granted.strip_prefix("*.");
+            let granted = Url::parse(&format!("{}://{}", url.scheme(), parent.unwrap_or(granted)));
+            granted.is_ok_and(|granted| match parent {
+                Some(_) => is_beneath(url, &granted),
+                None => granted.origin() == url.origin(),
+            })
         };
         if !std::iter::once(&self.api).chain(&self.others).any(is_here) {
             return refuse(", which is not in its authHosts");
@@ -74,6 +75,11 @@ impl Hosts {
         }
         Ok(())
     }
+}
+
+fn is_beneath(url: &Url, parent: &Url) -> bool {
+    let labels = url.domain().zip(parent.domain()).and_then(|(name, end)| name.strip_suffix(end));
+    labels.is_some_and(|labels| labels.ends_with('.')) && url.port() == parent.port()
 }
 
 #[cfg(test)]
@@ -98,11 +104,18 @@ mod tests {
 
     #[test]
     fn only_the_granted_hosts_and_ports_pass_and_only_with_tls() {
-        let hosts = hosts("r.example", &["auth.example:8443", "localhost:1"]);
+        let hosts = hosts("r.example", &["auth.example:8443", "localhost:1", "*.cdn.example"]);
         for (url, allowed) in [
             ("https://r.example/token", true),
             ("https://R.example:443/token", true),
             ("https://auth.example:8443/token", true),
+            ("https://a.cdn.example/blob", true),
+            ("https://a.b.CDN.example:443/blob", true),
+            ("https://cdn.example/blob", false),
+            ("https://othercdn.example/blob", false),
+            ("https://a.cdn.example.other.example/blob", false),
+            ("https://a.cdn.example:8443/blob", false),
+            ("http://a.cdn.example/blob", false),
             ("https://auth.example/token", false),
             ("https://r.example:8443/", false),
             ("http://r.example/", false),

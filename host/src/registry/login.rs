@@ -1,18 +1,58 @@
-//! A registry's login, out of an image pull Secret.
+//! A registry's login, out of an image pull Secret or Docker's own config.
+
+use std::{env, fs, path::PathBuf};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use docker_credential::{CredentialRetrievalError, DockerCredential};
 use http::HeaderValue;
 use serde_json::Value;
+use wadmit_core::{oci::canonical_host, yaml};
 
-use super::hosts::canonical_host;
+#[cfg_attr(test, derive(Debug, PartialEq))]
+pub enum Login {
+    /// The `Authorization` header.
+    Basic(HeaderValue),
+    /// What Docker calls an identity token.
+    RefreshToken(String),
+}
 
 /// Fixed text, so that it cannot quote the Secret.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct LoginError(&'static str);
 
-/// The `Authorization` header for basic authentication, from the Secret's JSON.
-pub fn login(secret: &str, host: &str, repository: &str) -> Result<HeaderValue, LoginError> {
+/// What `docker login` stored for `host`, if anything. This blocks, and may run a credential helper.
+///
+/// As for Docker, a login that cannot be read is a warning: the registry may need none.
+pub fn docker_login(host: &str) -> Option<Login> {
+    use CredentialRetrievalError as Error;
+    let folder = env::var_os("DOCKER_CONFIG").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let file = folder.or_else(|| Some(env::home_dir()?.join(".docker")))?.join("config.json");
+    let config = yaml::decode(&fs::read(&file).ok()?).unwrap_or_default();
+    let server = if host == "docker.io" { "https://index.docker.io/v1/" } else { host };
+    let cause = match docker_credential::get_credential_from_reader(config.as_bytes(), server) {
+        Ok(DockerCredential::IdentityToken(token)) => return Some(Login::RefreshToken(token)),
+        Ok(DockerCredential::UsernamePassword(user, password)) => {
+            let pair = BASE64_STANDARD.encode(format!("{user}:{password}"));
+            return header("Basic", &pair).map(Login::Basic);
+        }
+        Err(Error::NoCredentialConfigured) => return None,
+        // The words that the helpers' protocol fixes for a host with no login.
+        Err(Error::HelperFailure { stdout, .. }) if stdout.contains("credentials not found") => {
+            return None;
+        }
+        Err(Error::ConfigReadError) => "it is not a Docker config in JSON",
+        Err(Error::CredentialDecodingError | Error::CredentialMismatchError) => {
+            "its entry is damaged; run `docker login` again"
+        }
+        Err(_) => "its credential helper failed, or is not on PATH",
+    };
+    tracing::warn!("going on without the login for {host} in {}: {cause}", file.display());
+    None
+}
+
+/// From the Secret's JSON.
+pub fn login(secret: &str, host: &str, repository: &str) -> Result<Login, LoginError> {
     let secret: Value = serde_json::from_str(secret).unwrap_or_default();
     let decode = |key: &str| -> Option<Value> {
         serde_json::from_slice(&BASE64_STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok()
@@ -36,6 +76,7 @@ pub fn login(secret: &str, host: &str, repository: &str) -> Result<HeaderValue, 
     let encoded = text("auth").map(|auth| auth.replace(['\r', '\n'], "")).or_else(pair);
     encoded
         .and_then(|encoded| header("Basic", &encoded))
+        .map(Login::Basic)
         .ok_or(LoginError("its entry has no usable password"))
 }
 
@@ -85,7 +126,7 @@ mod tests {
             ("r.example:5000", "a", Err("it has no entry for this registry")),
             ("empty.example", "a", Err("its entry has no usable password")),
         ] {
-            let want = want.map(HeaderValue::from_static).map_err(LoginError);
+            let want = want.map(HeaderValue::from_static).map(Login::Basic).map_err(LoginError);
             assert_eq!(login(&secret, host, repository), want, "{host}/{repository}");
         }
         assert_eq!(

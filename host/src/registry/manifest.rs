@@ -1,12 +1,13 @@
 //! The parts of Docker and OCI manifests that are read, and checking content against its digest.
 
 use serde::Deserialize;
+use serde_json::Value;
 use sha2::{Digest, Sha384, Sha512};
 use wadmit_core::digest::{hex, sha256};
 
 use super::error::RegistryError;
 
-pub(super) const MEDIA_TYPES: [&str; 4] = [
+pub const MEDIA_TYPES: [&str; 4] = [
     "application/vnd.oci.image.index.v1+json",
     "application/vnd.docker.distribution.manifest.list.v2+json",
     "application/vnd.oci.image.manifest.v1+json",
@@ -27,10 +28,18 @@ pub enum Manifest {
 pub struct Descriptor {
     pub media_type: String,
     pub digest: String,
+    #[serde(default)]
+    pub size: usize,
+    #[serde(default)]
+    pub annotations: Value,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct IndexEntry {
+    #[serde(default)]
+    pub digest: String,
+    pub artifact_type: Option<String>,
     pub platform: Option<Platform>,
 }
 
@@ -40,6 +49,10 @@ pub struct Platform {
     pub os: Option<String>,
     pub architecture: Option<String>,
     pub variant: Option<String>,
+}
+
+pub fn digest_of(content: &[u8]) -> String {
+    format!("sha256:{}", sha256(content))
 }
 
 pub(super) fn verify(body: &[u8], digest: &str) -> Result<(), RegistryError> {

@@ -1,8 +1,7 @@
 //! An image's name, in parts that are safe to put in a URL.
 
+use wadmit_core::oci::canonical_host;
 use wadmit_sdk::Image;
-
-use super::hosts::canonical_host;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reference {

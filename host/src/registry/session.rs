@@ -1,104 +1,151 @@
-//! The requests of one fetch from one repository, and the authentication that they share.
+//! The requests of one fetch or push in one repository, and the authentication that they share.
 
-use std::time::Duration;
-
-use http::{
-    HeaderValue, Method, StatusCode,
-    header::{RETRY_AFTER, WWW_AUTHENTICATE},
-};
-use http_auth::ChallengeRef;
+use bytes::Bytes;
+use http::{HeaderValue, Method, StatusCode, header::LOCATION};
 use reqwest::{Response, Url};
 use serde_json::Value;
 
 use super::{
-    client::{Client, NOT_A_URL, read},
+    auth,
+    client::{Call, Client, DOCUMENT_BYTES, NOT_A_URL, read},
     error::RegistryError::{self, Protocol},
-    login::header,
-    manifest::{Descriptor, MEDIA_TYPES, Manifest, verify},
-    reference::Reference,
+    login::Login,
+    manifest::{MEDIA_TYPES, Manifest, digest_of, verify},
 };
+use crate::net::Charged;
 
 type Result<T> = std::result::Result<T, RegistryError>;
 
-pub struct Session<'a> {
-    client: &'a Client,
-    reference: &'a Reference,
-    login: Option<HeaderValue>,
+pub struct Session {
+    client: Client,
+    repository: String,
+    actions: &'static str,
+    login: Option<Login>,
     /// What the registry has asked for. Nothing is sent before it asks.
     authorization: Option<HeaderValue>,
     roots: Vec<String>,
 }
 
-impl<'a> Session<'a> {
-    pub fn new(client: &'a Client, reference: &'a Reference, login: Option<HeaderValue>) -> Self {
-        Self { client, reference, login, authorization: None, roots: client.hosts.roots() }
+impl Session {
+    /// `repository` comes from a parsed reference, as do the versions that the methods take.
+    pub fn new(client: &Client, repository: &str, login: Option<Login>) -> Self {
+        let (client, repository, roots) = (client.clone(), repository.into(), client.hosts.roots());
+        Self { client, repository, actions: "pull", login, authorization: None, roots }
     }
 
-    /// The manifest and its text, verified if the reference has a digest.
-    pub async fn manifest(&mut self) -> Result<(Manifest, String)> {
-        let body = read(self.request_manifest(&Method::GET).await?).await?;
-        self.reference.digest().map_or(Ok(()), |digest| verify(&body, digest))?;
-        let text = String::from_utf8(body).ok();
-        let parsed = text.and_then(|text| Some((serde_json::from_str(&text).ok()?, text)));
-        parsed.ok_or(Protocol("the registry's answer is no Docker or OCI manifest"))
+    /// The manifest of a tag or a digest, and its text. A digest is verified.
+    pub async fn manifest(&mut self, version: &str) -> Result<(Manifest, String)> {
+        let path = format!("manifests/{}", segment(version)?);
+        let response = self.request(&Call::get(&MEDIA_TYPES.join(", ")), &path).await?;
+        let body = read(response, DOCUMENT_BYTES).await?;
+        if version.contains(':') {
+            verify(&body.bytes, version)?;
+        }
+        parse(body)
     }
 
-    /// The digest that the registry gives for the manifest, without fetching that.
-    pub async fn manifest_digest(&mut self) -> Result<Option<String>> {
-        let response = self.request_manifest(&Method::HEAD).await?;
+    /// The same for a digest that some other document gives, which must not be a tag.
+    pub async fn manifest_by_digest(&mut self, digest: &str) -> Result<Manifest> {
+        if !digest.contains(':') {
+            return Err(INVALID_DIGEST);
+        }
+        Ok(self.manifest(digest).await?.0)
+    }
+
+    /// The digest that the registry gives for a manifest, without fetching that.
+    pub async fn manifest_digest(&mut self, version: &str) -> Result<Option<String>> {
+        let accept = MEDIA_TYPES.join(", ");
+        let head = Call { method: Method::HEAD, ..Call::get(&accept) };
+        let response = self.request(&head, &format!("manifests/{version}")).await?;
         let digest = response.headers().get("docker-content-digest");
         Ok(digest.and_then(|digest| digest.to_str().ok()).map(Into::into))
     }
 
-    /// A verified blob; `None` if the registry lacks it.
-    pub async fn blob(
-        &mut self,
-        Descriptor { digest, .. }: &Descriptor,
-    ) -> Result<Option<Vec<u8>>> {
-        // Whoever pushed the image wrote this, and it is about to become part of a URL.
-        if !digest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b':') {
-            return Err(Protocol("the manifest has an invalid digest"));
-        }
-        let body = match self.request(&Method::GET, &format!("blobs/{digest}"), "*/*").await {
+    /// The index of what refers to the manifest of this digest.
+    pub async fn referrers(&mut self, digest: &str) -> Result<Manifest> {
+        let response =
+            self.request(&Call::get(MEDIA_TYPES[0]), &format!("referrers/{digest}")).await?;
+        Ok(parse(read(response, DOCUMENT_BYTES).await?)?.0)
+    }
+
+    /// A verified blob of at most `limit` bytes; `None` if the registry lacks it.
+    pub async fn blob(&mut self, digest: &str, limit: usize) -> Result<Option<Charged>> {
+        let path = format!("blobs/{}", segment(digest)?);
+        let body = match self.request(&Call::get("*/*"), &path).await {
             Err(RegistryError::NotFound) => return Ok(None),
-            response => read(response?).await?,
+            response => read(response?, limit).await?,
         };
-        verify(&body, digest).map(|()| Some(body))
+        verify(&body.bytes, digest).map(|()| Some(body))
     }
 
-    async fn request_manifest(&mut self, method: &Method) -> Result<Response> {
-        let path = format!("manifests/{}", self.reference.version);
-        self.request(method, &path, &MEDIA_TYPES.join(", ")).await
-    }
-
-    async fn request(&mut self, method: &Method, path: &str, accept: &str) -> Result<Response> {
-        let (url, mut response) = self.try_roots(method, path, accept).await?;
-        // Only the registry itself may ask for credentials, not a host that it redirects to.
-        if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin()
-        {
-            self.authorization = Some(self.authenticate(&response).await?);
-            response = self.client.send(method, url, accept, self.authorization.as_ref()).await?;
+    /// Uploads a manifest under `tag`, after those of its blobs that the registry lacks.
+    pub async fn push(&mut self, tag: &str, manifest: Bytes, blobs: Vec<Bytes>) -> Result<()> {
+        self.actions = "pull,push";
+        for blob in blobs {
+            let digest = digest_of(&blob);
+            let head = Call { method: Method::HEAD, ..Call::get("*/*") };
+            // Whatever else is wrong with a HEAD, the upload tells better.
+            if self.request(&head, &format!("blobs/{digest}")).await.is_err() {
+                self.upload(&digest, blob).await?;
+            }
         }
-        let has_token = self.authorization.is_some() && self.authorization != self.login;
+        let put = Call::with_body(Method::PUT, MEDIA_TYPES[2], manifest);
+        accepted(self.send(&put, &format!("manifests/{tag}")).await?).await.map(drop)
+    }
+
+    async fn upload(&mut self, digest: &str, blob: Bytes) -> Result<()> {
+        let call = |method, body| Call::with_body(method, "application/octet-stream", body);
+        let started = self.send(&call(Method::POST, Bytes::new()), "blobs/uploads/").await?;
+        let started = accepted(started).await?;
+        let location = started.headers().get(LOCATION).and_then(|to| to.to_str().ok());
+        let mut url = location.and_then(|to| started.url().join(to).ok()).ok_or(NOT_A_URL)?;
+        url.query_pairs_mut().append_pair("digest", digest);
+        let is_registry =
+            Url::parse(&self.roots[0]).is_ok_and(|root| root.origin() == url.origin());
+        let authorization = self.authorization.as_ref().filter(|_| is_registry);
+        let response = self.client.send(&call(Method::PUT, blob), url, authorization).await?;
+        accepted(response).await.map(drop)
+    }
+
+    async fn request(&mut self, call: &Call<'_>, path: &str) -> Result<Response> {
+        let response = self.send(call, path).await?;
+        let sent = self.authorization.as_ref();
+        let has_token = sent.is_some_and(|sent| sent.as_bytes().starts_with(b"Bearer "));
         match response.status() {
             StatusCode::OK => Ok(response),
             StatusCode::NOT_FOUND => Err(RegistryError::NotFound),
-            _ => Err(status_error("the registry", &response, has_token)),
+            _ => Err(RegistryError::of("the registry", &response, has_token)),
         }
     }
 
+    /// The last answer, once those that ask for credentials have been given them.
+    async fn send(&mut self, call: &Call<'_>, path: &str) -> Result<Response> {
+        let (url, mut response) = self.try_roots(call, path).await?;
+        let scope = format!("repository:{}:{}", self.repository, self.actions);
+        let asks = |response: &Response| response.status() == StatusCode::UNAUTHORIZED;
+        // Only the registry itself may ask for the login, not a host that it redirects to.
+        let origin = url.origin();
+        if asks(&response) && response.url().origin() == origin {
+            let given = auth::for_registry(&self.client, &response, self.login.as_ref(), &scope);
+            self.authorization = Some(given.await?);
+            response = self.client.send(call, url, self.authorization.as_ref()).await?;
+        }
+        if asks(&response)
+            && response.url().origin() != origin
+            && let Some(token) = auth::for_other_host(&self.client, &response, &scope).await?
+        {
+            response = self.client.send(call, response.url().clone(), Some(&token)).await?;
+        }
+        Ok(response)
+    }
+
     /// Tries each root in turn, and keeps to the one that answers.
-    async fn try_roots(
-        &mut self,
-        method: &Method,
-        path: &str,
-        accept: &str,
-    ) -> Result<(Url, Response)> {
+    async fn try_roots(&mut self, call: &Call<'_>, path: &str) -> Result<(Url, Response)> {
         let mut failure = None;
         for root in self.roots.clone() {
-            let url = Url::parse(&format!("{root}/{}/{path}", self.reference.repository));
+            let url = Url::parse(&format!("{root}/{}/{path}", self.repository));
             let url = url.map_err(|_| NOT_A_URL)?;
-            match self.client.send(method, url.clone(), accept, self.authorization.as_ref()).await {
+            match self.client.send(call, url.clone(), self.authorization.as_ref()).await {
                 // This is how a TLS port answers plain HTTP, and the TLS error says more.
                 Ok(response)
                     if failure.is_some() && response.status() == StatusCode::BAD_REQUEST => {}
@@ -111,62 +158,34 @@ impl<'a> Session<'a> {
         }
         Err(failure.expect("there is always a root"))
     }
-
-    async fn authenticate(&self, response: &Response) -> Result<HeaderValue> {
-        let headers = response.headers().get_all(WWW_AUTHENTICATE).iter();
-        let parsed =
-            headers.filter_map(|header| http_auth::parse_challenges(header.to_str().ok()?).ok());
-        let challenges: Vec<_> = parsed.flatten().collect();
-        let offered =
-            |scheme| challenges.iter().find(|each| each.scheme.eq_ignore_ascii_case(scheme));
-        match (offered("bearer"), offered("basic"), &self.login) {
-            (Some(bearer), ..) => self.token(bearer).await,
-            (None, Some(_), Some(login)) => Ok(login.clone()),
-            (None, Some(_), None) => Err(Protocol("the registry needs an authSecret in its grant")),
-            (None, None, _) => Err(Protocol("the registry offers neither token nor basic auth")),
-        }
-    }
-
-    async fn token(&self, challenge: &ChallengeRef<'_>) -> Result<HeaderValue> {
-        let parameter = |name: &str| {
-            let found = challenge.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
-            found.map(|(_, value)| value.to_unescaped())
-        };
-        let mut realm =
-            parameter("realm").and_then(|url| Url::parse(&url).ok()).ok_or(NOT_A_URL)?;
-        // Whatever scope the challenge suggests, reading this repository is all that is needed.
-        realm
-            .query_pairs_mut()
-            .extend_pairs(parameter("service").map(|service| ("service", service)))
-            .append_pair("scope", &format!("repository:{}:pull", self.reference.repository));
-        let login = self.login.as_ref();
-        let response = self.client.send(&Method::GET, realm, "application/json", login).await?;
-        if !response.status().is_success() {
-            return Err(status_error("the token service", &response, login.is_none()));
-        }
-        let reply: Value = serde_json::from_slice(&read(response).await?).unwrap_or_default();
-        let given = |key| reply[key].as_str().filter(|token| !token.is_empty());
-        let token = given("token").or_else(|| given("access_token"));
-        token
-            .and_then(|token| header("Bearer", token))
-            .ok_or(Protocol("the token service gave no token"))
-    }
 }
 
-/// `login_is_sound` says that a refusal cannot be down to a wrong login, which would concern every
-/// repository.
-fn status_error(server: &'static str, response: &Response, login_is_sound: bool) -> RegistryError {
+/// The answer to a step of a push, or the registry's reason for refusing it.
+async fn accepted(response: Response) -> Result<Response> {
     let status = response.status();
-    match status.as_u16() {
-        401 | 403 if login_is_sound => RegistryError::RepositoryClosed { server, status },
-        429 => {
-            let header = response.headers().get(RETRY_AFTER);
-            let seconds = header.and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
-            let pause = Duration::from_secs(seconds.unwrap_or(30).min(300));
-            RegistryError::Throttled { server, pause }
-        }
-        _ => RegistryError::Status { server, status },
+    if status.is_success() {
+        return Ok(response);
     }
+    let body = read(response, DOCUMENT_BYTES).await.map(|body| body.bytes).unwrap_or_default();
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let reason = body["errors"][0]["message"].as_str().map(|text| format!(": {text:.300}"));
+    Err(RegistryError::Rejected { status, reason: reason.unwrap_or_default() })
+}
+
+const INVALID_DIGEST: RegistryError = Protocol("the manifest has an invalid digest");
+
+/// Whoever pushed the image may have written this, and it is about to become part of a URL.
+fn segment(version: &str) -> Result<&str> {
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b":._-".contains(&byte);
+    (!version.starts_with('.') && version.bytes().all(is_safe))
+        .then_some(version)
+        .ok_or(INVALID_DIGEST)
+}
+
+fn parse(body: Charged) -> Result<(Manifest, String)> {
+    let text = String::from_utf8(body.bytes).ok();
+    let parsed = text.and_then(|text| Some((serde_json::from_str(&text).ok()?, text)));
+    parsed.ok_or(Protocol("the registry's answer is no Docker or OCI manifest"))
 }
 
 fn merge(with_tls: Option<RegistryError>, error: RegistryError) -> RegistryError {

@@ -7,7 +7,7 @@ use wadmit_sandbox::{Engine, Guest, LoadError, Program, Spec};
 
 use super::{
     granted::Granted,
-    loads::{Loads, spec},
+    loads::{Loads, Versioned, spec},
     metrics::PluginMetrics,
     plugin::{Loaded, Plugin},
     problem::Severity,
@@ -50,9 +50,9 @@ impl Assembly<'_> {
             note(Severity::Error, key, message);
         }
         let (config, loaded) = match fresh.or_else(|| self.last_good(&metrics)) {
-            Some((config, program, lookups)) => {
+            Some((config, (program, digest), lookups)) => {
                 let [guest, shadow_guest] = self.guests(&config, program);
-                (config, Some(Loaded { guest, shadow_guest, lookups }))
+                (config, Some(Loaded { guest, shadow_guest, lookups, digest }))
             }
             None => (self.wanted.clone(), None),
         };
@@ -85,11 +85,11 @@ impl Assembly<'_> {
     /// Holds what the program says it needs against the grants.
     fn check(
         &self,
-        program: Result<Arc<Program>, LoadError>,
+        program: Result<Versioned<Program>, LoadError>,
         note: Note<'_>,
-    ) -> Result<(Arc<Program>, Access), PluginError> {
+    ) -> Result<(Versioned<Program>, Access), PluginError> {
         // First, since any other error would tell the team something about the file.
-        let program = self.check_module_folder().and(program).map_err(|error| {
+        let (program, digest) = self.check_module_folder().and(program).map_err(|error| {
             let (key, message) = match error {
                 LoadError::Settings(_) => ("settings", error.to_string()),
                 LoadError::Digest { .. } => ("sha256", error.to_string()),
@@ -106,12 +106,12 @@ impl Assembly<'_> {
             let messages: Vec<_> = fatal.into_iter().map(|unmet| unmet.message).collect();
             return Err(PluginError { key: "settings", message: messages.join("; ") });
         }
-        Ok((program, access))
+        Ok(((program, digest), access))
     }
 
     /// A team may be able to put a link among the modules.
     fn check_module_folder(&self) -> Result<(), LoadError> {
-        let Some(team) = &self.webhook.team else { return Ok(()) };
+        let (Some(team), None) = (&self.webhook.team, &self.wanted.pull) else { return Ok(()) };
         Ok(crate::files::resolve_within(&team.modules, &self.wanted.module).map(drop)?)
     }
 
@@ -119,7 +119,7 @@ impl Assembly<'_> {
     fn last_good(
         &self,
         metrics: &PluginMetrics,
-    ) -> Option<(config::Plugin, Arc<Program>, Arc<Granted>)> {
+    ) -> Option<(config::Plugin, Versioned<Program>, Arc<Granted>)> {
         let (earlier, loaded) = (&self.earlier?.config, self.earlier?.loaded.as_ref()?);
         let program = loaded.guest.program().clone();
         let mut config = self.wanted.falling_back_on(earlier);
@@ -148,7 +148,7 @@ impl Assembly<'_> {
                 granted(self.lookups.access(&config).ok()?, metrics)
             }
         };
-        Some((config, program, lookups))
+        Some((config, (program, loaded.digest.clone()), lookups))
     }
 
     /// The guest for the calls that a request waits for, and the one for shadow calls.

@@ -6,16 +6,23 @@ use std::{
     mem::take,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use wadmit_core::{
-    config::{LookupGrant, Mode, Plugin, RegistryGrant},
+    config::{LookupGrant, Mode, Plugin, Pull, RegistryGrant},
     validate::module_stem,
 };
 use wadmit_sandbox::{Engine, Job, LoadError, Module, Program, Spec};
 
-use crate::lookup::{Access, Lookups};
+use crate::{
+    lookup::{Access, Lookups},
+    modules::Puller,
+};
+
+/// Asking a registry that is down costs little, and a replica may be unready until it is back.
+const FIRST_PULL_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PULL_PAUSE: Duration = Duration::from_secs(30);
 
 /// Where a module's bytes come from.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -23,7 +30,21 @@ struct Origin {
     path: PathBuf,
     sha256: Option<String>,
     team: Option<String>,
+    /// In place of reading `path`.
+    pull: Option<Pull>,
 }
+
+impl Origin {
+    fn reads_any_of(&self, files: &[PathBuf]) -> bool {
+        match &self.pull {
+            Some(pull) => pull.source.files().any(|file| files.contains(file)),
+            None => files.contains(&self.path),
+        }
+    }
+}
+
+/// A module or a program, with the digest of its manifest if it was pulled.
+pub(super) type Versioned<T> = (Arc<T>, Option<Arc<str>>);
 
 /// A module, its settings and its memory limit.
 type ProgramKey = (Origin, String, usize);
@@ -37,15 +58,28 @@ pub struct Loads {
     pub cache_wait: Duration,
     engine: Arc<Engine>,
     lookups: Lookups,
-    modules: HashMap<Origin, Job<Arc<Module>>>,
-    programs: HashMap<ProgramKey, Job<Arc<Program>>>,
+    puller: Arc<Puller>,
+    next_pull: Instant,
+    pull_pause: Duration,
+    modules: HashMap<Origin, Job<Versioned<Module>>>,
+    programs: HashMap<ProgramKey, Job<Versioned<Program>>>,
     caches: HashMap<Grants, Job<Option<Arc<Access>>>>,
 }
 
 impl Loads {
-    pub(super) fn new(engine: Arc<Engine>, lookups: Lookups) -> Self {
+    pub(super) fn new(engine: Arc<Engine>, lookups: Lookups, puller: Arc<Puller>) -> Self {
         let (modules, programs, caches) = Default::default();
-        Self { cache_wait: Duration::ZERO, engine, lookups, modules, programs, caches }
+        Self {
+            cache_wait: Duration::ZERO,
+            engine,
+            lookups,
+            puller,
+            next_pull: Instant::now(),
+            pull_pause: FIRST_PULL_PAUSE,
+            modules,
+            programs,
+            caches,
+        }
     }
 
     /// Starts what these plugins need and has not been started, and stops or frees all else.
@@ -54,15 +88,18 @@ impl Loads {
             (take(&mut self.modules), take(&mut self.programs), take(&mut self.caches));
         for plugin in plugins {
             let module = self.modules.entry(origin(plugin)).or_insert_with_key(|origin| {
-                modules.remove(origin).unwrap_or_else(|| read(&self.engine, origin, None))
+                modules
+                    .remove(origin)
+                    .unwrap_or_else(|| read(&self.engine, &self.puller, origin, None))
             });
             self.programs.entry(program_key(plugin)).or_insert_with_key(|key| {
                 programs.remove(key).unwrap_or_else(|| {
                     let (engine, module, spec) =
                         (self.engine.clone(), module.clone(), spec(plugin));
-                    Job::spawn(
-                        async move { Program::load(&engine, &module.wait().await?, &spec).await },
-                    )
+                    Job::spawn(async move {
+                        let (module, digest) = module.wait().await?;
+                        Ok((Program::load(&engine, &module, &spec).await?, digest))
+                    })
                 })
             });
             self.caches.entry(grants(plugin)).or_insert_with_key(|grants| {
@@ -75,28 +112,48 @@ impl Loads {
 
     /// Reads the modules in these files again. The next [`want`](Self::want) loads their plugins.
     pub fn reread(&mut self, files: &[PathBuf]) {
-        self.programs.retain(|(origin, ..), _| !files.contains(&origin.path));
-        self.reread_where(|origin| files.contains(&origin.path));
+        self.programs.retain(|(origin, ..), _| !origin.reads_any_of(files));
+        self.reread_where(|origin| origin.reads_any_of(files));
     }
 
     /// The same for the plugins that failed, except those whose module is `being_written`: one
     /// that is cut off between two sections may be valid.
     pub fn retry(&mut self, being_written: &[PathBuf]) {
         let failed = self.programs.extract_if(|(origin, ..), job| {
-            matches!(job.result(), Some(Err(_))) && !being_written.contains(&origin.path)
+            matches!(job.result(), Some(Err(_))) && !origin.reads_any_of(being_written)
         });
         let failed = Vec::from_iter(failed.map(|((origin, ..), _)| origin));
         self.reread_where(|origin| failed.contains(origin));
     }
 
+    /// The same for the modules whose registry was down, if that is due. Returns whether it was.
+    pub fn retry_pulls(&mut self) -> bool {
+        let is_down = |job: &Job<_>| {
+            matches!(job.result(), Some(Err(LoadError::Fetch { may_pass: true, .. })))
+        };
+        let down = self.modules.iter().filter(|(_, job)| is_down(job));
+        let down = Vec::from_iter(down.map(|(origin, _)| origin.clone()));
+        if down.is_empty() && self.running() == 0 {
+            self.pull_pause = FIRST_PULL_PAUSE;
+        }
+        if down.is_empty() || self.next_pull > Instant::now() {
+            return false;
+        }
+        self.next_pull = Instant::now() + self.pull_pause;
+        self.pull_pause = LONGEST_PULL_PAUSE.min(2 * self.pull_pause);
+        self.programs.retain(|(origin, ..), _| !down.contains(origin));
+        self.reread_where(|origin| down.contains(origin));
+        true
+    }
+
     fn reread_where(&mut self, is_stale: impl Fn(&Origin) -> bool) {
         for (origin, job) in self.modules.iter_mut().filter(|(origin, _)| is_stale(origin)) {
-            *job = read(&self.engine, origin, Some(job.clone()));
+            *job = read(&self.engine, &self.puller, origin, Some(job.clone()));
         }
     }
 
     /// `None` while it is loading.
-    pub(super) fn program(&self, plugin: &Plugin) -> Option<Result<Arc<Program>, LoadError>> {
+    pub(super) fn program(&self, plugin: &Plugin) -> Option<Result<Versioned<Program>, LoadError>> {
         self.programs.get(&program_key(plugin))?.result()
     }
 
@@ -106,6 +163,12 @@ impl Loads {
         let is_same = served.is_some_and(|served| served.runs_like(plugin));
         (is_same || self.program(plugin).is_some())
             && self.caches.get(&grants(plugin)).is_some_and(|job| job.result().is_some())
+    }
+
+    /// Whether the pull of its module is under way, or has failed for a cause that may pass.
+    pub fn may_be_pulled(&self, plugin: &Plugin) -> bool {
+        let result = self.modules.get(&origin(plugin)).and_then(Job::result);
+        matches!(result, None | Some(Err(LoadError::Fetch { may_pass: true, .. })))
     }
 
     /// How many jobs have not ended.
@@ -127,16 +190,24 @@ impl Loads {
 /// `earlier` is held until the digest is known, so that the same bytes are not compiled again.
 fn read(
     engine: &Arc<Engine>,
+    puller: &Arc<Puller>,
     origin: &Origin,
-    earlier: Option<Job<Arc<Module>>>,
-) -> Job<Arc<Module>> {
-    let (engine, Origin { path, sha256, team }) = (engine.clone(), origin.clone());
+    earlier: Option<Job<Versioned<Module>>>,
+) -> Job<Versioned<Module>> {
+    let (engine, puller) = (engine.clone(), puller.clone());
+    let Origin { path, sha256, team, pull } = origin.clone();
     Job::spawn(async move {
         let _earlier = earlier;
+        if let Some(pull) = pull {
+            let pulled = puller.pull(&pull, team.as_deref()).await?;
+            let (bytes, digest) = (pulled.reading_bytes(), pulled.digest.as_str().into());
+            let read = move || pulled.read()?.verify(sha256.as_deref());
+            return Ok((Module::load(&engine, team.as_deref(), bytes, read).await?, Some(digest)));
+        }
         let file = path.clone();
         let bytes = tokio::task::spawn_blocking(move || crate::modules::reading_bytes(&file)).await;
         let read = move || crate::modules::read(&path, sha256.as_deref());
-        Module::load(&engine, team.as_deref(), bytes.unwrap_or_default(), read).await
+        Ok((Module::load(&engine, team.as_deref(), bytes.unwrap_or_default(), read).await?, None))
     })
 }
 
@@ -151,7 +222,8 @@ fn fill_caches(lookups: &Lookups, plugin: &Plugin, wait: Duration) -> Job<Option
 }
 
 fn origin(plugin: &Plugin) -> Origin {
-    Origin { path: plugin.module.clone(), sha256: plugin.sha256.clone(), team: plugin.team.clone() }
+    let Plugin { module, sha256, team, pull, .. } = plugin;
+    Origin { path: module.clone(), sha256: sha256.clone(), team: team.clone(), pull: pull.clone() }
 }
 
 fn program_key(plugin: &Plugin) -> ProgramKey {

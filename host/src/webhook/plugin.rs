@@ -51,6 +51,7 @@ pub(super) struct Loaded {
     /// For calls in `shadow` mode, which must not take the places of those that a request waits for.
     pub shadow_guest: Arc<Guest>,
     pub lookups: Arc<Granted>,
+    pub digest: Option<Arc<str>>,
 }
 
 impl Plugin {
@@ -65,6 +66,11 @@ impl Plugin {
     /// The digest of the module that is running.
     pub fn sha256(&self) -> Option<&str> {
         self.loaded.as_ref().map(|loaded| loaded.guest.sha256())
+    }
+
+    /// The digest that the running module has in its registry, which is that of its manifest.
+    fn digest(&self) -> Option<&str> {
+        self.loaded.as_ref()?.digest.as_deref()
     }
 
     /// Waits, for a bounded time, until the caches behind its lookups have filled.
@@ -91,6 +97,7 @@ impl Plugin {
             "name": self.config.name,
             "module": self.config.module.to_string_lossy(),
             "sha256": self.sha256(),
+            "digest": self.digest(),
             "mode": self.config.mode,
             "overrides": Value::from_iter(overrides),
             "state": match (self.is_loaded(), &self.load_error) {
@@ -126,7 +133,18 @@ impl Plugin {
         matches!(step.result, StepResult::Failed(_))
             && self.config.on_failure != OnFailure::Allow
             && step.mode == Mode::Enforce
-            && is_essential(request)
+            && (is_essential(request) || self.awaits_registry_in(request))
+    }
+
+    /// Whether its module is in a registry, and has not loaded.
+    pub fn is_unpulled(&self) -> bool {
+        self.config.pull.is_some() && !self.is_loaded()
+    }
+
+    /// Whether the registry that must deliver its module may itself be waiting for `request`.
+    fn awaits_registry_in(&self, request: &Request) -> bool {
+        let mut namespaces = self.config.pull.iter().flat_map(|pull| &pull.source.runs_in);
+        self.is_unpulled() && namespaces.any(|it| *it == request.namespace())
     }
 
     /// Logs and counts `step`, and returns it without the text that had to be withheld.
@@ -147,8 +165,10 @@ impl Plugin {
         let reporter = Reporter { team, path, name, counters, request: &state.request };
         let may_know_secrets = self.reads_secrets() || state.tainted;
         let mut step = reporter.step(step, may_know_secrets);
-        let (sha256, own_mode, trace) = (self.sha256(), self.config.mode, &state.trace);
-        Record { at: &reporter, sha256, own_mode, trace, may_know_secrets }.write(&mut step);
+        let (sha256, digest) = (self.sha256(), self.digest());
+        let (own_mode, trace) = (self.config.mode, &state.trace);
+        Record { at: &reporter, sha256, digest, own_mode, trace, may_know_secrets }
+            .write(&mut step);
         if let StepResult::Failed(failure) = &step.result {
             *self.last_failure.lock() = Some((jiff::Timestamp::now(), failure.clone()));
         }
@@ -183,7 +203,7 @@ impl Plugin {
         state: &ChainState,
         step: &mut Step,
     ) -> Result<Option<Progress>, Failure> {
-        let Some(Loaded { guest, shadow_guest, lookups }) = &self.loaded else {
+        let Some(Loaded { guest, shadow_guest, lookups, .. }) = &self.loaded else {
             return Err(Failure::new(
                 Cause::NotLoaded,
                 self.load_error.clone().unwrap_or_default(),

@@ -29,6 +29,8 @@ pub fn limit_records(a_second: u32) {
 pub(super) struct Record<'a> {
     pub at: &'a Reporter<'a>,
     pub sha256: Option<&'a str>,
+    /// Of a pulled module's manifest.
+    pub digest: Option<&'a str>,
     /// The plugin's mode where no override matches.
     pub own_mode: Mode,
     pub trace: &'a Parent,
@@ -39,7 +41,7 @@ pub(super) struct Record<'a> {
 impl Record<'_> {
     /// Logs `step`, and fills in its [`paths`](Step::paths).
     pub fn write(&self, step: &mut Step) {
-        let Self { at, sha256, .. } = self;
+        let Self { at, sha256, digest, .. } = self;
         let is_mutation = matches!(step.result, StepResult::Mutated { .. });
         let withheld = step.withheld
             || (is_mutation || !step.warnings.is_empty())
@@ -85,6 +87,7 @@ impl Record<'_> {
                         at.request.json().get("dryRun").and_then(Node::as_bool).filter(|it| *it),
                     user = brief(&at.request.username()),
                     sha256,
+                    digest,
                     decision = step.result.as_str(),
                     paths = is_mutation.then_some(&*step.paths),
                     text = denial.filter(|_| !withheld).map(cut),

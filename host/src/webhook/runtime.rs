@@ -23,12 +23,13 @@ use super::{
     problem::{Problem, Severity},
     set::Webhooks,
 };
-use crate::{kube::Schemas, lookup::Lookups};
+use crate::{kube::Schemas, lookup::Lookups, modules::Puller};
 
 /// What outlives any one config.
 pub struct Runtime {
     engine: Arc<Engine>,
     lookups: Lookups,
+    puller: Arc<Puller>,
     schemas: Option<Schemas>,
     shadow_bytes: Arc<Semaphore>,
 }
@@ -37,18 +38,28 @@ impl Runtime {
     pub fn new(lookups: Lookups, options: Options) -> Result<Self, wadmit_sandbox::StartError> {
         let shadow_bytes =
             Arc::new(Semaphore::new(SHADOW_BUFFERED_BYTES.min(budget().limit() / 16)));
-        Ok(Self { engine: Engine::new(options)?, lookups, schemas: None, shadow_bytes })
+        let puller = Arc::new(Puller::new(lookups.clone(), options.cache.clone()));
+        Ok(Self { engine: Engine::new(options)?, lookups, puller, schemas: None, shadow_bytes })
     }
 
     /// A runtime that answers lookups from elsewhere, and compiles nothing that this one has loaded.
     pub fn with_lookups(&self, lookups: Lookups) -> Self {
         let (engine, shadow_bytes) = (self.engine.clone(), self.shadow_bytes.clone());
-        Self { engine, lookups, schemas: None, shadow_bytes }
+        Self { engine, lookups, puller: self.puller.clone(), schemas: None, shadow_bytes }
     }
 
     /// Has the guard check patches against these schemas.
     pub fn with_schemas(self, schemas: Schemas) -> Self {
         Self { schemas: Some(schemas), ..self }
+    }
+
+    /// Pulls modules with this, and not as a command does.
+    pub fn with_puller(self, puller: Puller) -> Self {
+        Self { puller: Arc::new(puller), ..self }
+    }
+
+    pub fn puller(&self) -> &Puller {
+        &self.puller
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {
@@ -74,7 +85,7 @@ impl Runtime {
 
     /// For a caller that does not wait for every load before it [assembles](Self::assemble).
     pub fn loads(&self) -> Loads {
-        Loads::new(self.engine.clone(), self.lookups.clone())
+        Loads::new(self.engine.clone(), self.lookups.clone(), self.puller.clone())
     }
 
     /// Starts to fetch the schemas of what `config` may patch.

@@ -6,6 +6,7 @@ mod kubewarden;
 mod lookup;
 mod manifests;
 mod modes;
+mod modules;
 mod offline;
 mod operations;
 mod project;

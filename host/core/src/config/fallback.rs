@@ -21,6 +21,7 @@ impl Plugin {
         let modes = if self.is_nowhere_stricter_than(earlier) { self } else { earlier };
         Self {
             module: earlier.module.clone(),
+            pull: earlier.pull.clone(),
             sha256: earlier.sha256.clone(),
             settings: earlier.settings.clone(),
             mode: modes.mode,

@@ -116,9 +116,9 @@ pub struct RegistryGrant {
     /// PEM certificates to trust, relative to this file.
     #[schemars(transform = Format::NotBlank)]
     pub ca_file: Option<PathBuf>,
-    /// Further hosts that token requests and redirects may go to.
+    /// Further hosts that token requests and redirects may go to. *.example.com is any beneath that.
     #[serde(default)]
-    #[schemars(transform = Format::Host)]
+    #[schemars(transform = Format::HostPattern)]
     pub auth_hosts: Vec<String>,
     /// If a team named `ca_file`, the folder that no link may lead it out of.
     #[serde(skip)]

@@ -13,6 +13,7 @@ mod mode;
 mod namespaces;
 mod plugin;
 mod source;
+mod sources;
 mod team;
 mod team_source;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use mode::{Mode, Override, OverrideState};
 pub use namespaces::NamespaceSet;
 pub use plugin::{Limits, OnFailure, OnRemove, Plugin};
 pub use source::{SCHEMA, Source};
+pub use sources::{ConfigVersion, ModuleSource, Pull, Verify};
 pub use team::Team;
 pub use team_source::{Excess, TEAM_SCHEMA, TeamFiles, TeamSource};
 pub use webhook::{Config, Webhook, WebhookType};

@@ -13,17 +13,24 @@ use wadmit_sdk::Quantity;
 use super::{
     grant::{LookupGrant, RegistryGrant},
     mode::{Mode, Override},
+    sources::Pull,
 };
-use crate::validate::{Field, Format, module_stem};
+use crate::{
+    oci::ModuleReference,
+    validate::{Field, Format, content_digest, module_stem},
+};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(title = "plugin")]
 pub struct Plugin {
-    /// A .wasm or .wasm.gz file in the folder of modules.
+    /// A .wasm or .wasm.gz file in the folder of modules, or an oci:// reference under one of `sources`.
     #[schemars(transform = Format::Module)]
     pub module: PathBuf,
-    /// The name in logs, metrics and warnings. By default the module's, without .wasm or .wasm.gz.
+    /// Set if `module` is a reference. That is then kept as it was written, and is no path.
+    #[serde(skip)]
+    pub pull: Option<Pull>,
+    /// The name in logs, metrics and warnings. By default the module's, without its version or ending.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     #[schemars(transform = Format::PluginName)]
     pub name: String,
@@ -108,6 +115,11 @@ impl Default for Limits {
 }
 
 impl Plugin {
+    /// `None` if its module is a file.
+    pub(super) fn reference(&self) -> Option<ModuleReference> {
+        self.module.to_str()?.parse().ok()
+    }
+
     /// Whether some request may find it in this mode.
     pub fn has_mode(&self, mode: Mode) -> bool {
         self.mode == mode || self.overrides.iter().any(|it| it.mode == mode)
@@ -122,7 +134,14 @@ impl Plugin {
         if self.name.is_empty() {
             self.name = self.module.to_str().and_then(module_stem).unwrap_or_default().to_owned();
         }
-        self.module = modules.join(&self.module);
+        if let Some(named) = self.module.to_str().and_then(content_digest)
+            && self.sha256.get_or_insert_with(|| named.into()) != named
+        {
+            at.get("sha256").problem("is not the digest in the module's name; take it out");
+        }
+        if self.reference().is_none() {
+            self.module = modules.join(&self.module);
+        }
         for (lookup, at) in self.lookups.iter_mut().zip(at.get("lookups").items()) {
             lookup.resolve(&at);
         }

@@ -34,6 +34,7 @@ impl Source {
         let document = validate::only_document(text, file, "webhooks: []")?;
         let config = validate::read(&document, file, &SCHEMA, |config: &mut Config, at| {
             config.resolve(at, file.parent().unwrap_or(file));
+            config.webhooks.iter_mut().for_each(|webhook| webhook.written_in(file, text));
         })?;
         let (file, teams, positions) = (file.to_owned(), BTreeMap::new(), document.positions);
         Ok(Self { config, file, text: text.into(), teams, positions })

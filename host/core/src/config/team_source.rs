@@ -97,7 +97,11 @@ impl TeamSource {
                     this.resolve(webhook, &at, team);
                     if excess == Excess::Refuse {
                         check_conditions(webhook, &at.get("matchConditions"));
+                        webhook.check_sources(&at);
+                    } else {
+                        webhook.plugins.retain(|it| it.pull.is_some() || it.reference().is_none());
                     }
+                    webhook.written_in(&file, text.as_bytes());
                     check_exemptions(webhook, &at, config, excess);
                     confine(webhook, team, &mut |pointer, why| {
                         if excess == Excess::Refuse {
@@ -154,7 +158,7 @@ impl TeamSource {
             if !written.get("memory").is_set() {
                 limits.memory = limits.memory.min(team.limits.memory);
             }
-            if !is_beneath(&plugin.module, &team.modules) {
+            if plugin.reference().is_none() && !is_beneath(&plugin.module, &team.modules) {
                 at.get("module").problem("must be a file in the folder of modules, with no `..`");
             }
             for (grant, at) in plugin.registries.iter_mut().zip(at.get("registries").items()) {

@@ -44,6 +44,7 @@ fn the_least_config_gets_every_default() {
         (Duration::from_secs(10), false)
     );
     let expected = Plugin {
+        pull: None,
         name: "m.v2".into(),
         module: "/etc/sub/m.v2.wasm.gz".into(),
         sha256: None,

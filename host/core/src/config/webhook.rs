@@ -18,6 +18,7 @@ use super::{
     failure_policy::FailurePolicy,
     matching,
     plugin::{OnFailure, Plugin},
+    sources::{ModuleSource, Pull},
     team::Team,
 };
 use crate::{
@@ -40,6 +41,9 @@ pub struct Config {
     #[serde(default)]
     #[schemars(extend("default" = "."))]
     pub modules: PathBuf,
+    /// Where modules may be pulled from. An oci:// module must be under one of these.
+    #[serde(default)]
+    pub sources: Vec<ModuleSource>,
     #[serde(default)]
     pub(super) exempt: Exempt,
     /// One entry for each path that the host serves.
@@ -124,6 +128,7 @@ impl Config {
             (false, true) => folder.to_owned(),
             (true, true) => ".".into(),
         };
+        ModuleSource::resolve_all(&mut self.sources, &at.get("sources"), folder);
         let (teams, list) = (at.get("include"), at.get("webhooks"));
         for (team, at) in self.include.iter_mut().zip(teams.items()) {
             team.resolve(&at, folder, &self.modules);
@@ -134,6 +139,7 @@ impl Config {
         let mut webhooks = std::mem::take(&mut self.webhooks);
         self.resolve_webhooks(&mut webhooks, &list, folder);
         for (webhook, at) in webhooks.iter().zip(list.items()) {
+            webhook.check_sources(&at);
             if let Some(Team { name, .. }) = self.team_of(&webhook.path) {
                 at.get("path").problem(format!("the paths under /{name} are team {name}'s"));
             }
@@ -155,6 +161,9 @@ impl Config {
     ) {
         for (webhook, at) in webhooks.iter_mut().zip(list.items()) {
             webhook.exempt = webhook.exempt.added_to(&self.exempt, &at.get("exempt"));
+            for plugin in &mut webhook.plugins {
+                plugin.pull = Pull::of(&plugin.module, &self.sources);
+            }
             webhook.resolve(&at, folder, &self.modules);
         }
         let paths = webhooks.iter().map(|webhook| &webhook.path);
@@ -182,6 +191,23 @@ impl Webhook {
     /// `None` for one of the config's own.
     pub fn team_name(&self) -> Option<&str> {
         self.team.as_ref().map(|team| &*team.name)
+    }
+
+    pub(super) fn check_sources(&self, at: &Field<'_>) {
+        for (plugin, at) in self.plugins.iter().zip(at.get("plugins").items()) {
+            if let (Some(it), None) = (plugin.reference(), &plugin.pull) {
+                at.get("module").problem(format!(
+                    "is under none of the config's `sources`; add one, such as {{prefix: {}/{}}}",
+                    it.host, it.repository
+                ));
+            }
+        }
+    }
+
+    /// Has its modules' tags resolved for this `text` of `file`.
+    pub(super) fn written_in(&mut self, file: &Path, text: &[u8]) {
+        let pulls = self.plugins.iter_mut().filter_map(|plugin| plugin.pull.as_mut());
+        pulls.for_each(|pull| pull.written_in(file, text));
     }
 
     pub fn match_policy(&self) -> &str {

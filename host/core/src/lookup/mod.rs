@@ -10,6 +10,6 @@ mod spec;
 pub use answer::{Answer, LookupError, LookupResult, Miss, check_size, malformed};
 pub use filter::{Filter, Reach};
 pub use object::Object;
-pub use query::{Query, ResourceRef};
+pub use query::{ImageParts, Query, ResourceRef};
 pub use spec::CacheSpec;
 pub use wadmit_sdk::__syntax::{Condition, Pointer, QueryError, Scalar};

@@ -31,8 +31,16 @@ pub enum Query<'a> {
     Platforms(Selector),
     Image {
         reference: Cow<'a, str>,
-        manifest: bool,
+        wanted: ImageParts,
     },
+}
+
+/// What is wanted of an image beside its digest.
+#[derive(Clone, Copy)]
+pub struct ImageParts {
+    pub manifest: bool,
+    /// Whatever comes of a single image's config, which is a blob and often on another host.
+    pub config: bool,
 }
 
 pub enum ResourceRef<'a> {
@@ -62,6 +70,7 @@ struct RawQuery<'a> {
     image: Option<Text<'a>>,
     #[serde(default)]
     manifest: bool,
+    config: Option<bool>,
 }
 
 impl<'a> Query<'a> {
@@ -98,7 +107,9 @@ impl<'a> Query<'a> {
             }
             (None, Some(nodes), None) if !narrows => selector(nodes).map(Self::Platforms),
             (None, None, Some(image)) if !narrows => {
-                Ok(Self::Image { reference: image.0, manifest: query.manifest })
+                let wanted =
+                    ImageParts { manifest: query.manifest, config: query.config != Some(false) };
+                Ok(Self::Image { reference: image.0, wanted })
             }
             _ => Err(malformed("ask for one of a resource, a kind, platforms or an image")),
         }

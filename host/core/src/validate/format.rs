@@ -11,6 +11,7 @@ use super::units::{self, InvalidAmount};
 use crate::{
     json::pointer,
     names::{is_dns_label, is_label_key, is_label_value, is_subdomain},
+    oci::{self, InvalidModuleReference, ModuleReference},
 };
 
 /// `#[schemars(transform = Format::Namespace)]` checks a field's text, or that of each of its items.
@@ -34,9 +35,11 @@ pub enum Format {
     WebhookPath,
     PluginName,
     Module,
+    SourcePrefix,
     Sha256,
     JsonPointer,
     Host,
+    HostPattern,
     SecretName,
     Timeout,
     Memory,
@@ -53,6 +56,8 @@ pub(super) enum Invalid {
     NoSlash(String),
     #[error(transparent)]
     Amount(#[from] InvalidAmount),
+    #[error(transparent)]
+    Reference(#[from] InvalidModuleReference),
 }
 
 impl Transform for Format {
@@ -127,8 +132,11 @@ impl Format {
                 "is not a resource; write its lower-case plural and its group, \
                  as in nodes, deployments.apps or rayjobs.ray.io",
             ),
+            Self::Module if text.starts_with(oci::SCHEME) => {
+                Ok(text.parse::<ModuleReference>().map(|_| text.into())?)
+            }
             Self::Module if text.contains("://") => Err(Invalid::Rule(
-                "must be a file in the folder of modules; wadmit downloads nothing",
+                "must be a file in the folder of modules, or oci:// and a reference to a registry",
             )),
             // This also catches most files that were cut short inside their last line.
             Self::Module => require(
@@ -165,6 +173,18 @@ impl Format {
                     "must name files in one folder, with * for any text, as in teams/search/*.yaml",
                 )
             }
+            Self::HostPattern => host_pattern(text).ok_or_else(|| {
+                invalid(
+                    "is not a host; write it like auth.example.com:8443, or *.example.com for \
+                     every host beneath that, with no scheme or path",
+                )
+            }),
+            Self::SourcePrefix => source_prefix(text).ok_or_else(|| {
+                invalid(
+                    "is not a host with an optional path; write it like \
+                     registry.example.com/policies/, with no tag or wildcard",
+                )
+            }),
             Self::WebhookPath => webhook_path(text),
             Self::Sha256 => sha256(text),
             Self::SecretName => secret_name(text),
@@ -174,10 +194,31 @@ impl Format {
     }
 }
 
-/// The name of a module's file without `.wasm` or `.wasm.gz`. `None` for any other file.
+/// What a module is called in every version: the last part of a reference's repository, or the name
+/// of a file without its digest and `.wasm` or `.wasm.gz`. `None` for any other file.
 pub fn module_stem(module: &str) -> Option<&str> {
-    let stem = module.strip_suffix(".wasm.gz").or(module.strip_suffix(".wasm"))?;
-    stem.rsplit('/').next()
+    if module.starts_with(oci::SCHEME) {
+        return module.rsplit('/').next()?.split([':', '@']).next();
+    }
+    split_file_name(module).map(|(stem, _)| stem)
+}
+
+/// The name of a gzipped module's file that says the module's digest.
+pub fn content_name(stem: &str, sha256: &str) -> String {
+    format!("{stem}.sha256-{sha256}.wasm.gz")
+}
+
+/// The digest in such a name.
+pub fn content_digest(module: &str) -> Option<&str> {
+    split_file_name(module)?.1
+}
+
+fn split_file_name(module: &str) -> Option<(&str, Option<&str>)> {
+    let name =
+        module.strip_suffix(".wasm.gz").or(module.strip_suffix(".wasm"))?.rsplit('/').next()?;
+    let versioned =
+        name.rsplit_once(".sha256-").filter(|(_, hex)| sha256(hex).is_ok_and(|it| it == *hex));
+    Some(versioned.map_or((name, None), |(stem, hex)| (stem, Some(hex))))
 }
 
 /// A path that a Service reference accepts, as the API server will call it.
@@ -221,6 +262,19 @@ fn host(text: &str) -> Option<Value> {
     let bracketed = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
     let is_host = is_subdomain(name) || bracketed.is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok());
     is_host.then(|| host.into())
+}
+
+/// As `host/` or `host/path/`.
+fn source_prefix(text: &str) -> Option<Value> {
+    let text = text.strip_prefix(oci::SCHEME).unwrap_or(text);
+    let inside = format!("{}{}/a/b", oci::SCHEME, text.strip_suffix('/').unwrap_or(text));
+    let ModuleReference { host, repository, .. } = inside.parse().ok()?;
+    Some(format!("{host}/{}", repository.strip_suffix("a/b")?).into())
+}
+
+fn host_pattern(text: &str) -> Option<Value> {
+    let parent = text.strip_prefix("*.").filter(|parent| !parent.starts_with('['));
+    host(parent.unwrap_or(text)).map(|_| text.to_ascii_lowercase().into())
 }
 
 fn secret_name(text: &str) -> Result<Value, Invalid> {

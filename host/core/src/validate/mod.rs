@@ -15,7 +15,7 @@ mod units;
 use std::path::Path;
 
 pub use field::Field;
-pub use format::{Format, module_stem};
+pub use format::{Format, content_digest, content_name, module_stem};
 pub use hints::nearest;
 pub use problems::Problems;
 use problems::Report;

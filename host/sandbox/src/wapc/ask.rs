@@ -105,7 +105,7 @@ pub(super) async fn list(state: &mut CallState, request: Resources) -> Reply {
 }
 
 pub(super) async fn digest(state: &mut CallState, image: String) -> Reply {
-    let found = Found::ask(state, json!({"image": image})).await?;
+    let found = Found::ask(state, json!({"image": image, "config": false})).await?;
     Ok(format!(r#"{{"digest":{}}}"#, found.get("digest")?.raw()))
 }
 
@@ -114,7 +114,9 @@ async fn whole(state: &mut CallState, image: &str) -> Result<Found, CallError> {
 }
 
 pub(super) async fn manifest(state: &mut CallState, image: String) -> Reply {
-    Ok(whole(state, &image).await?.get("manifest")?.raw().to_owned())
+    let found =
+        Found::ask(state, json!({"image": image, "manifest": true, "config": false})).await?;
+    Ok(found.get("manifest")?.raw().to_owned())
 }
 
 /// Of an index, this describes the image for the host's own platform, as Kubewarden does.

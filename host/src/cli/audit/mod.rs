@@ -8,9 +8,8 @@ use anstream::eprintln;
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 use wadmit_core::{config::Team, names::is_dns_label, yaml};
-use wadmit_sandbox::Options;
 
-use super::{exit::Exit, sender, terminal};
+use super::{cache, exit::Exit, sender, terminal};
 use crate::{
     kube::{Inventory, Schemas, connect_as_kubectl},
     lookup::{Lookups, Owners},
@@ -66,6 +65,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     sender: sender::Args,
+    #[command(flatten)]
+    cache: cache::Args,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -92,7 +93,7 @@ pub async fn run(mut args: Args) -> Result<Exit> {
     let client = connect_as_kubectl(args.kubeconfig.as_deref()).await?;
     let owners = Owners::default();
     let lookups = Lookups::from_cluster(client.clone()).with_owners(&owners);
-    let runtime = Runtime::new(lookups, Options::default())?
+    let runtime = Runtime::new(lookups, args.cache.options(&source))?
         .with_schemas(Schemas::loaded(client.clone(), config).await);
     let is_only = |team: &Team| only.is_some_and(|it| team.has_path(&config.webhooks[it].path));
     let webhooks = offline::load(&runtime, &source, is_only).await?;

@@ -16,10 +16,9 @@ use wadmit_core::{
     review::Operation,
     yaml,
 };
-use wadmit_sandbox::Options;
 
 use self::{evaluation::Chosen, render::Changes, totals::Totals};
-use super::{exit::Exit, sender, source, terminal};
+use super::{cache, exit::Exit, sender, source, terminal};
 use crate::{
     kube::{Inventory, Schemas},
     lookup::Owners,
@@ -60,6 +59,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     source: source::Args,
+    #[command(flatten)]
+    cache: cache::Args,
     /// What is done to each object [default: CREATE, or UPDATE if it has an old version]
     #[arg(long, ignore_case = true, value_parser = operations(), help_heading = "The request")]
     operation: Option<Operation>,
@@ -134,7 +135,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         None => Schemas::defined_by(all()),
     };
     let requests = args.requests(objects, &catalog)?;
-    let runtime = Runtime::new(lookups, Options::default())?.with_schemas(schemas);
+    let runtime = Runtime::new(lookups, args.cache.options(&source))?.with_schemas(schemas);
     let is_needed = |team: &Team| match only {
         Some(index) => team.has_path(&config.webhooks[index].path),
         None => requests

@@ -15,6 +15,7 @@ use crate::{
         supervisor::{Supervisor, Task},
     },
     kube::ServerClock,
+    modules::TagLease,
     server::ServerState,
 };
 
@@ -53,6 +54,10 @@ impl Membership {
 
     pub fn dry_run(&self) -> Option<DryRun> {
         DryRun::new(&self.client, &self.options)
+    }
+
+    pub fn tags(&self) -> TagLease {
+        TagLease::new(&self.client, &self.options.namespace, &self.options.service)
     }
 
     pub fn cluster(&self) -> ClusterState {

@@ -12,7 +12,7 @@ use membership::Membership;
 use tokio::sync::watch;
 use wadmit_sandbox::Options;
 
-use super::{exit::Exit, logging, source};
+use super::{cache, exit::Exit, logging, source};
 use crate::{
     control::{
         ServedState, Warmup,
@@ -23,6 +23,7 @@ use crate::{
         supervisor::Supervisor,
     },
     kube::{Schemas, ServerClock},
+    modules::Puller,
     server::{Listener, ServerState, most_waiting_calls},
     webhook::Runtime,
 };
@@ -53,6 +54,8 @@ pub struct Args {
     tls_client_ca: Option<PathBuf>,
     #[command(flatten)]
     source: source::Args,
+    #[command(flatten)]
+    cache: cache::Args,
     /// How long to keep serving after SIGTERM, while the Service stops sending here
     #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = wadmit_core::config::duration)]
     shutdown_delay: Duration,
@@ -114,8 +117,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     )
     .await?;
     let waiting_calls = Some(most_waiting_calls());
-    let options = Options { pagemap_scan: args.pagemap_scan, waiting_calls, ..Options::default() };
-    let runtime = Arc::new(Runtime::new(lookups, options)?.with_schemas(schemas.clone()));
+    let (cache, tags) = (args.cache.for_server(&config), member.as_ref().map(Membership::tags));
+    let puller = Puller::serving(lookups.clone(), cache.clone(), tags);
+    let options =
+        Options { cache, pagemap_scan: args.pagemap_scan, waiting_calls, ..Options::default() };
+    let runtime = Runtime::new(lookups, options)?.with_schemas(schemas.clone()).with_puller(puller);
+    let runtime = Arc::new(runtime);
     runtime.register_metrics(&mut state.registry.lock());
 
     let bind = |flag, address| {

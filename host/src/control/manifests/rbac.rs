@@ -28,8 +28,13 @@ pub fn roles(config: &Config, target: &Target, account: &str) -> Vec<Value> {
         ]
     };
     let own = config.webhooks.iter().filter(|webhook| webhook.team.is_none());
-    rbac_rules(own.flat_map(|webhook| &webhook.plugins), &config.include, &target.namespace)
-        .into_iter()
-        .flat_map(role)
-        .collect()
+    rbac_rules(
+        own.flat_map(|webhook| &webhook.plugins),
+        &config.include,
+        &config.sources,
+        &target.namespace,
+    )
+    .into_iter()
+    .flat_map(role)
+    .collect()
 }

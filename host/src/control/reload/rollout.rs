@@ -196,6 +196,20 @@ pub(super) fn is_impaired(webhook: &Webhook) -> bool {
     webhook.plugins.iter().any(|plugin| !plugin.is_loaded() && is_fail_closed(plugin))
 }
 
+/// Whether a replica that had been running could do better for it, with a module that it had.
+pub(super) fn lacks_module(webhook: &Webhook) -> bool {
+    is_impaired(webhook) || webhook.plugins.iter().any(|plugin| plugin.is_unpulled())
+}
+
+/// The path and name of each plugin whose module is worth a starting replica's wait. A team's is
+/// only while its registry is down, since the team could bring about any other failure.
+pub(super) fn unpulled(webhook: &Webhook, loads: &Loads) -> Vec<(String, String)> {
+    let lacking = webhook.plugins.iter().filter(|it| it.is_unpulled()).map(|it| &it.config);
+    let awaited = lacking
+        .filter(|it| it.has_mode(Mode::Enforce) && (it.team.is_none() || loads.may_be_pulled(it)));
+    awaited.map(|it| (webhook.config.path.clone(), it.name.clone())).collect()
+}
+
 pub(super) fn load_errors<'a>(
     webhooks: impl IntoIterator<Item = &'a Arc<Webhook>>,
 ) -> Option<String> {

@@ -17,7 +17,10 @@ use super::{
     context::ReloadContext,
     outcomes::ReloadKind,
     retained::Retained,
-    rollout::{CACHE_WAIT, FIRST_RETRY, LONGEST_RETRY, Next, Rollout, is_impaired, load_errors},
+    rollout::{
+        CACHE_WAIT, FIRST_RETRY, LONGEST_RETRY, Next, Rollout, is_impaired, lacks_module,
+        load_errors, unpulled,
+    },
     teams::Teams,
     trigger::Trigger,
     versions::Versions,
@@ -119,7 +122,7 @@ impl WebhookReloader {
         while matches!(this.progress, Progress::Changed(_)) || this.own.is_loading(None) {
             this.step().await;
         }
-        if this.own.of(None).any(|webhook| is_impaired(webhook))
+        if this.own.of(None).any(|webhook| lacks_module(webhook))
             && let Some(last_good) = last_good.await
         {
             this.fall_back(Source::clone(&last_good)).await;
@@ -142,14 +145,14 @@ impl WebhookReloader {
     }
 
     /// Starts where a replica that had been running would now be: a path that would refuse every
-    /// request goes on from how the last good config has it.
+    /// request, or whose module cannot be pulled, goes on from how the last good config has it.
     async fn fall_back(&mut self, mut last_good: Source) {
         let own = &self.own.webhooks;
         (last_good.config.webhooks)
-            .retain(|it| own.get(&it.path).is_some_and(|it| is_impaired(it)));
+            .retain(|it| own.get(&it.path).is_some_and(|it| lacks_module(it)));
         let earlier = self.runtime.load(&last_good, None).await;
         let better = |own: &Arc<Webhook>| {
-            earlier.get(&own.config.path).filter(|it| !is_impaired(it)).unwrap_or(own).clone()
+            earlier.get(&own.config.path).filter(|it| !lacks_module(it)).unwrap_or(own).clone()
         };
         self.own.webhooks = own.iter().map(better).collect();
         self.start_loads().await;
@@ -189,6 +192,9 @@ impl WebhookReloader {
         };
         if is_due {
             self.advance().await;
+        } else if self.progress == (Progress::Served { running }) && self.loads.retry_pulls() {
+            self.attempt_modules();
+            self.start_loads().await;
         }
     }
 
@@ -311,7 +317,8 @@ impl WebhookReloader {
         self.context.announce(|served| served.starting_teams.clone_from(self.teams.starting()));
         self.end_start();
         let all = self.own.webhooks.iter().chain(&self.own.refused);
-        let is_failing = running == 0 && load_errors(all).is_some();
+        // Whatever else is loading, which may be a pull that never gets through.
+        let is_failing = load_errors(all).is_some();
         // One that is due stays so, however often a team's files change.
         let next_retry = self.retry_at.unwrap_or(Instant::now() + self.retry_pause);
         self.retry_at = is_failing.then_some(next_retry);
@@ -377,12 +384,14 @@ impl WebhookReloader {
             served.iter().filter(|it| keep(it)).map(|it| it.config.path.clone()).collect()
         };
         let (answers, impaired) = (paths(|_| true), paths(is_impaired));
+        let unpulled = served.iter().flat_map(|it| unpulled(it, &self.loads)).collect();
         let mut source = Source::clone(&self.wanted);
         source.config.webhooks = own.iter().map(|webhook| webhook.config.clone()).collect();
         self.context.state.serve(served);
         self.context.announce(|served| {
             served.source = Arc::new(source);
             (served.answers, served.impaired) = (answers, impaired);
+            served.unpulled = unpulled;
             served.held = self.own.held(&self.wanted.config);
             served.versions = versions;
             served.team_files = self.teams.good_files(&self.own);

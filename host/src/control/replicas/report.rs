@@ -35,6 +35,9 @@ pub(in crate::control) struct ReplicaReport {
     pub answers: Vec<String>,
     /// Paths with a fail-closed plugin that has no module.
     pub impaired: Vec<String>,
+    /// The path and name of each plugin that lacks its module from a registry.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unpulled: Vec<(String, String)>,
     /// The lookup caches and schemas that it needs and lacks.
     pub missing: Vec<String>,
     /// Paths that wait for the first attempt to fill one of those to end.

@@ -4,5 +4,5 @@ mod image;
 mod registry;
 mod stand_ins;
 
-pub(super) use registry::{GrantedRegistry, answer, granted};
+pub(super) use registry::{GrantedRegistry, answer, granted, login_in};
 pub(super) use stand_ins::StandIns;

@@ -5,11 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use http::HeaderValue;
 use parking_lot::Mutex;
 use wadmit_core::{
     config::RegistryGrant,
-    lookup::{LookupError, LookupResult, Miss, malformed},
+    lookup::{ImageParts, LookupError, LookupResult, Miss, malformed},
+    oci::canonical_host,
 };
 
 use super::{image::Image, stand_ins::StandIns};
@@ -19,7 +19,7 @@ use crate::{
         status::{GrantState, GrantStatus},
         watched::WatchedResource,
     },
-    registry::{Client, Reference, RegistryError, Session, canonical_host, login},
+    registry::{Client, Login, Reference, RegistryError, Session, login},
 };
 
 const BOUNDS: Bounds = Bounds { rate: 20.0, running: 16, remembered_bytes: 16 << 20 };
@@ -42,7 +42,8 @@ pub(in crate::lookup) struct GrantedRegistry {
     client: Result<Client, RegistryError>,
     /// Where there are any, the registry is never contacted.
     stand_ins: Option<Arc<StandIns>>,
-    images: SingleFlight<Reference, LookupResult<Arc<Image>>>,
+    /// By reference, and by whether the config is wanted.
+    images: SingleFlight<(Reference, bool), LookupResult<Arc<Image>>>,
     last_failure: Mutex<Option<String>>,
     paused_until: Mutex<Instant>,
 }
@@ -58,7 +59,7 @@ pub(in crate::lookup) fn granted<'a>(
 pub(in crate::lookup) async fn answer(
     registries: &[Arc<GrantedRegistry>],
     image: &str,
-    with_manifest: bool,
+    wanted: ImageParts,
     until: Instant,
 ) -> LookupResult<Arc<str>> {
     let not_granted = |what: &str| {
@@ -73,12 +74,13 @@ pub(in crate::lookup) async fn answer(
     let image = match &registry.stand_ins {
         Some(images) => images.get(&reference)?,
         None => {
-            let fetch = || registry.clone().fetch(reference.clone());
-            let found = registry.images.get(reference.clone(), until, fetch).await;
+            let key = (reference, wanted.config);
+            let fetch = || registry.clone().fetch(key.clone());
+            let found = registry.images.get(key.clone(), until, fetch).await;
             found.map_err(|error| error.of("the registry"))??
         }
     };
-    Ok(image.to_json(with_manifest))
+    Ok(image.to_json(wanted))
 }
 
 impl GrantedRegistry {
@@ -102,7 +104,8 @@ impl GrantedRegistry {
         }
     }
 
-    async fn fetch(self: Arc<Self>, reference: Reference) -> Fetched<LookupResult<Arc<Image>>> {
+    async fn fetch(self: Arc<Self>, key: (Reference, bool)) -> Fetched<LookupResult<Arc<Image>>> {
+        let (reference, with_config) = &key;
         let mut is_closed = false;
         let fetch = async {
             if Instant::now() < *self.paused_until.lock() {
@@ -111,9 +114,13 @@ impl GrantedRegistry {
                 );
             }
             let client = self.client.as_ref().map_err(Clone::clone)?;
-            let mut session = Session::new(client, &reference, self.login(&reference).await?);
-            let held = self.images.expired(&reference).and_then(Result::ok);
-            let image = Image::fetch(&mut session, &reference, held).await;
+            let login = match &self.secret {
+                Some(secret) => Some(login_in(secret, &self.host, &reference.repository).await?),
+                None => None,
+            };
+            let mut session = Session::new(client, &reference.repository, login);
+            let held = self.images.expired(&key).and_then(Result::ok);
+            let image = Image::fetch(&mut session, reference, *with_config, held).await;
             if let Err(RegistryError::Throttled { pause, .. }) = image {
                 *self.paused_until.lock() = Instant::now() + pause;
             }
@@ -133,21 +140,6 @@ impl GrantedRegistry {
         };
         let grace = if value.is_ok() { GRACE } else { Duration::ZERO };
         Fetched { keep, grace, bytes: value.as_deref().map_or(0, Image::bytes), value }
-    }
-
-    async fn login(&self, reference: &Reference) -> LookupResult<Option<HeaderValue>> {
-        let Some(secrets) = &self.secret else { return Ok(None) };
-        let (scope, until) = (&secrets.scope, Instant::now() + FETCH_TIME);
-        let failed = |cause: &dyn std::fmt::Display| {
-            Miss::Unavailable.because(format!("Secret {scope}: {cause}"))
-        };
-        secrets.kind(until).await.map_err(|error| failed(&error))?;
-        let name = scope.name.as_deref().unwrap_or_default();
-        let secret = secrets.get(scope.namespace.as_deref(), name, None, until).await;
-        let secret = secret.map_err(|error| failed(&error))?.ok_or_else(|| failed(&"not found"))?;
-        login(&secret.json, &self.host, &reference.repository)
-            .map(Some)
-            .map_err(|error| failed(&error))
     }
 
     /// Logs a change between failing and answering. A cause names no image, URL or credential.
@@ -177,6 +169,23 @@ impl GrantedRegistry {
             stale_seconds: 0,
         }
     }
+}
+
+/// The login for a repository, from the one Secret that `secrets` holds.
+pub(in crate::lookup) async fn login_in(
+    secrets: &Arc<WatchedResource>,
+    host: &str,
+    repository: &str,
+) -> LookupResult<Login> {
+    let (scope, until) = (&secrets.scope, Instant::now() + FETCH_TIME);
+    let failed = |cause: &dyn std::fmt::Display| {
+        Miss::Unavailable.because(format!("Secret {scope}: {cause}"))
+    };
+    secrets.kind(until).await.map_err(|error| failed(&error))?;
+    let name = scope.name.as_deref().unwrap_or_default();
+    let secret = secrets.get(scope.namespace.as_deref(), name, None, until).await;
+    let secret = secret.map_err(|error| failed(&error))?.ok_or_else(|| failed(&"not found"))?;
+    login(&secret.json, host, repository).map_err(|error| failed(&error))
 }
 
 impl From<RegistryError> for LookupError {

@@ -42,6 +42,8 @@ pub struct CaseResult {
 pub struct Runner {
     /// In place of each config's own folder of modules.
     pub modules: Option<PathBuf>,
+    /// Gives the options for a config.
+    pub sandbox: Box<dyn Fn(&Source) -> Options>,
     /// Only cases with this in their name.
     pub filter: String,
     /// Write what happened into the case files instead of failing.
@@ -53,7 +55,7 @@ pub struct Runner {
 impl Runner {
     pub async fn run(&self, file: &CaseFile) -> Result<Suite> {
         let config = self.config(file)?;
-        let runtime = Runtime::new(Lookups::none(), Options::default())?;
+        let runtime = Runtime::new(Lookups::none(), (self.sandbox)(&config))?;
         // A module stays compiled for as long as something uses it.
         let mut loaded = Vec::new();
         let (mut results, mut updates) = (Vec::new(), Vec::new());
@@ -101,8 +103,9 @@ impl Runner {
             }
             enforce(plugin);
         }
+        self.modules.iter().for_each(|modules| config.modules.clone_from(modules));
         for team in config.webhooks.iter_mut().filter_map(|webhook| webhook.team.as_mut()) {
-            Arc::make_mut(team).modules = self.modules.clone().unwrap_or(config.modules.clone());
+            Arc::make_mut(team).modules = config.modules.clone();
         }
         Ok(source)
     }

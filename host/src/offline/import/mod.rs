@@ -29,7 +29,7 @@ pub struct Imported {
     pub left_out: Vec<String>,
     /// What was not carried over, and what now behaves otherwise.
     pub warnings: Vec<String>,
-    /// Shell commands that fetch the modules.
+    /// Shell commands that fetch the modules which are in no registry.
     pub downloads: Vec<String>,
 }
 
@@ -52,7 +52,7 @@ pub fn kubewarden(sources: &[Source], kubewarden_namespace: &str) -> Result<Impo
     for entry in &entries {
         // A policy that is left out must leave no warnings or downloads behind.
         let mut draft = import.clone();
-        match policy::webhook(entry, &mut draft).and_then(loadable) {
+        match policy::webhook(entry, &mut draft).and_then(|webhook| loadable(webhook, &draft)) {
             Ok(webhook) => {
                 webhooks.push(webhook);
                 import = draft;
@@ -72,6 +72,11 @@ pub fn kubewarden(sources: &[Source], kubewarden_namespace: &str) -> Result<Impo
         config["exempt"] = json!({"system": false});
         import.warn("all policies", EXEMPTIONS);
     }
+    let sources = import.modules.sources();
+    if !sources.is_empty() {
+        config["sources"] = sources.into();
+        import.warn("all policies", SOURCES);
+    }
     config["webhooks"] = webhooks.into();
     let warnings = import.warnings.iter();
     Ok(Imported {
@@ -82,13 +87,17 @@ pub fn kubewarden(sources: &[Source], kubewarden_namespace: &str) -> Result<Impo
     })
 }
 
+const SOURCES: &str =
+    "`sources` has no login, CA or `verify`; add those that the policy server had";
+
 const EXEMPTIONS: &str = "they still cover kube-system, as in Kubewarden; take out `exempt.system: \
     false` to spare it, which is safer. They no longer see wadmit's own namespace, updates that only \
     remove finalizers, or, under failurePolicy: Fail, what a cluster needs to start";
 
 /// Kubernetes takes some rules and selectors that wadmit refuses as mistakes.
-fn loadable(webhook: Value) -> Result<Value, PolicyError> {
-    let text = yaml::to_string(&json!({"webhooks": [&webhook]}));
+fn loadable(webhook: Value, import: &ImportState<'_>) -> Result<Value, PolicyError> {
+    let text =
+        yaml::to_string(&json!({"sources": import.modules.sources(), "webhooks": [&webhook]}));
     let Err(problems) = config::Source::parse(text.as_bytes(), Path::new("")) else {
         return Ok(webhook);
     };

@@ -154,7 +154,7 @@ fn plugin(
     spec: &mut Fields,
     import: &mut ImportState<'_>,
 ) -> Result<Value, PolicyError> {
-    let module = import.modules.file(&spec.require::<String>("module")?);
+    let module = import.modules.name(&spec.require::<String>("module")?);
     let mut plugin = json!({"name": name, "module": module});
     if let Some(settings) = spec.take::<Map<String, Value>>("settings")? {
         plugin["settings"] = settings.into();

@@ -34,7 +34,7 @@ fn cluster_wide(name: &str, spec: &str) -> String {
 }
 
 fn group(expression: &str) -> String {
-    let members = "{a: {module: 'ghcr.io/acme/a:1'}, b: {module: 'ghcr.io/acme/b:1'}}";
+    let members = "{a: {module: 'ghcr.io/other/a:1'}, b: {module: 'https://b.example/b.wasm'}}";
     let spec = format!("policies: {members}\nmessage: m\nexpression: {expression:?}");
     manifest("ClusterAdmissionPolicyGroup", "name: g", &spec)
 }
@@ -171,20 +171,25 @@ fn host_capabilities_bound_the_lookups_and_the_rest_are_reported() {
 }
 
 #[test]
-fn each_url_gets_its_own_file_and_a_command_that_is_safe_to_paste() {
+fn a_reference_is_kept_and_any_other_url_gets_a_file_and_a_command_that_is_safe_to_paste() {
     let (config, imported) = loaded(
         "a: {module: 'registry://ghcr.io/acme/p:v1'}\nb: {module: 'ghcr.io/acme/p:v1'}\n\
          c: {module: 'https://one.example/policy.wasm'}\nd: {module: \"https://two.example/policy.wasm?a='$b\"}\n\
          e: {module: 'file:///my%20policies/e.wasm'}",
     );
     let files: Vec<_> = config.webhooks.iter().map(|webhook| &webhook.plugins[0].module).collect();
-    let want =
-        ["./p-v1.wasm", "./p-v1.wasm", "./policy.wasm", "./policy-2.wasm", "/my policies/e.wasm"];
+    let want = [
+        "oci://ghcr.io/acme/p:v1",
+        "oci://ghcr.io/acme/p:v1",
+        "./policy.wasm",
+        "./policy-2.wasm",
+        "/my policies/e.wasm",
+    ];
     assert_eq!(files, want.map(Path::new));
+    assert_eq!(Vec::from_iter(config.sources.iter().map(|it| &it.prefix)), ["ghcr.io/acme/"]);
     assert_eq!(
         imported.downloads,
         [
-            "kwctl pull --output-path p-v1.wasm 'registry://ghcr.io/acme/p:v1'",
             "kwctl pull --output-path policy.wasm 'https://one.example/policy.wasm'",
             r"kwctl pull --output-path policy-2.wasm 'https://two.example/policy.wasm?a='\''$b'",
         ]
@@ -227,7 +232,8 @@ fn any_other_group_is_left_out_whole() {
     for expression in ["a() || b()", "a() && !b()", "!(a() && b())", "(a() && b()) == false", "c()"]
     {
         let (config, imported) = loaded(&(group(expression) + &cluster_wide("p", "")));
-        assert_eq!((config.webhooks.len(), imported.downloads.len()), (1, 1), "{expression}");
+        let kept = (config.webhooks.len(), config.sources.len(), imported.downloads.len());
+        assert_eq!(kept, (1, 1, 0), "{expression}");
         assert!(
             imported.left_out[0].starts_with("in.yaml:2: g: only a group"),
             "{:?}",

@@ -1,22 +1,28 @@
 //! `wadmit import kubewarden`, from the command line.
 
 use super::*;
+use crate::support::registry::MockRegistry;
 
-#[test]
-fn the_documented_policy_imports_as_shown_and_stays_fail_closed() {
+#[tokio::test]
+async fn the_documented_policy_imports_as_shown_and_stays_fail_closed() {
     let [manifest, shown] = &crate::support::blocks("docs/kubewarden.md", "yaml")[..] else {
         panic!("a manifest and its config")
     };
     let site = Site::empty();
     let imported = site.wadmit(["import", "kubewarden", "-"]).stdin(manifest.clone()).run().ok();
     assert_eq!(imported.stdout, *shown);
-    let imported = imported.says("kwctl pull --output-path team-v1.2.0.wasm 'registry://");
 
-    site.write("wadmit.yaml", imported.stdout);
-    site.write("team-v1.2.0.wasm", Wapc::validating("unreachable").build());
+    let registry = MockRegistry::start().await;
+    site.write("team.wasm", Wapc::validating("unreachable").build());
+    let reference = format!("oci://{}/policies/team:v1.2.0", registry.mock.host);
+    let push = site.wadmit(["push", "--layout=kubewarden", "team.wasm", &reference, "--ca-file"]);
+    push.arg(&registry.ca_file).await.ok();
+    let trusted = format!("policies/\n  caFile: {}\n", registry.ca_file.display());
+    let config = shown.replace("registry.example.com", &registry.mock.host);
+    site.write("wadmit.yaml", config.replace("policies/\n", &trusted));
     site.write("pod.yaml", pod("p").to_string());
-    site.wadmit(["check", "--config", "wadmit.yaml", "--strict"]).run().ok();
-    let run = site.wadmit(["run", "--config", "wadmit.yaml", "pod.yaml"]).run();
+    site.wadmit(["check", "--config", "wadmit.yaml", "--strict"]).await.ok();
+    let run = site.wadmit(["run", "--config", "wadmit.yaml", "pod.yaml"]).await;
     run.exits(1).says("denied").says("(trap)");
 }
 

@@ -18,7 +18,7 @@ async fn each_documented_query_finds_something_with_the_documented_grants_and_ob
 
     let rows = page.lines().filter(|line| line.starts_with("| `{"));
     let queries: Vec<_> = rows.map(|row| row.split('`').nth(1).unwrap()).collect();
-    assert_eq!(queries.len(), 10);
+    assert_eq!(queries.len(), 11);
     for query in queries {
         let answer = ask(&access, &query.parse().unwrap()).await;
         assert!(!answer["found"].is_null() && answer["found"] != json!([]), "{query}: {answer}");

@@ -228,3 +228,49 @@ async fn a_token_service_can_close_one_repository_or_ask_for_a_pause() {
         assert_miss(&ask(&access, &image(&registry, name)).await, "unavailable", cause);
     }
 }
+
+#[tokio::test]
+async fn a_digest_or_a_manifest_is_given_without_the_blob_that_a_platform_needs() {
+    let ca = Authority::generate();
+    let cdn = Mock::start(&ca, |_| body(200, "{}")).await;
+    let manifest =
+        json!({"schemaVersion": 2, "config": descriptor(OCI[1], &json!({})), "layers": []});
+    let (served, blob) = (manifest.clone(), format!("https://{}/blob", cdn.host));
+    let registry = Mock::start(&ca, move |request| match request.uri.path().contains("/blobs/") {
+        true => redirect(&blob),
+        false => body(200, &served),
+    })
+    .await;
+    let (access, app) = (access_to(&ca, &registry, &[]), image(&registry, "app"));
+    assert_miss(&ask(&access, &app).await, "unavailable", "not in its authHosts");
+
+    let digest = descriptor("", &manifest)["digest"].take();
+    let alone = merged(app, json!({"config": false}));
+    assert_eq!(ask(&access, &alone).await["found"], json!({"digest": digest}));
+    let with_manifest = ask(&access, &merged(alone, json!({"manifest": true}))).await;
+    assert_eq!(with_manifest["found"], json!({"digest": digest, "manifest": manifest}));
+    assert_eq!(registry.methods().len(), 3, "a manifest and its blob, and then a manifest");
+}
+
+#[tokio::test]
+async fn a_granted_host_that_is_redirected_to_gets_its_own_anonymous_token() {
+    let ca = Authority::generate();
+    let mirror = Mock::start(&ca, |request| match (request.uri.query(), authorization(request)) {
+        (Some("scope=repository%3Aprod%2Fapp%3Apull"), _) => body(200, json!({"token": "its-own"})),
+        (None, "Bearer its-own") => body(200, index()),
+        _ => {
+            let realm = format!("https://{}/token", request.headers["host"].to_str().unwrap());
+            challenge(&format!(r#"Bearer realm="{realm}",scope="repository:prod/app:pull""#))
+        }
+    })
+    .await;
+    let there = format!("https://{}/v2/prod/app/manifests/latest", mirror.host);
+    let registry = Mock::start(&ca, move |request| match authorization(request) {
+        "" => challenge(r#"Basic realm="registry""#),
+        _ => redirect(&there),
+    })
+    .await;
+    let found = ask(&access_to(&ca, &registry, &[&mirror]), &image(&registry, "app")).await;
+    assert_eq!(found["found"]["platforms"], json!([]), "{found}");
+    assert_eq!(mirror.authorizations(), ["", "", "Bearer its-own"]);
+}

@@ -57,7 +57,8 @@ async fn a_hundred_settings_of_one_module_and_its_copy_are_compiled_once() {
             webhook(&format!("/{index}"), [merged(saying(&format!("{word} {index}")), module)])
         })
     };
-    let host = Host::at(site(paths("old"))).file("copy.wasm", echoing("")).start().await;
+    let host =
+        Host::at(site(paths("old"))).file("copy.wasm", echoing("")).without_cache().start().await;
     for index in 0..100 {
         assert!(answer(&host, &format!("/{index}")).await.ends_with(&format!("old {index}")));
     }
@@ -75,7 +76,7 @@ async fn a_module_that_failed_is_not_compiled_again_until_it_changes() {
     let site = site([webhook("/a", [json!({"module": "invalid.wasm"}), rejected])]);
     site.write("invalid.wasm", echoing("(func (result i32))"));
     site.write("crash.wasm", echoing("(func $crash unreachable) (start $crash)"));
-    let host = Host::at(site).start().await;
+    let host = Host::at(site).without_cache().start().await;
     let failed = [("what", "modules"), ("result", "failed")];
     for attempt in [1.0, 2.0] {
         host.signal("HUP");

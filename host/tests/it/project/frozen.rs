@@ -7,7 +7,9 @@ use std::{fs, path::PathBuf, time::Duration};
 use serde_json::json;
 use wadmit_core::config::{self, FailurePolicy, Mode, OnFailure, OnRemove, WebhookType};
 
-use crate::support::{Host, Review, Site, node, pod, repo, stamping::status_says, wadmit, wat};
+use crate::support::{
+    Host, Review, Site, node, pod, registry::MockRegistry, repo, stamping::status_says, wadmit, wat,
+};
 
 fn frozen(name: &str) -> PathBuf {
     repo("host/tests/data/frozen").join(name)
@@ -153,6 +155,34 @@ fn a_version_1_config_with_teams_keeps_its_meaning() {
 }
 
 #[test]
+fn sources_and_versioned_modules_keep_their_meaning() {
+    let config = wadmit::source::read(&frozen("config-v1-sources.yaml")).unwrap().config;
+    let [a, b, c] = &config.webhooks[0].plugins[..] else { panic!("{config:?}") };
+    let files = |plugin: &config::Plugin| Vec::from_iter(wadmit::modules::files(plugin).cloned());
+    assert_eq!([&a.name, &b.name, &c.name], ["a", "b", "c"]);
+    assert_eq!([files(a), files(b)].concat(), ["ca.pem", "cosign.pub", "root.json"].map(frozen));
+    assert_eq!(c.sha256, Some("c".repeat(64)));
+}
+
+#[tokio::test]
+async fn a_module_keeps_its_description_and_the_digest_that_it_is_pushed_under() {
+    let (site, registry) = (Site::empty(), MockRegistry::start().await);
+    site.write("a.wasm", wat(&fs::read_to_string(frozen("described-v1.wat")).unwrap()));
+    let about = site.wadmit(["inspect", "--output=json", "a.wasm"]).await.ok().json();
+    assert_eq!(
+        json!(["name", "version", "description", "settingsSchema"].map(|key| &about[key])),
+        json!(["described", "1.2.3", "Allows everything", {"type": "object"}])
+    );
+    let mut digests = String::new();
+    for layout in ["cncf", "kubewarden", "oras"] {
+        let push = site.wadmit(["push", "a.wasm", &registry.reference("a:1"), "--layout", layout]);
+        let pushed = push.arg("--ca-file").arg(&registry.ca_file).await.ok().stdout;
+        digests += &format!("{layout} {}", pushed.split_once('@').unwrap().1);
+    }
+    assert_eq!(digests, fs::read_to_string(frozen("described-v1-digests.txt")).unwrap());
+}
+
+#[test]
 fn a_version_1_case_file_passes() {
     site().wadmit(["test", "cases-v1.yaml"]).run().ok().says("4 passed");
 }
@@ -204,7 +234,7 @@ async fn exports(host: &Host, lines: String) {
 
 #[test]
 fn the_released_flags_are_all_there() {
-    for line in lines(["flags-v1.txt", "flags-v1-records.txt"]).lines() {
+    for line in lines(["flags-v1.txt", "flags-v1-records.txt", "flags-v1-modules.txt"]).lines() {
         let (flags, command): (Vec<_>, Vec<_>) =
             line.split(' ').partition(|word| word.starts_with("--"));
         let help = wadmit(command).arg("--help").run().ok().stdout;

@@ -20,6 +20,13 @@ async fn limited(paths: usize, script: Value) -> Host {
     Host::with(config(webhooks)).args(["--memory-limit", "256Mi"]).start().await
 }
 
+fn assert_within_limit(host: &Host) {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let peak = peak.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10;
+    assert!(peak < LIMIT, "the peak was {} MiB", peak >> 20);
+}
+
 /// Runs `load` while small requests to `/healthy` must all succeed, and checks the memory after.
 async fn survives<T>(host: &Host, load: impl Future<Output = T>) -> T {
     let healthy = async {
@@ -30,10 +37,7 @@ async fn survives<T>(host: &Host, load: impl Future<Output = T>) -> T {
         }
     };
     let outcome = tokio::select! { outcome = load => outcome, () = healthy => unreachable!() };
-    let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let peak = peak.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10;
-    assert!(peak < LIMIT, "the peak was {} MiB", peak >> 20);
+    assert_within_limit(host);
     eventually("every request's memory to be given back", async || {
         let metrics = host.metrics().await;
         let held = ["bodies", "objects", "guests", "guard"]
@@ -100,6 +104,35 @@ async fn a_module_that_is_too_large_to_compile_does_not_load_and_the_rest_do() {
     let host = host.args(["--memory-limit", "256Mi"]).start().await;
     assert!(host.admin("/status").await.text.contains("raise the limit"));
     assert!(host.admit("/p", &Review::create(pod("web"))).await.patch().is_some());
+}
+
+#[tokio::test]
+async fn pulls_that_would_pass_the_limit_together_take_turns() {
+    let (registry, folder) = (registry::MockRegistry::start().await, Site::empty());
+    // A custom section with no name, whose size is 16 MiB in LEB128.
+    let padding = [&[0, 0x80, 0x80, 0x80, 0x08][..], &vec![0; 16 << 20]].concat();
+    let module = bytes::Bytes::from([stamping::stamping("labels", "v1"), padding].concat());
+    let layer = registry.blob("0", "application/wasm", &module);
+    let paths = (0..16).map(|at| {
+        registry.put(&format!("{at}/blobs/{}", layer["digest"].as_str().unwrap()), module.clone());
+        registry.image(&format!("{at}:1"), std::slice::from_ref(&layer));
+        webhook(&format!("/{at}"), [json!({"module": registry.reference(&format!("{at}:1"))})])
+    });
+    let host = Host::with(merged(config(paths), json!({"sources": [registry.source()]})));
+    let host = host.env("WADMIT_CACHE_DIR", folder.path("cache"));
+    let host = host.args(["--memory-limit", "256Mi"]).start().await;
+    stamping::metric_becomes(&host, "wadmit_reload_failing", &[], 0.0).await;
+    assert_within_limit(&host);
+}
+
+#[tokio::test]
+async fn a_layer_that_the_limit_has_no_room_for_is_not_downloaded() {
+    let registry = registry::MockRegistry::start().await;
+    registry.module("a:1", &vec![0; 64 << 20]);
+    let paths = [webhook("/p", [json!({"module": registry.reference("a:1")})])];
+    let host = Host::with(merged(config(paths), json!({"sources": [registry.source()]})));
+    let host = host.without_cache().args(["--memory-limit", "64Mi"]).start().await;
+    stamping::status_says(&host, "/webhooks/0/plugins/0/loadError", "there is no memory").await;
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 mod ceiling;
 mod commands;
 mod loading;
+mod pulled;
 
 use serde_json::{Value, json};
 

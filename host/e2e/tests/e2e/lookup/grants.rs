@@ -32,7 +32,7 @@ async fn the_generated_rbac_is_enough_and_only_what_is_granted_is_cached() {
         {"resource": "nodes", "names": [named_node]},
         {"resource": "serviceaccounts", "namespaces": [ns.name]},
     ]}));
-    let roles = wadmit::lookup::rbac_rules([&plugin], &[], &ns.name).into_iter();
+    let roles = wadmit::lookup::rbac_rules([&plugin], &[], &[], &ns.name).into_iter();
     let roles =
         roles.flat_map(|(within, rules)| role(&ns, within.as_deref(), &ns.name, json!(rules)));
     cluster.create(&list_of(roles)).await.ok();

@@ -29,7 +29,8 @@ pub(super) fn new_plugins<'a>(
 ) -> Vec<(&'a Webhook, usize, &'a Plugin)> {
     let loaded = accepted.iter().flat_map(|it| &it.webhooks).flat_map(|it| &it.plugins);
     let is_same = |a: &Plugin, b: &Plugin| {
-        (&a.module, &a.sha256, &a.settings) == (&b.module, &b.sha256, &b.settings)
+        a.runs_like(b)
+            && a.pull == b.pull
             && (a.limits.memory, &a.lookups, &a.registries)
                 == (b.limits.memory, &b.lookups, &b.registries)
     };

@@ -1,4 +1,4 @@
-//! Where a plugin's module comes from.
+//! Modules that are files.
 
 use std::{
     fs::File,
@@ -11,7 +11,8 @@ use wadmit_sandbox::{LoadError, ModuleFile};
 /// The files that loading `plugin` reads, and that must be watched for it.
 pub fn files(plugin: &Plugin) -> impl Iterator<Item = &PathBuf> {
     let cas = plugin.registries.iter().filter_map(|grant| grant.ca_file.as_ref());
-    cas.chain([&plugin.module])
+    let trust = plugin.pull.iter().flat_map(|pull| pull.source.files());
+    cas.chain(trust).chain(plugin.pull.is_none().then_some(&plugin.module))
 }
 
 /// About the memory that [`read`] takes: the file, and the module in it. gzip packs one to a fifth.

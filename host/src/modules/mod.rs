@@ -1,0 +1,16 @@
+//! Where a plugin's module comes from: a file, or a registry by way of the cache.
+
+mod error;
+mod file;
+mod layout;
+mod pack;
+mod pull;
+mod signature;
+mod tags;
+mod turns;
+
+pub use error::PullError;
+pub use file::{files, read, reading_bytes};
+pub(crate) use pack::{Layout, push};
+pub use pull::{Pulled, Puller};
+pub(crate) use tags::TagLease;
