@@ -19,7 +19,7 @@ config:
 # It should say `modules: /modules`. Helm rounds integers above 2^53 in `config`, but not here.
 configText: ""
 
-# Further text files beside the config, by name: a registry's `caFile`, for one. Never modules.
+# Further text files beside the config, by name: a registry's `caFile`, or a cosign key. Never modules.
 configFiles: {}
 
 # The files of the teams in the config's `include`, by team and then by name. A team that is not here
@@ -37,6 +37,12 @@ modules:
   image: ""
   # Says that an earlier Kubernetes has the feature gate ImageVolume turned on.
   imageVolumeEnabled: false
+
+# An emptyDir for pulled modules and compiled code, so that a restarted container needs no registry.
+# It can take 1.5 GiB of the node's disk, and `kubectl drain` then needs --delete-emptydir-data.
+cache:
+  # true, false, or auto: only if the config has `sources`. A change of the outcome rolls the pods.
+  enabled: auto
 
 registration:
   # true: the chart creates the two webhook configurations and wadmit fills them in.

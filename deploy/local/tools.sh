@@ -11,7 +11,7 @@ mkdir -p "$root/.tools/"
 tools=$(cd "$root/.tools" && pwd -P)
 
 # One function a set: where to install it, its conda-forge packages, and the programs it gives.
-sets=(wasm kube helm prometheus go registry licences linters)
+sets=(wasm kube helm prometheus go registry oci licences linters)
 extra_sets=(kube_oldest mmdebstrap)
 
 set_kube() {
@@ -38,6 +38,8 @@ set_helm() { provide helm kubernetes-helm helm; }
 set_prometheus() { provide prometheus prometheus prometheus; }
 
 set_go() { provide go go-nocgo go; }
+
+set_oci() { provide oci "cosign=3.0.4 oras=1.2.3" cosign oras; }
 
 set_registry() {
   on_path docker-registry || installed registry docker-registry || from_debian registry docker-registry ||

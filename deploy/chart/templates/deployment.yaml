@@ -2,6 +2,12 @@
 {{- $address := ternary (printf "[%s]" .Values.listenAddress) .Values.listenAddress (contains ":" .Values.listenAddress) }}
 {{- $modules := .Values.modules }}
 {{- $tracing := .Values.tracing | default dict }}
+{{- /* With --reuse-values, an earlier release's values have no `cache`. */}}
+{{- $cache := dig "enabled" "auto" (.Values.cache | default dict) }}
+{{- if eq (toString $cache) "auto" }}
+{{- $cache = not (empty (include "wadmit.config" . | fromYaml).sources) }}
+{{- end }}
+{{- $evictable := ternary (dict "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "cache") dict $cache }}
 {{- if gt (len (compact (list $modules.configMaps $modules.persistentVolumeClaim $modules.image))) 1 }}
 {{- fail "modules: set only one of configMaps, persistentVolumeClaim and image" }}
 {{- end }}
@@ -36,7 +42,7 @@ spec:
     metadata:
       labels:
         {{- merge (include "wadmit.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- with merge dict (.Values.podAnnotations | default dict) $evictable }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
@@ -82,6 +88,10 @@ spec:
           args:
             - serve
             - --config=/config/config.yaml
+            {{- if $cache }}
+            # A folder of its own, because anyone may write to an emptyDir.
+            - --cache-dir=/cache/wadmit
+            {{- end }}
             - --listen={{ $address }}:{{ int .Values.port }}
             - --admin-listen={{ $address }}:{{ int .Values.adminPort }}
             - --log-format={{ .Values.logFormat }}
@@ -153,6 +163,9 @@ spec:
           # Whole folders: the kubelet never updates a subPath.
           volumeMounts:
             {{- include "wadmit.policyMounts" . | nindent 12 }}
+            {{- if $cache }}
+            - {name: cache, mountPath: /cache}
+            {{- end }}
             {{- if .Values.tls.existingSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
             {{- end }}
@@ -168,6 +181,11 @@ spec:
         {{- with .Values.tls.clientCaConfigMap }}
         - name: client-ca
           configMap: {name: {{ quote . }}}
+        {{- end }}
+        {{- if $cache }}
+        # No sizeLimit: the host bounds its cache, and past a limit the kubelet would evict the pod.
+        - name: cache
+          emptyDir: {}
         {{- end }}
 {{- if .Values.podDisruptionBudget.enabled }}
 ---

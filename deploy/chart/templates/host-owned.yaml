@@ -5,6 +5,10 @@ nothing of their content, not even `webhooks: []`, so that upgrading leaves it a
 apiVersion: v1
 kind: ConfigMap
 {{ include "wadmit.metadata" (dict "root" . "suffix" "-last-good") }}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+{{ include "wadmit.metadata" (dict "root" . "suffix" ".tags") }}
 {{- if not .Values.tls.existingSecret }}
 ---
 apiVersion: v1

@@ -2,6 +2,7 @@
 {{- $config := include "wadmit.config" . | fromYaml }}
 {{- with $config.Error }}{{ fail (print "configText is not a YAML map: " .) }}{{ end }}
 {{- $grants := list }}
+{{- $registries := $config.sources | default list }}
 {{- range append ($config.webhooks | default list) (dict "plugins" (include "wadmit.ceilings" . | fromJsonArray)) }}
   {{- range .plugins }}
     {{- if not (or $config.modules (contains "/" (toString .module))) }}
@@ -16,12 +17,13 @@
         {{- $grants = append $grants (dict "resource" "namespaces") }}
       {{- end }}
     {{- end }}
-    {{- range .registries }}
-      {{- if and (kindIs "map" .) .authSecret }}
-        {{- $secret := concat (list $.Release.Namespace) (splitList "/" .authSecret) | reverse }}
-        {{- $grants = append $grants (dict "resource" "secrets" "namespaces" (slice $secret 1 2) "names" (slice $secret 0 1)) }}
-      {{- end }}
-    {{- end }}
+    {{- $registries = concat $registries (.registries | default list) }}
+  {{- end }}
+{{- end }}
+{{- range $registries }}
+  {{- if and (kindIs "map" .) .authSecret }}
+    {{- $secret := concat (list $.Release.Namespace) (splitList "/" .authSecret) | reverse }}
+    {{- $grants = append $grants (dict "resource" "secrets" "namespaces" (slice $secret 1 2) "names" (slice $secret 0 1)) }}
   {{- end }}
 {{- end }}
 

@@ -12,6 +12,7 @@ mod kubewarden;
 mod lockout;
 mod lookup;
 mod manifests;
+mod modules;
 mod offline;
 mod operations;
 mod promise;

@@ -1,9 +1,9 @@
 //! image-mirror's `checkUpstream`, with a real registry as the mirror.
 
 use super::*;
-use crate::{
-    lookup::registry_server::{Auth, DOCKER, OCI, PASSWORD, Registry, basic_header, pull_secret},
-    support::Site,
+use crate::support::{
+    Site,
+    registry_server::{Auth, DOCKER, OCI, PASSWORD, Registry, basic_header, pull_secret},
 };
 
 /// A config with rules in harbor-container-webhook's form, and these further lines for the plugin.

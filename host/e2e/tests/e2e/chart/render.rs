@@ -104,6 +104,24 @@ fn the_cpu_request_is_what_the_sizing_advice_says() {
     assert!(page.contains(&advice), "docs/performance.md does not say: {advice}");
 }
 
+/// `kubectl drain` refuses a pod with one, unless it is given a further flag.
+#[test]
+fn only_a_config_with_sources_gets_an_empty_dir_unasked() {
+    let sources = json!({"sources": [{"prefix": "r.example"}]});
+    let text = "modules: /modules\nwebhooks: []\nsources: [{prefix: r.example}]";
+    for (values, want) in [
+        (json!({}), false),
+        (json!({"cache": null, "podAnnotations": null}), false),
+        (json!({"cache": {"enabled": true}}), true),
+        (json!({"config": sources}), true),
+        (json!({"configText": text}), true),
+        (json!({"config": sources, "cache": {"enabled": false}}), false),
+    ] {
+        let pod = pod_spec(values.clone()).to_string();
+        assert_eq!(["emptyDir", "--cache-dir"].map(|it| pod.contains(it)), [want; 2], "{values}");
+    }
+}
+
 #[test]
 fn options_reach_the_pod() {
     let all = rendered(every_option());
@@ -167,11 +185,14 @@ fn the_roles_give_the_same_rights_as_wadmit_manifests() {
     });
     let plugin = || [merged(scripted(json!({"n": u64::MAX})), grants.clone())];
     let config = config([webhook("/a", plugin()), webhook("/b", plugin())]);
-    let config = merged(config, json!({"modules": "."}));
+    let config = merged(
+        config,
+        json!({"modules": ".", "sources": [{"prefix": "d.io", "authSecret": "pull"}]}),
+    );
     let printed =
         Site::new(&config).wadmit(["manifests", "-c", "config.yaml", "-n", "default"]).run().ok();
     let expected = lookup_rights(&objects(&printed.stdout));
-    assert_eq!(expected.len(), 3 * 9 + 4);
+    assert_eq!(expected.len(), 3 * 10 + 4);
 
     assert_eq!(lookup_rights(&rendered(json!({"config": config}))), expected);
     let from_text = rendered(json!({"configText": config.to_string()}));

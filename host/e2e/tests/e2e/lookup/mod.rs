@@ -7,7 +7,6 @@ mod fields;
 mod grants;
 mod outage;
 mod registry;
-pub mod registry_server;
 mod restore;
 
 use std::{

@@ -2,11 +2,11 @@
 
 use futures_util::future::join_all;
 
-use super::{
+use super::*;
+use crate::support::{
+    Site,
     registry_server::{Auth, DOCKER, OCI, PASSWORD, Registry, pull_secret},
-    *,
 };
-use crate::support::Site;
 
 fn image(registry: &Registry, name: &str) -> Value {
     json!({"image": format!("{}/{name}", registry.host)})

@@ -4,6 +4,7 @@ mod certificates;
 mod clock;
 mod fleet;
 mod managed;
+mod pulled;
 mod registration;
 mod replicas;
 mod stages;

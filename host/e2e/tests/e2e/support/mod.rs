@@ -30,11 +30,14 @@ mod chart;
 mod cluster;
 mod namespace;
 mod proxy;
+mod publisher;
 mod register;
+pub mod registry_server;
 
 pub use chart::{Release, helm};
 pub use cluster::{Cluster, ClusterBuilder};
 pub use namespace::Namespace;
 pub use proxy::Proxy;
+pub use publisher::Publisher;
 pub use register::Registration;
 pub use wadmit_harness::*;

@@ -6,8 +6,8 @@ use rcgen::{KeyPair, SigningKey};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::{Value, json};
 
-pub use crate::support::oci::*;
-use crate::support::{
+pub use wadmit_harness::oci::*;
+use wadmit_harness::{
     Authority, Cmd, KeyAndCert, Process, Site, merged,
     mock::{self, Mock},
     tool,
@@ -42,7 +42,7 @@ impl Registry {
         let ca_file = site.write("ca.crt", ca.pem());
         let mut config = json!({
             "version": "0.1", "log": {"formatter": "json", "accesslog": {"disabled": true}},
-            "storage": {"inmemory": {}}, "http": {"addr": "127.0.0.1:0", "secret": "unused"},
+            "storage": {"filesystem": {"rootdirectory": site.path("data")}}, "http": {"addr": "127.0.0.1:0", "secret": "unused"},
         });
         if auth != Auth::PlainHttp {
             let files = (site.write("tls.crt", &pair.cert), site.write("tls.key", &pair.key));
@@ -60,13 +60,16 @@ impl Registry {
             config["auth"] = json!({"token": token});
             tokens = Some((service, pair));
         }
-        let file = site.write("registry.yaml", config.to_string());
-        let process = Cmd::new(tool("registry", "docker-registry")).arg("serve").arg(file).spawn();
-        let line = process.wait_for_log("listening on").await;
-        let host = line["msg"].as_str().unwrap().split([' ', ',']).nth(2).unwrap().into();
+        site.write("registry.yaml", config.to_string());
+        let (process, host) = serve(&site, "127.0.0.1:0").await;
         let root = reqwest::Certificate::from_pem(ca.pem().as_bytes()).unwrap();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([root]).build().unwrap();
         Self { host, process, tokens, auth, site, client }
+    }
+
+    /// Starts it again after its process has been killed, at the same address and with what it held.
+    pub async fn restart(&mut self) {
+        self.process = serve(&self.site, &self.host).await.0;
     }
 
     /// An item of `registries`, without an `authSecret`.
@@ -125,16 +128,24 @@ impl Registry {
     }
 }
 
+async fn serve(site: &Site, address: &str) -> (Process, String) {
+    let registry = Cmd::new(tool("registry", "docker-registry")).env("REGISTRY_HTTP_ADDR", address);
+    let process = registry.arg("serve").arg(site.path("registry.yaml")).spawn();
+    let line = process.wait_for_log("listening on").await;
+    (process, line["msg"].as_str().unwrap().split([' ', ',']).nth(2).unwrap().into())
+}
+
 fn issue_token(signer: &KeyAndCert, request: &Parts) -> mock::Reply {
     let url = reqwest::Url::parse(&format!("https://127.0.0.1{}", request.uri)).unwrap();
     let parameter = |name| url.query_pairs().find(|(key, _)| key == name).unwrap().1;
     let scope = parameter("scope");
-    let repository = scope.strip_prefix("repository:").unwrap().strip_suffix(":pull").unwrap();
+    let (repository, asked) = scope.strip_prefix("repository:").unwrap().split_once(':').unwrap();
+    let asked = Vec::from_iter(asked.split(','));
     assert_eq!(parameter("service"), "test");
     let actions: &[&str] = match mock::authorization(request) {
         "" if repository.starts_with("public/") => &["pull"],
         "" => &[],
-        login if login == basic_header() => &["pull"],
+        login if login == basic_header() => &asked,
         _ => return mock::body(401, "wrong password"),
     };
     mock::body(200, json!({"token": token(signer, repository, actions)}))
