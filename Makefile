@@ -87,10 +87,11 @@ demo:
 
 # Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.
 bench: bench-programs
-	$(LOCAL)/modules.sh policies-release
+	$(LOCAL)/modules.sh policies policies-release
 	target/$(MEASURED)/wadmit-bench compare $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)") $(BENCH_FLAGS)
 	target/$(MEASURED)/wadmit-bench isolation
 	target/$(MEASURED)/wadmit-bench loading
+	target/$(MEASURED)/wadmit-bench cache
 
 # Needs Docker, for a memory cap that the kernel enforces.
 soak: bench-programs

@@ -1,5 +1,6 @@
 //! Measures the real `wadmit` binary on loopback. `docs/performance.md` gives the method.
 
+mod cache;
 mod chart;
 mod client;
 mod compare;
@@ -25,6 +26,8 @@ enum Command {
     Isolation,
     /// The CPU to start 100 settings of one module, beside that of one; fails past three times
     Loading,
+    /// The CPU to load a large module from the cache, beside compiling it; fails past a tenth
+    Cache,
     /// A million good, trapping and looping calls; fails if one goes wrong or memory or files grow
     Soak(soak::Args),
     /// Every kind of overload at once under a memory cap; fails if a healthy call goes wrong or the
@@ -42,6 +45,7 @@ fn main() -> anyhow::Result<()> {
         Command::Compare(args) => driver()?.block_on(compare::run(args)),
         Command::Isolation => driver()?.block_on(isolation::run()),
         Command::Loading => driver()?.block_on(loading::run()),
+        Command::Cache => driver()?.block_on(cache::run()),
         Command::Soak(args) => driver()?.block_on(soak::run(args)),
         Command::Stress(args) => driver()?.block_on(stress::run(args)),
         Command::Floor { port } => tokio::runtime::Runtime::new()?.block_on(floor::serve(port)),

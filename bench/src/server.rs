@@ -42,8 +42,21 @@ fn free_ports() -> std::io::Result<[u16; 2]> {
 }
 
 /// The one that was built beside this program.
-fn wadmit() -> std::io::Result<PathBuf> {
+pub fn wadmit() -> std::io::Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name("wadmit"))
+}
+
+/// User and system time of the processes that this one has waited for.
+pub fn children_cpu() -> anyhow::Result<Duration> {
+    cpu_times("/proc/self/stat", 13)
+}
+
+/// The sum of two fields, counted from after the name. Linux gives them in hundredths of a second.
+fn cpu_times(file: &str, first: usize) -> anyhow::Result<Duration> {
+    let stat = fs::read_to_string(file)?;
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    let ticks = fields.skip(first).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+    Ok(Duration::from_millis(10 * ticks))
 }
 
 impl Server {
@@ -172,12 +185,9 @@ impl Server {
         format!("/proc/{}/{file}", self.pid)
     }
 
-    /// User and system time of all its threads, which Linux gives in hundredths of a second.
+    /// User and system time of all its threads.
     pub fn cpu(&self) -> anyhow::Result<Duration> {
-        let stat = fs::read_to_string(self.proc("stat"))?;
-        let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-        let ticks = fields.skip(11).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
-        Ok(Duration::from_millis(10 * ticks))
+        cpu_times(&self.proc("stat"), 11)
     }
 
     /// An amount of memory in `/proc/PID/status`.
