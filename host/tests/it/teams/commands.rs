@@ -73,6 +73,6 @@ fn the_registration_reaches_only_a_teams_namespaces_and_doctor_sees_that() {
 
     let doctor = |printed: String| site.wadmit(["doctor", "-"]).stdin(printed).run();
     doctor(printed).ok().says("2 webhooks: 0 dangers, 0 warnings");
-    let found = doctor(write(true)).stdout;
-    assert_eq!(found.matches("taking a finalizer off a terminating pod").count(), 2, "{found}");
+    let found = doctor(write(true)).says("taking a finalizer off a terminating pod");
+    found.says("blocked-deletion: a.p.wadmit.dev").says("also:   b.p.wadmit.dev");
 }
