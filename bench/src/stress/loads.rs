@@ -67,7 +67,8 @@ pub fn config(registry: &str, reloaded: &str, generation: usize) -> Value {
     let leaking = |index| webhook(&format!("/leaking-{index}"), [scripted(leak.clone())]);
     webhooks.extend((0..LEAKING_PATHS).map(leaking));
     let mut waits = scripted(json!({}));
-    waits["registries"] = json!([registry]);
+    // The container has no CA of its own, and with none a lookup would fail at once.
+    waits["registries"] = json!([{"host": registry, "caFile": "tls.crt"}]);
     let waiting = |index| webhook(&format!("/waiting-{index}"), [waits.clone()]);
     webhooks.extend((0..WAITING_PATHS).map(waiting));
     webhooks.extend((0..SETTINGS).map(|index| {
@@ -104,7 +105,8 @@ pub fn greedy(review: &Value, registry: &str, seconds: u64) -> Vec<Load> {
         };
         (0..=seconds / SECONDS_A_TAG).map(call).collect()
     };
-    let shed = &["overload", "timeout", "503"];
+    // With more callers than connections, one whose body waits for memory may lose its connection.
+    let shed = &["overload", "timeout", "503", "closed"];
     vec![
         Load { name: "A list of 1.4 MB", callers: 10, calls: vec![vec![list]], tolerated: shed },
         Load {
@@ -135,7 +137,7 @@ pub fn greedy(review: &Value, registry: &str, seconds: u64) -> Vec<Load> {
             name: "Plugins that wait, on 14 paths",
             callers: 1024,
             calls: (0..WAITING_PATHS).map(waiting).collect(),
-            tolerated: &["overload", "timeout", "503", "closed"],
+            tolerated: shed,
         },
     ]
 }

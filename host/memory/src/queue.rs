@@ -24,6 +24,9 @@ const STALLED_FOR_LARGE: Duration = Duration::from_secs(2);
 /// Requests that may wait outside a plugin's call, which has its own bound. Each holds a connection.
 const MOST_WAITING_REQUESTS: usize = 128;
 
+/// What a few calls of a small plugin hold.
+const LIGHT_PATH_BYTES: usize = 8 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Exhausted {
     #[error(
@@ -246,15 +249,26 @@ impl Queue {
             let bodies = waiting(&[Purpose::Bodies]) + first.more;
             short = short.max(bodies.saturating_sub(ledger.bodies_ceiling(priority)));
         }
-        let others = self.waiters.iter().filter(|other| other.ticket != first.ticket);
-        let mut others: Vec<_> = others
-            .map(|other| (other.priority(ledger), other.account.holdings().total(), other.ticket))
-            .filter(|(theirs, held, _)| *theirs >= priority && *held > 0)
-            .collect();
+        let mut others = Vec::from_iter(self.waiters.iter().filter_map(|other| {
+            let (theirs, on_path, _) = other.rank(ledger);
+            let held = other.account.holdings().total();
+            (other.ticket != first.ticket && theirs >= priority && held > 0).then_some((
+                theirs,
+                on_path,
+                held,
+                other.ticket,
+            ))
+        }));
+        // The shortage may lie with bodies that do not wait here. Light paths are not failed for those.
+        if others.iter().map(|(_, _, held, _)| held).sum::<usize>() < short {
+            others.retain(|(theirs, on_path, ..)| {
+                *theirs > Priority::Small || *on_path > LIGHT_PATH_BYTES
+            });
+        }
         others.sort_unstable();
         let mut victims = Vec::new();
         while short > 0
-            && let Some((_, held, ticket)) = others.pop()
+            && let Some((_, _, held, ticket)) = others.pop()
         {
             victims.push(ticket);
             short = short.saturating_sub(held);

@@ -201,6 +201,23 @@ async fn holders_that_wait_for_each_other_lose_one_and_the_rest_finish() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_light_path_is_not_failed_for_the_bodies_of_a_heavy_one() {
+    let budget = limited();
+    let [heavy, light] = [(); 2].map(|()| budget.path());
+    let queued = now(&heavy.account(), Bodies, 120).unwrap();
+    let requests = [(); 3].map(|()| now(&light.account(), Bodies, 1).unwrap());
+    // A reload shrinks the room beneath them.
+    let _modules = now(&budget.account(), Modules, 120).unwrap();
+    watch(budget);
+    let judge = async |body: Charge| body.account().take(Guests, MIB, later()).await.is_ok();
+    let end = async {
+        sleep(Duration::from_millis(500)).await;
+        drop(queued);
+    };
+    assert_eq!(tokio::join!(join_all(requests.map(judge)), end).0, [true; 3]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn nobody_fails_while_running_work_will_make_room() {
     let budget = limited();
     let path = budget.path();
