@@ -48,10 +48,10 @@ lint-code:
 	cargo clippy $(ALL) --all-targets -- -D warnings
 	$(LOCAL)/modules.sh lint
 
-# Also what needs Go, Kubewarden's SDK or cargo-deny, the node tests, the shell scripts and workflows.
+# Also Go, JavaScript and Rego, what needs Kubewarden's SDK or cargo-deny, the node tests, the shell scripts and workflows.
 lint: lint-code
 	cargo clippy $(ALL) --test nodes -- -D warnings
-	$(LOCAL)/modules.sh lint-policies
+	$(LOCAL)/modules.sh lint-policies lint-go lint-js lint-rego
 	PATH="$$($(LOCAL)/tools.sh licences):$$PATH" cargo-deny --locked check licenses
 	PATH="$$($(LOCAL)/tools.sh linters):$$PATH" && actionlint .github/workflows/* && \
 	  shellcheck .ci/run $$(find . -name target -prune -o -name .tools -prune -o -name '*.sh' -print)
@@ -87,7 +87,7 @@ demo:
 
 # Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.
 bench: bench-programs
-	$(LOCAL)/modules.sh policies policies-release
+	$(LOCAL)/modules.sh policies policies-release languages
 	target/$(MEASURED)/wadmit-bench compare $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)") $(BENCH_FLAGS)
 	target/$(MEASURED)/wadmit-bench isolation
 	target/$(MEASURED)/wadmit-bench loading

@@ -1,11 +1,13 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t IMAGE .
 
-# Needs Rust, a C compiler, bash and make. Its glibc must be no newer than the runtime's.
+# Needs Rust, a C compiler, bash, make, and clang or apt-get. Its glibc must be no newer than the runtime's.
 ARG BUILDER_IMAGE=rust:1.95-trixie
 # Needs glibc, libgcc and the public CA certificates (for registries), and no shell.
 ARG RUNTIME_IMAGE=gcr.io/distroless/cc-debian13:nonroot
 
 FROM ${BUILDER_IMAGE} AS build
+# For the JavaScript engine of the script plugin.
+RUN command -v clang || { apt-get update && apt-get install --yes --no-install-recommends clang; }
 # Cargo's profile. `release` and `dev` build sooner and run slower.
 ARG PROFILE=dist
 WORKDIR /src

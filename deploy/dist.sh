@@ -21,6 +21,7 @@ for plugin in "$root"/plugins/*/; do
   mkdir "$stage/$name/plugins/$plugin"
   cp "$root/plugins/$plugin"/{README.md,*.yaml} "$stage/$name/plugins/$plugin"
 done
+cp "$root/plugins/script/script.d.ts" "$stage/$name/plugins/script"
 for shell in bash fish zsh; do
   "$1" completions "$shell" >"$stage/$name/completions/wadmit.$shell"
 done

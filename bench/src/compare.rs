@@ -47,6 +47,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         webhook("/rules", [work::image_mirror(200)]),
         webhook("/lookup", [work::node_lookup()]),
         webhook("/wapc", [work::wapc()]),
+        webhook("/go", [work::go()]),
+        webhook("/js", [work::javascript()]),
+        webhook("/rego", [work::rego()]),
     ]);
     let floor = Server::floor(&site, &Call::review("/", &review)).await?;
     let probe = mirrored("/mirror", &review);
@@ -75,6 +78,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         add("image-mirror, 200 rules", None, host, mirrored("/rules", &review));
         add("Ten plugins, one field each", None, host, Call::review("/ten", &review));
         add("waPC policy", None, host, mirrored("/wapc", &review));
+        add("Go plugin", None, host, mirrored("/go", &review));
+        add("JavaScript", None, host, mirrored("/js", &review));
+        add("Rego validation", None, host, Call::review("/rego", &review));
     }
     kubewarden
         .iter()

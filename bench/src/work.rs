@@ -62,21 +62,35 @@ pub fn node_lookup() -> Value {
 /// A policy on Kubewarden's SDK that rewrites images through a typed Pod.
 const WAPC_MODULE: &str = "policies-release/typed-pod.wasm";
 
-fn wapc_settings() -> Value {
+fn prefix_settings() -> Value {
     json!({"prefix": "mirror.example.com/"})
 }
 
 pub fn wapc() -> Value {
-    json!({"module": WAPC_MODULE, "settings": wapc_settings()})
+    json!({"module": WAPC_MODULE, "settings": prefix_settings()})
 }
 
-/// The same policy for policy-server, at `/validate/mirror`.
+pub fn go() -> Value {
+    json!({"module": "guests/mirror-go.wasm", "settings": prefix_settings()})
+}
+
+pub fn javascript() -> Value {
+    let mut settings = prefix_settings();
+    settings["script"] = include_str!("../mirror.js").into();
+    json!({"module": "plugins/script.wasm", "settings": settings})
+}
+
+pub fn rego() -> Value {
+    json!({"module": "guests/registry-rego.wasm", "settings": {"prefix": "registry.example.com/"}})
+}
+
+/// The waPC policy for policy-server, at `/validate/mirror`.
 pub fn policies() -> Value {
     let module = format!("file://{}", repo("target").join(WAPC_MODULE).display());
-    json!({"mirror": {"module": module, "allowedToMutate": true, "settings": wapc_settings()}})
+    json!({"mirror": {"module": module, "allowedToMutate": true, "settings": prefix_settings()}})
 }
 
-/// The four bundled plugins, on the paths `/mirror`, `/queue`, `/nodes` and `/sidecar`.
+/// The bundled plugins other than `script`, on the paths `/mirror`, `/queue`, `/nodes` and `/sidecar`.
 pub fn bundled() -> Value {
     let protect = json!({"forbiddenLabels": {"deniedRegex": r"^tenant\.example\.com/"}, "userGroups": ["tenants"]});
     let sidecar = json!({"selector": {"matchLabels": {"metrics": "on"}}, "containers": [{"name": "collector", "image": "collector:1"}]});

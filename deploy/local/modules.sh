@@ -8,6 +8,10 @@
 #   policies-release   the benchmark's policy, optimised -> target/policies-release/typed-pod.wasm
 #   lint      clippy on the plugins, the guests and the SDK, for the wasm target
 #   lint-policies      the format and lints of the policies
+#   languages the benchmark's Go and Rego -> target/guests/{mirror-go,registry-rego}.wasm
+#   lint-go   gofmt on all Go code, and go vet on all that needs only the standard library
+#   lint-rego the format and strict check of the benchmark's Rego
+#   lint-js   Biome's format and lints on all JavaScript, and TypeScript's check of it
 set -euo pipefail
 shopt -s nullglob
 
@@ -32,6 +36,11 @@ choose() {
   local manifest
   packages=()
   for manifest; do packages+=(-p "$(package "$manifest")"); done
+  if [[ $* == *plugins/script/* ]]; then
+    CC_wasm32_unknown_unknown=$(deploy/local/tools.sh clang)/clang
+    # rustc indexes the archive itself, so it needs no archiver that knows WebAssembly.
+    export CC_wasm32_unknown_unknown AR_wasm32_unknown_unknown=ar
+  fi
 }
 
 # build OUTPUT MANIFEST...
@@ -47,15 +56,22 @@ build() {
   done
 }
 
-# Runs a program of Go's in the folder of the Go policy.
+# in_go FOLDER COMMAND...: runs a program of Go's there, for WebAssembly.
 in_go() {
   local tools
   tools=$(deploy/local/tools.sh go)
-  (cd "$policies/go-policy" && PATH=$tools:$PATH GOOS=wasip1 GOARCH=wasm "$@")
+  (cd "$1" && PATH=$tools:$PATH GOOS=wasip1 GOARCH=wasm "${@:2}")
+}
+
+# build_go FOLDER OUTPUT, with the flags of `wadmit build`, so that they share Go's cache.
+build_go() {
+  mkdir -p "$(dirname "$2")"
+  in_go "$1" go build -buildmode=c-shared -trimpath -buildvcs=false -ldflags=-s -o "$PWD/$2.$$"
+  mv "$2.$$" "$2"
 }
 
 build_policies() {
-  local metadata name built=$PWD/target/wasm/go-policy.$$.wasm
+  local metadata name
   # Clippy runs inside the build: on its own it would go through the SDK's 90 crates once more.
   RUSTC_WORKSPACE_WRAPPER=clippy-driver \
     cargo build --locked --manifest-path "$policies/Cargo.toml" "${flags[@]}"
@@ -63,13 +79,22 @@ build_policies() {
     name=$(basename "$(dirname "$metadata")")
     place "target/wasm/$target/debug/${name//-/_}.wasm" "target/policies/$name.wasm"
   done
-  in_go go build -buildmode=c-shared -buildvcs=false -ldflags=-s -o "$built"
-  mv "$built" target/policies/go-policy.wasm
+  build_go "$policies/go-policy" target/policies/go-policy.wasm
 }
 
 build_release_policy() {
   cargo build --locked --release --manifest-path "$policies/Cargo.toml" "${flags[@]}" -p typed-pod
   place "target/wasm/$target/release/typed_pod.wasm" target/policies-release/typed-pod.wasm
+}
+
+build_languages() {
+  local opa module=target/guests/registry-rego.wasm
+  build_go bench/go target/guests/mirror-go.wasm
+  opa=$(deploy/local/tools.sh opa)/opa
+  "$opa" build -t wasm -e registry/violation -o "$module.$$.tar.gz" bench/registry.rego
+  tar -xzPOf "$module.$$.tar.gz" /policy.wasm >"$module.$$"
+  rm "$module.$$.tar.gz"
+  mv "$module.$$" "$module"
 }
 
 lint() {
@@ -80,8 +105,35 @@ lint() {
 
 lint_policies() {
   cargo fmt --all --check --manifest-path "$policies/Cargo.toml"
-  in_go gofmt -d . | diff /dev/null -
   build_policies
+}
+
+# The tests vet the rest, where they have its dependencies.
+lint_go() {
+  local module
+  in_go . gofmt -d bench host/src host/tests/data "$policies/go-policy" sdk/go | diff /dev/null -
+  for module in sdk/go bench/go "$policies/go-policy" host/tests/data/{go-plugin,frozen/go-v1}; do
+    in_go "$module" go vet -trimpath ./...
+  done
+}
+
+lint_rego() {
+  local opa
+  opa=$(deploy/local/tools.sh opa)/opa
+  "$opa" fmt --fail --diff bench/*.rego
+  "$opa" check --strict bench/*.rego
+}
+
+lint_js() {
+  local tools
+  tools=$(deploy/local/tools.sh js_linters)
+  # conda-forge's tsc finds its own files through that variable.
+  local -x PATH=$tools:$PATH CONDA_PREFIX=${tools%%/bin*}
+  biome ci --colors=off --error-on-warnings
+  local check=(tsc --noEmit --checkJs --target es2024 --lib es2024 plugins/script/script.d.ts)
+  # Each script is a program of its own, with its own `admit`.
+  "${check[@]}" --strict host/src/project/template/js/main.js
+  "${check[@]}" --strict --noImplicitAny false bench/mirror.js plugins/script/src/prelude.js
 }
 
 for step in "${@:-usage}"; do
@@ -94,6 +146,10 @@ for step in "${@:-usage}"; do
     policies-release) build_release_policy ;;
     lint) lint ;;
     lint-policies) lint_policies ;;
-    *) echo "usage: $0 plugins[/NAME]|guests[/NAME]|policies|policies-release|lint|lint-policies..." >&2 && exit 2 ;;
+    languages) build_languages ;;
+    lint-go) lint_go ;;
+    lint-js) lint_js ;;
+    lint-rego) lint_rego ;;
+    *) echo "usage: $0 STEP..., where the steps are listed at the top of that file" >&2 && exit 2 ;;
   esac
 done

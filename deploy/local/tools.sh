@@ -11,7 +11,7 @@ mkdir -p "$root/.tools/"
 tools=$(cd "$root/.tools" && pwd -P)
 
 # One function a set: where to install it, its conda-forge packages, and the programs it gives.
-sets=(wasm kube helm prometheus go registry oci licences linters)
+sets=(wasm clang kube helm prometheus go k8s_go opa registry oci licences linters js_linters)
 extra_sets=(kube_oldest mmdebstrap)
 
 set_kube() {
@@ -29,9 +29,14 @@ set_kube_oldest() {
     fail "cannot install $packages from conda-forge. Install micromamba and run this again."
 }
 
+# For the JavaScript engine in plugins/script.
+set_clang() { provide clang clang=22 clang; }
+
 set_licences() { provide cargo-deny cargo-deny cargo-deny; }
 
 set_linters() { provide linters "actionlint shellcheck" actionlint shellcheck; }
+
+set_js_linters() { provide js-linters "biome=2.4 typescript=5.9" biome tsc node; }
 
 set_helm() { provide helm kubernetes-helm helm; }
 
@@ -40,6 +45,19 @@ set_prometheus() { provide prometheus prometheus prometheus; }
 set_go() { provide go go-nocgo go; }
 
 set_oci() { provide oci "cosign=3.0.4 oras=1.2.3" cosign oras; }
+
+# The sources of k8s.io/api and of what it imports, as a GOPATH. Debian has them from 13 on.
+set_k8s_go() {
+  local release="deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main"
+  [[ -d $tools/k8s-go/src ]] || DEBIAN_RELEASE=$release unpack_debian k8s-go usr/share/gocode/src \
+    golang-k8s-{api,apimachinery,klog,utils,sigs-{json,structured-merge-diff,yaml}}-dev \
+    golang-github-{fxamacker-cbor,go-logr-logr,gogo-protobuf,google-gofuzz,json-iterator-go}-dev \
+    golang-{github-{modern-go-{concurrent,reflect2},x448-float16},golang-x-{net,text},gopkg-inf.v0}-dev ||
+    fail "the Go tests take k8s.io/api from Debian 13, which needs apt-get and Debian's archive keyring."
+  echo "$tools/k8s-go"
+}
+
+set_opa() { provide opa opa opa; }
 
 set_registry() {
   on_path docker-registry || installed registry docker-registry || from_debian registry docker-registry ||
@@ -122,19 +140,28 @@ from_conda() (
   installed "$folder" "$@"
 )
 
-# from_debian FOLDER PACKAGE: unpacks a package that holds a program of its own name. Installing
-# it would need root and start a service. The package lists are private, so they need none either.
-from_debian() (
+# from_debian FOLDER PACKAGE, which holds a program of its own name.
+from_debian() { unpack_debian "$1/bin" "usr/bin/$2" "$2" && installed "$1" "$2"; }
+
+# unpack_debian FOLDER PATH PACKAGE...: moves PATH from the packages into FOLDER. Installing them
+# would need root and start a service. The package lists are private, so they need none either.
+# DEBIAN_RELEASE is a line of sources.list, to use in place of the system's.
+unpack_debian() (
   command -v apt-get >/dev/null || return 1
-  work=$(mktemp -d "$tools/$1.XXXXXX")
+  work=$(mktemp -d "$tools/debian.XXXXXX")
   trap 'rm -rf "$work"' EXIT
   cd "$work" && mkdir -p lists/partial cache || return 1
-  echo "Unpacking $2 into .tools/$1" >&2
-  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache"
+  echo "Unpacking $3 into .tools/$1" >&2
+  local package apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache"
     -o "APT::Sandbox::User=$(id -un)")
-  { "${apt[@]}" update && "${apt[@]}" download "$2" && dpkg-deb -x ./*.deb . &&
-    mkdir -p "$tools/$1/bin" && mv "usr/bin/$2" "$tools/$1/bin/"; } >&2 </dev/null || return 1
-  installed "$1" "$2"
+  if [[ -n ${DEBIAN_RELEASE:-} ]]; then
+    echo "$DEBIAN_RELEASE" >sources.list
+    apt+=(-o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/cache")
+  fi
+  { "${apt[@]}" update && "${apt[@]}" download "${@:3}"; } >&2 </dev/null || return 1
+  for package in ./*.deb; do dpkg-deb -x "$package" . || return 1; done
+  # Another run may have been quicker.
+  mkdir -p "$tools/$1" && { mv "$2" "$tools/$1/" || [[ -e $tools/$1/${2##*/} ]]; }
 )
 
 if [[ $# == 1 && $1 == all ]]; then

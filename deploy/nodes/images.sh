@@ -25,7 +25,7 @@ chmod 755 .
 # Each function names the packages, and puts any other files in the current folder.
 
 builder() {
-  packages=bash,coreutils,dash,gcc,libc6-dev,make,mawk,sed
+  packages=bash,clang,coreutils,dash,gcc,libc6-dev,make,mawk,sed
   settings=(ENV\ {PATH=/opt/rust/bin:/usr/bin,CARGO_HOME=/opt/cargo,CARGO_INCREMENTAL=0})
   mkdir -p opt/rust/{bin,lib} opt/cargo usr/bin
   cp "$sysroot"/bin/{cargo,rustc} opt/rust/bin

@@ -61,6 +61,7 @@ pub fn schema(input: &[u8]) {
             context: guard::Context { request: &request, schema: Some(&schema), minor: None },
             object: request.object().unwrap(),
             patch: document.root().get("patch").unwrap_or(document.root()),
+            omits_zeros: false,
             validating: false,
             allow_remove: &PointerSet::default(),
             allow_invalid: &PointerSet::default(),

@@ -29,6 +29,7 @@ pub(crate) fn guarded(request: &Request, patch: &Value, allow: &[String]) -> Opt
         context: guard::Context { request, schema: None, minor: None },
         object,
         patch: patch.root(),
+        omits_zeros: false,
         validating: false,
         allow_remove,
         allow_invalid: &PointerSet::default(),

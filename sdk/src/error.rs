@@ -13,10 +13,20 @@ use std::{fmt, panic::Location};
 /// ```
 pub struct Error {
     message: String,
-    place: &'static Location<'static>,
+    place: Option<&'static Location<'static>>,
 }
 
 impl Error {
+    /// The same without the place, for a message that gives a better one.
+    ///
+    /// ```
+    /// let error = wadmit_sdk::Error::from("line 3: no owner").without_place();
+    /// assert_eq!(error.to_string(), "line 3: no owner");
+    /// ```
+    pub fn without_place(self) -> Self {
+        Self { place: None, ..self }
+    }
+
     /// The message without the place.
     ///
     /// ```
@@ -33,13 +43,14 @@ impl<E: Into<Box<dyn std::error::Error>>> From<E> for Error {
         let error = error.into();
         let causes = std::iter::successors(error.source(), |cause| cause.source());
         let message = causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"));
-        Self { message, place: Location::caller() }
+        Self { message, place: Some(Location::caller()) }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} (at {})", self.message, self.place)
+        f.write_str(&self.message)?;
+        self.place.map_or(Ok(()), |place| write!(f, " (at {place})"))
     }
 }
 

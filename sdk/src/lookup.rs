@@ -261,6 +261,19 @@ impl<'r> Lookup<'r> {
         (0..HOPS).map_while(next)
     }
 
+    /// Any query, as the ABI spells it.
+    ///
+    /// ```
+    /// # use wadmit_sdk::{*, testing::{Test, node}};
+    /// # let request = Test::create(json!({})).cluster([node("n1", "linux/arm64")]).request();
+    /// let node = request.lookup().raw(json!({"resource": "nodes", "name": "n1"}))?;
+    /// assert_eq!(node.label("kubernetes.io/arch"), Some("arm64"));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn raw(self, query: impl Serialize) -> Found<Field<'r>> {
+        self.send(encode(&query)?)
+    }
+
     fn ask(self, texts: &[(&str, Option<&str>)], raw: Option<(&str, String)>) -> Found<Field<'r>> {
         let mut query = String::with_capacity(96);
         let start = |query: &mut String, key| {

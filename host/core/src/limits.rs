@@ -87,6 +87,9 @@ pub const CACHED_CODE_BYTES: usize = 1024 * MIB;
 /// Pulled modules and their signatures in the cache's folder.
 pub const CACHED_PULL_BYTES: usize = 512 * MIB;
 
+/// All of a plugin's `settingsFiles`. A ConfigMap holds no more.
+pub const SETTINGS_FILES_BYTES: usize = MIB;
+
 /// Calls of one plugin that run at once. Each holds an instance.
 pub const CALLS_IN_FLIGHT: usize = 32;
 

@@ -23,11 +23,17 @@ pub enum Verdict {
 pub struct Patch {
     document: Document,
     ops: NodeId,
+    /// Whether its writer's types may leave out a `0` or a `false` that they were given.
+    pub omits_zeros: bool,
 }
 
 impl Patch {
     pub fn new(document: Document, ops: NodeId) -> Self {
-        Self { document, ops }
+        Self { document, ops, omits_zeros: false }
+    }
+
+    pub fn omitting_zeros(self) -> Self {
+        Self { omits_zeros: true, ..self }
     }
 
     pub fn ops(&self) -> Node<'_> {

@@ -5,6 +5,7 @@ use std::{
     net::SocketAddr,
     ops::Deref,
     path::Path,
+    time::{Duration, Instant},
 };
 
 use crate::{
@@ -93,6 +94,16 @@ impl HostBuilder {
     /// Waits until it is ready.
     pub async fn start(self) -> Host {
         let host = self.start_unready().await;
+        host.wait_until_ready().await;
+        host
+    }
+
+    /// The same for megabytes of modules, which a debug build can outlast the usual patience on.
+    pub async fn start_slowly(self) -> Host {
+        let (host, compiled) = (self.start_unready().await, Instant::now() + 4 * PATIENCE);
+        while host.admin("/readyz").await.status != 200 && Instant::now() < compiled {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
         host.wait_until_ready().await;
         host
     }

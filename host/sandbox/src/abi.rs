@@ -9,8 +9,8 @@ use wadmit_memory::Purpose;
 use wasmtime::{Func, Instance, Linker, Store};
 
 use crate::{
-    error::LoadError, input::Input, limiter::overload, split::START, state::CallState, v1, wapc,
-    wasi,
+    error::LoadError, input::Input, limiter::overload, rego, split::START, state::CallState, v1,
+    wapc, wasi,
 };
 
 /// Reading an answer up to this size takes less than its instance has been charged to spare.
@@ -20,6 +20,8 @@ const SMALL_ANSWER_BYTES: usize = 4 << 10;
 pub(crate) enum Abi {
     V1,
     Wapc,
+    Command,
+    Rego,
 }
 
 /// Every host function. [`Abi::offers`] says which of them a module may import.
@@ -27,6 +29,8 @@ pub(crate) fn linker(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<CallS
     let mut linker = Linker::new(engine);
     v1::link(&mut linker)?;
     wapc::link(&mut linker)?;
+    wapc::command::link(&mut linker)?;
+    rego::link(&mut linker)?;
     wasi::link(&mut linker)?;
     Ok(linker)
 }
@@ -36,6 +40,8 @@ impl Abi {
         match self {
             Self::V1 => "wadmit v1",
             Self::Wapc => "waPC (Kubewarden)",
+            Self::Command => "WASI command (Kubewarden)",
+            Self::Rego => "OPA (Rego)",
         }
     }
 
@@ -43,11 +49,15 @@ impl Abi {
         match self {
             Self::V1 => v1::MODULE,
             Self::Wapc => wapc::MODULE,
+            Self::Command => wapc::command::MODULES[0],
+            Self::Rego => rego::MODULE,
         }
     }
 
     pub fn offers(self, import_module: &str) -> bool {
-        import_module == self.import_module() || wasi::MODULES.contains(&import_module)
+        import_module == self.import_module()
+            || wasi::MODULES.contains(&import_module)
+            || self == Self::Command && wapc::command::MODULES.contains(&import_module)
     }
 
     /// The export that judges a request.
@@ -55,14 +65,17 @@ impl Abi {
         match self {
             Self::V1 => "wadmit_v1_admit",
             Self::Wapc => "__guest_call",
+            Self::Command => "_start",
+            Self::Rego => "opa_eval",
         }
     }
 
     /// How many parameters and results that export has.
     pub fn arity(self) -> (usize, usize) {
         match self {
-            Self::V1 => (0, 0),
+            Self::V1 | Self::Command => (0, 0),
             Self::Wapc => (2, 1),
+            Self::Rego => (7, 1),
         }
     }
 
@@ -71,6 +84,7 @@ impl Abi {
         match self {
             Self::V1 => &["_initialize", "wadmit_v1_configure"],
             Self::Wapc => &["_initialize", "_start", "wapc_init"],
+            Self::Command | Self::Rego => &[],
         }
     }
 
@@ -96,7 +110,7 @@ impl Abi {
                 result => result?,
             }
         }
-        Ok(())
+        if self == Self::Rego { rego::initialize(store).await } else { Ok(()) }
     }
 
     /// Whether an initialized guest accepts its settings; if so, which grants it says they need.
@@ -104,10 +118,13 @@ impl Abi {
         self,
         store: &mut Store<CallState>,
         entry: Func,
+        metadata: Option<&serde_json::Value>,
     ) -> Result<Option<Document>, LoadError> {
         match self {
             Self::V1 => v1::check_settings(store.data_mut()),
             Self::Wapc => wapc::check_settings(store, entry).await.map(|()| None),
+            Self::Command => wapc::command::check_settings(store, entry).await.map(|()| None),
+            Self::Rego => rego::check_settings(store, metadata).await.map(|()| None),
         }
     }
 
@@ -116,12 +133,18 @@ impl Abi {
         match self {
             Self::V1 => entry.typed::<(), ()>(&*store)?.call_async(store, ()).await,
             Self::Wapc => wapc::admit(store, entry).await,
+            Self::Command => Box::pin(wapc::command::admit(store, entry)).await,
+            Self::Rego => Box::pin(rego::admit(store, entry)).await,
         }
     }
 
     /// The most that the host copies to give a guest `input`.
     pub fn input_bytes(self, input: &Input) -> usize {
-        if self == Self::Wapc || input.changed.is_some() { input.request_bytes() } else { 0 }
+        match self {
+            Self::V1 if input.changed.is_none() => 0,
+            Self::V1 | Self::Wapc | Self::Command => input.request_bytes(),
+            Self::Rego => 3 * input.request_bytes(),
+        }
     }
 
     /// Reads what the guest answered to `input`, whose account pays for that and for the result.
@@ -132,8 +155,8 @@ impl Abi {
         deadline: tokio::time::Instant,
     ) -> Result<Answer, Failure> {
         let read = |answer| match (self, Answer::parse(answer)?) {
-            (Self::V1, answer) => v1::read_answer(answer),
-            (Self::Wapc, answer) => wapc::read_answer(&answer, input),
+            (Self::V1 | Self::Rego, answer) => v1::read_answer(answer),
+            (Self::Wapc | Self::Command, answer) => wapc::read_answer(&answer, input),
         };
         if answer.len() <= SMALL_ANSWER_BYTES {
             return read(answer);
@@ -141,7 +164,7 @@ impl Abi {
         let indexed = answer.len() + json::most_index_bytes(&answer, usize::MAX);
         let working = match (self, input.object()) {
             // The object that it returns and the one that it was given are copied to be compared.
-            (Self::Wapc, Some(given)) => {
+            (Self::Wapc | Self::Command, Some(given)) => {
                 2 * indexed + answer.len() + given.raw().len() + json::index_bytes(given.values())
             }
             _ => indexed,

@@ -18,6 +18,7 @@ use crate::{
     lane::{TimeSlice, Turns},
     logs::LogLine,
     program::{Code, Globals, Module, Program, Snapshot},
+    rego::profile::Profile,
     split::data_module,
     state::{CallState, Setup},
     wapc,
@@ -38,6 +39,7 @@ struct Configured {
     state: Option<(Vec<u8>, Globals)>,
     memory_bytes: usize,
     needs: Option<Document>,
+    rego: Option<Arc<Profile>>,
     logs: Vec<LogLine>,
 }
 
@@ -76,7 +78,7 @@ impl Program {
         let shared = code.shared_snapshots.get(&spec.program_name);
         let mut snapshot = shared.unwrap_or_else(|| code.initial.clone());
         let running = configure(engine.clone(), code.clone(), snapshot.clone(), spec.setup());
-        let Configured { state, memory_bytes, needs, logs } =
+        let Configured { state, memory_bytes, needs, rego, logs } =
             engine.spawn_on_lane(false, running).await.ok_or(LoadError::Panicked)??;
         if let Some((data, globals)) = state {
             let quota = engine.quota(spec.team.as_deref());
@@ -94,7 +96,8 @@ impl Program {
             };
         }
         let needs = needs.or_else(|| wapc::metadata::needs(code.metadata.as_ref()?));
-        Ok(Self { module: module.clone(), code: code.clone(), snapshot, memory_bytes, needs, logs })
+        let (module, code, settings) = (module.clone(), code.clone(), spec.settings.clone());
+        Ok(Self { module, code, snapshot, settings, memory_bytes, needs, rego, logs })
     }
 }
 
@@ -127,9 +130,9 @@ async fn configure(
             state = Some((data, globals(&code, instance, &mut store)));
         }
     }
-    let needs = code.abi.check_settings(&mut store, entry).await?;
-    let logs = store.data_mut().logs.finish();
-    Ok(Configured { state, memory_bytes: memory.data_size(&store), needs, logs })
+    let needs = code.abi.check_settings(&mut store, entry, code.metadata.as_ref()).await?;
+    let (rego, logs) = (store.data_mut().rego.take(), store.data_mut().logs.finish());
+    Ok(Configured { state, memory_bytes: memory.data_size(&store), needs, rego, logs })
 }
 
 fn globals(code: &Code, instance: Instance, store: &mut Store<CallState>) -> Globals {

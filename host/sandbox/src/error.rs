@@ -28,6 +28,8 @@ pub enum LoadError {
     Initialize(Failure),
     #[error("the plugin rejects its settings: {0}")]
     Settings(String),
+    #[error("cannot read {}: {why}", file.display())]
+    SettingsFile { file: std::path::PathBuf, why: String },
     /// No fault of the module's, so it is worth compiling again.
     #[error("cannot load the module for now: {0}")]
     Unavailable(String),

@@ -87,12 +87,12 @@ impl From<Failure> for Called {
 }
 
 impl Guest {
-    /// `spec` must have the settings that `program` was loaded with. Its limits may differ.
+    /// It has the settings that `program` was loaded with, and the rest of `spec`.
     pub fn new(engine: &Arc<Engine>, program: Arc<Program>, spec: &Spec) -> Self {
         let shadow = spec.shadow;
         Self {
+            setup: Spec { settings: program.settings.clone(), ..spec.clone() }.setup(),
             program,
-            setup: spec.setup(),
             timeout: spec.timeout,
             shadow,
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),

@@ -64,4 +64,9 @@ pub trait Lookups: Send + Sync {
         give_up: Instant,
         account: &'a Account,
     ) -> BoxFuture<'a, String>;
+
+    /// The resources that are granted, as a query names them.
+    fn resources(&self) -> Vec<String> {
+        Vec::new()
+    }
 }

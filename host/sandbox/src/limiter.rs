@@ -36,14 +36,14 @@ pub(crate) struct Limiter {
     memory: usize,
     /// Its stack, its table and the host's buffers.
     beside: usize,
-    /// The largest answer to a lookup. Each replaces the one before it.
-    lookup: usize,
+    /// The largest answer to a lookup, or argument of a builtin. Each replaces the one before it.
+    passing: usize,
 }
 
 impl Limiter {
     pub fn new(limit: usize, deadline: Instant) -> Self {
         let beside = GUEST_STACK_BYTES + LOG_BYTES;
-        Self { limit, deadline, charge: None, first_memory: 0, memory: 0, beside, lookup: 0 }
+        Self { limit, deadline, charge: None, first_memory: 0, memory: 0, beside, passing: 0 }
     }
 
     /// Has a request pay for the instance, and for the `buffers` that it will be given.
@@ -58,11 +58,17 @@ impl Limiter {
         Ok(self.cover(0).await.map_err(overload)?)
     }
 
+    /// The same for what is dropped before the next such thing, or the next lookup, is made.
+    pub async fn hold_for_now(&mut self, bytes: usize) -> wasmtime::Result<()> {
+        self.passing = self.passing.max(bytes);
+        Ok(self.cover(0).await.map_err(overload)?)
+    }
+
     /// Whether the host may hold a lookup's answer of this size. It exists, so it cannot wait.
     pub fn may_hold_lookup(&mut self, bytes: usize) -> bool {
         let needed = self.memory + self.beside + bytes;
         let fits = self.charge().try_grow_to(needed).is_ok();
-        self.lookup = self.lookup.max(if fits { bytes } else { 0 });
+        self.passing = self.passing.max(if fits { bytes } else { 0 });
         fits
     }
 
@@ -72,7 +78,7 @@ impl Limiter {
 
     /// Sees that all is charged for. If it must ask for more, it asks for `ahead` bytes besides.
     async fn cover(&mut self, ahead: usize) -> Result<(), Exhausted> {
-        let (needed, deadline) = (self.memory + self.beside + self.lookup, self.deadline);
+        let (needed, deadline) = (self.memory + self.beside + self.passing, self.deadline);
         let charge = self.charge();
         if needed <= charge.bytes() {
             return Ok(());

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use wadmit_core::weak_map::WeakMap;
 
 use crate::{
+    abi::Abi,
     compile::{footprint, resident, room_to_load},
     compiled::Compiled,
     engine::Engine,
@@ -78,8 +79,10 @@ impl Code {
         let outline = Outline::of(&wasm)?;
         let abi = outline.abi()?;
         let initializes = outline.has_start
+            || abi == Abi::Rego
             || abi.initializers().iter().any(|name| outline.exports.contains(name));
-        let imports = outline.imports.iter().map(|&(module, name)| (module.into(), name.into()));
+        let imports = outline.imports.iter().filter(|import| **import != split::IMPORTED_MEMORY);
+        let imports = imports.map(|&(module, name)| (module.into(), name.into()));
         let (imports, metadata) = (Vec::from_iter(imports), outline.metadata);
         let Compiled { code: compiled, data, layout: parts } = Compiled::of(engine, &sha256, wasm)?;
         let initial = Snapshot::of(data, Vec::new(), !initializes)?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use wadmit_core::failure::Cause;
-use wasmtime::Caller;
+use wasmtime::{AsContextMut, Caller, StoreContextMut};
 
 use crate::{
     state::CallState,
@@ -17,6 +17,13 @@ pub(crate) struct GuestMemory<'a>(&'a mut [u8]);
 pub(crate) fn split<'a>(
     caller: &'a mut Caller<'_, CallState>,
 ) -> wasmtime::Result<(GuestMemory<'a>, &'a mut CallState)> {
+    of_store(caller.as_context_mut())
+}
+
+/// The same where the host calls the guest.
+pub(crate) fn of_store(
+    caller: StoreContextMut<'_, CallState>,
+) -> wasmtime::Result<(GuestMemory<'_>, &mut CallState)> {
     // The engine looks at the clock in loops and on entering functions, but not between host calls.
     if caller.data().is_late() {
         return out_of_time();
@@ -60,6 +67,12 @@ impl GuestMemory<'_> {
 
     pub fn read(&self, ptr: u32, len: u32) -> wasmtime::Result<&[u8]> {
         Ok(&self.0[self.range(ptr, len as usize)?])
+    }
+
+    /// A C string, without its end.
+    pub fn until_nul(&self, ptr: u32) -> wasmtime::Result<&[u8]> {
+        let rest = &self.0[self.range(ptr, 0)?.start..];
+        Ok(&rest[..memchr::memchr(0, rest).unwrap_or(rest.len())])
     }
 
     pub fn slice_mut(&mut self, ptr: u32, len: usize) -> wasmtime::Result<&mut [u8]> {

@@ -49,6 +49,9 @@ impl ModuleFile {
         }
         Err(LoadError::NotWasm(match wasm[..] {
             [] => "the file is empty",
+            _ if wasm.get(257..262) == Some(b"ustar") => {
+                "it is a tar archive; of a bundle from `opa build`, give the policy.wasm inside"
+            }
             [0x7f, b'E', b'L', b'F', ..] => {
                 "it is native or precompiled code, which is never loaded"
             }
@@ -103,7 +106,10 @@ impl<'a> Outline<'a> {
     /// The ABI that the module speaks, or why it cannot run here.
     pub fn abi(&self) -> Result<Abi, LoadError> {
         let exports = |name| self.exports.contains(&name);
-        let Some(abi) = [Abi::V1, Abi::Wapc].into_iter().find(|abi| exports(abi.entry())) else {
+        let Some(abi) = [Abi::V1, Abi::Wapc, Abi::Rego, Abi::Command]
+            .into_iter()
+            .find(|abi| exports(abi.entry()))
+        else {
             let other = wapc::metadata::other_mode(self.metadata.as_ref(), &self.exports);
             let entry = Abi::V1.entry();
             let unknown =

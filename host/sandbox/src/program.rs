@@ -13,7 +13,7 @@ use wadmit_memory::Charge;
 use wasm_encoder::MemoryType;
 use wasmtime::{Extern, Func, Instance, Linker, ModuleExport, Store, Val};
 
-use crate::{abi::Abi, job::Job, logs::LogLine, state::CallState};
+use crate::{abi::Abi, job::Job, logs::LogLine, rego::profile::Profile, state::CallState};
 
 /// The module of one digest, which may still be compiling or may have failed to. While this is
 /// held, loading the same bytes again compiles nothing.
@@ -61,8 +61,10 @@ pub struct Program {
     pub(crate) module: Arc<Module>,
     pub(crate) code: Arc<Code>,
     pub(crate) snapshot: Arc<Snapshot>,
+    pub(crate) settings: String,
     pub(crate) memory_bytes: usize,
     pub(crate) needs: Option<Document>,
+    pub(crate) rego: Option<Arc<Profile>>,
     pub(crate) logs: Vec<LogLine>,
 }
 
@@ -85,6 +87,7 @@ impl Program {
     /// Makes an instance in the state that `configure` leaves, and gives its entry point.
     pub(crate) async fn instantiate(&self, store: &mut Store<CallState>) -> wasmtime::Result<Func> {
         let (instance, entry) = self.code.instantiate(&self.snapshot, store).await?;
+        store.data_mut().rego.clone_from(&self.rego);
         if !self.snapshot.initialized {
             self.code.abi.initialize(store, instance).await?;
             // What it answered and logged while configuring was dealt with at load.
@@ -111,6 +114,7 @@ impl Code {
         }
         imports.extend(memory);
         let instance = Instance::new_async(&mut *store, &self.compiled, &imports).await?;
+        store.data_mut().instance = Some(instance);
         for (export, value) in &snapshot.globals {
             let global = instance.get_module_export(&mut *store, export);
             let global = global.and_then(Extern::into_global).expect("splitting exported it");

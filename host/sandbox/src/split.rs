@@ -8,10 +8,13 @@ use wasm_encoder::{
     Module, RawSection, SectionId,
     reencode::{Error, Reencode, RoundtripReencoder},
 };
-use wasmparser::{DataKind, FunctionBody, Operator, Parser, Payload};
+use wasmparser::{DataKind, FunctionBody, Import, Operator, Parser, Payload, TypeRef};
 
 /// The export of a data module, and the last import of a code module.
 pub(crate) const MEMORY: &str = "memory";
+
+/// OPA's modules import their memory. It is split off as if they had defined it.
+pub(crate) const IMPORTED_MEMORY: (&str, &str) = ("env", "memory");
 
 /// The start function becomes this export, because it must not run again on a snapshot.
 pub(crate) const START: &str = "wadmit:start";
@@ -39,7 +42,7 @@ struct Survey {
     names_segments: bool,
 }
 
-/// Splits a valid module that imports only functions. `None` if it defines no memory.
+/// Splits a valid module that imports only functions and [`IMPORTED_MEMORY`]. `None` if it has no memory.
 pub(crate) fn split(wasm: &[u8]) -> Result<Option<Parts>, Error> {
     let survey = Survey::of(wasm)?;
     let Some(memory) = survey.memory else { return Ok(None) };
@@ -52,7 +55,12 @@ pub(crate) fn split(wasm: &[u8]) -> Result<Option<Parts>, Error> {
         let Some((id, range)) = payload.as_section() else { continue };
         let raw = RawSection { id, data: &wasm[range] };
         if let (Payload::ImportSection(section), Some(imports)) = (&payload, &mut imports) {
-            RoundtripReencoder.parse_import_section(imports, section.clone())?;
+            for import in section.clone().into_imports() {
+                let Import { module, name, ty } = import?;
+                if (module, name) != IMPORTED_MEMORY {
+                    imports.import(module, name, RoundtripReencoder.entity_type(ty)?);
+                }
+            }
         } else if id > SectionId::Import as u8
             && let Some(mut imports) = imports.take()
         {
@@ -125,6 +133,14 @@ impl Survey {
         let mut survey = Self::default();
         for payload in Parser::new(0).parse_all(wasm) {
             match payload? {
+                Payload::ImportSection(section) => {
+                    for import in section.into_imports() {
+                        let Import { module, name, ty } = import?;
+                        if let (IMPORTED_MEMORY, TypeRef::Memory(memory)) = ((module, name), ty) {
+                            survey.memory = Some(RoundtripReencoder.memory_type(memory)?);
+                        }
+                    }
+                }
                 Payload::MemorySection(section) => {
                     for memory in section {
                         survey.memory = Some(RoundtripReencoder.memory_type(memory?)?);

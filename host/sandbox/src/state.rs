@@ -8,13 +8,15 @@ use wadmit_core::{
     failure::{Cause, Failure},
     limits::{ANSWER_BYTES, LOOKUP_QUERY_BYTES, LOOKUPS_PER_CALL},
 };
-use wasmtime::{Memory, Store, UpdateDeadline};
+use wasmtime::{Instance, Memory, Store, UpdateDeadline};
 
 use crate::{
     input::Input,
     lane::TimeSlice,
     limiter::Limiter,
     logs::Logs,
+    rego::profile::Profile,
+    stdio::Stdio,
     ticker::Ticking,
     trap::{classify, out_of_time, stop},
     v1::selection::Selected,
@@ -38,12 +40,16 @@ pub(crate) struct CallState {
     /// `None` while the plugin is being configured.
     pub input: Option<Input>,
     pub deadline: Instant,
+    pub instance: Option<Instance>,
     pub memory: Option<Memory>,
     pub logs: Logs,
     /// The guest's first answer.
     pub answer: Option<Vec<u8>>,
     pub selected: Selected,
     pub wapc: Buffers,
+    pub rego: Option<Arc<Profile>>,
+    /// `None` unless the guest is running as a command.
+    pub stdio: Option<Stdio>,
     lookups: usize,
     give_up: Option<Instant>,
     pub limiter: Limiter,
@@ -69,11 +75,14 @@ impl CallState {
             setup,
             input: None,
             deadline,
+            instance: None,
             memory: None,
             logs: Logs::default(),
             answer: None,
             selected: Selected::default(),
             wapc: Buffers::default(),
+            rego: None,
+            stdio: None,
             lookups: 0,
             give_up: None,
             slice,
@@ -134,6 +143,20 @@ impl CallState {
         }
         self.limiter.hold(answer.len()).await?;
         self.answer = Some(answer.to_vec());
+        Ok(())
+    }
+
+    /// Takes what the guest writes to standard output or error.
+    pub fn print(&mut self, stderr: bool, bytes: &[u8]) -> wasmtime::Result<()> {
+        let Some(Stdio { output, .. }) = self.stdio.as_mut().filter(|_| !stderr) else {
+            return self.logs.write(stderr, bytes);
+        };
+        // One byte too many is enough for `respond` to refuse it, and to see whether it denies.
+        let kept = &bytes[..bytes.len().min(ANSWER_BYTES + 1 - output.len())];
+        if !self.limiter.may_hold_lookup(2 * (output.len() + kept.len())) {
+            return stop(Cause::Overload, "no memory for what it prints");
+        }
+        output.extend_from_slice(kept);
         Ok(())
     }
 

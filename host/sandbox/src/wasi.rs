@@ -1,8 +1,9 @@
-//! A harmless WASI: a name, a clock, randomness and a way to print. Nothing else exists.
+//! A harmless WASI: a name, a clock, randomness, printing and a command's input. Nothing else exists.
 //!
 //! `wasmtime-wasi` would bring files, sockets and the component model along to offer this.
 
 use std::{
+    io::Read,
     sync::LazyLock,
     time::{Duration, SystemTime},
 };
@@ -95,6 +96,7 @@ pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
                 Ok(getrandom::fill(memory.slice_mut(ptr, len as usize)?).map_or(EIO, |()| OK))
             })
         })?;
+        linker.func_wrap(module, "fd_read", fd_read)?;
         linker.func_wrap(module, "fd_write", fd_write)?;
         linker.func_wrap(module, "fd_fdstat_get", |mut guest: Guest<'_>, fd: u32, out: u32| {
             // A character device with no flags and no rights.
@@ -117,17 +119,47 @@ pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     Ok(())
 }
 
-/// The one argument is the program's name, which Go's `flag` package takes for granted.
-fn args_sizes_get(mut guest: Guest<'_>, count: u32, size: u32) -> wasmtime::Result<i32> {
-    let bytes = guest.data().setup.program_name.len() as u32 + 1;
-    put(&mut guest, count, &1u32.to_le_bytes())?;
-    put(&mut guest, size, &bytes.to_le_bytes())
+/// The program's name, which Go's `flag` package takes for granted, and a command's argument.
+fn arguments(state: &CallState) -> Vec<String> {
+    let all = [Some(&*state.setup.program_name), state.stdio.as_ref().map(|it| it.argument)];
+    all.into_iter().flatten().map(|argument| format!("{argument}\0")).collect()
 }
 
-fn args_get(mut guest: Guest<'_>, list: u32, text: u32) -> wasmtime::Result<i32> {
-    let name = format!("{}\0", guest.data().setup.program_name);
-    put(&mut guest, list, &text.to_le_bytes())?;
-    put(&mut guest, text, name.as_bytes())
+fn args_sizes_get(mut guest: Guest<'_>, count: u32, size: u32) -> wasmtime::Result<i32> {
+    let arguments = arguments(guest.data());
+    put(&mut guest, count, &(arguments.len() as u32).to_le_bytes())?;
+    put(&mut guest, size, &(arguments.concat().len() as u32).to_le_bytes())
+}
+
+fn args_get(mut guest: Guest<'_>, mut list: u32, mut text: u32) -> wasmtime::Result<i32> {
+    for argument in arguments(guest.data()) {
+        put(&mut guest, list, &text.to_le_bytes())?;
+        put(&mut guest, text, argument.as_bytes())?;
+        (list, text) = (list + 4, text + argument.len() as u32);
+    }
+    Ok(OK)
+}
+
+fn fd_read(
+    mut guest: Guest<'_>,
+    fd: u32,
+    list: u32,
+    count: u32,
+    out: u32,
+) -> wasmtime::Result<i32> {
+    let (mut memory, state) = split(&mut guest)?;
+    let Some(stdio) = &mut state.stdio else { return Ok(ENOSYS) };
+    if fd != 0 {
+        return Ok(EBADF);
+    }
+    let (entries, mut read) = (memory.read(list, count.min(MOST_ENTRIES) * 8)?.to_vec(), 0);
+    for entry in entries.chunks(8) {
+        let buffer = memory.slice_mut(number(&entry[..4]) as u32, number(&entry[4..]) as usize)?;
+        let length = buffer.len().min(stdio.input.len());
+        stdio.input.read_exact(&mut buffer[..length])?;
+        read += length as u32;
+    }
+    put(&mut guest, out, &read.to_le_bytes())
 }
 
 fn fd_write(
@@ -141,11 +173,11 @@ fn fd_write(
         return Ok(EBADF);
     }
     let (memory, state) = split(&mut guest)?;
-    let mut written = 0;
+    let mut written = 0_u32;
     for entry in memory.read(list, count.min(MOST_ENTRIES) * 8)?.chunks(8) {
         let bytes = memory.read(number(&entry[..4]) as u32, number(&entry[4..]) as u32)?;
-        state.logs.write(fd == 2, bytes)?;
-        written += bytes.len() as u32;
+        state.print(fd == 2, bytes)?;
+        written = written.saturating_add(bytes.len() as u32);
     }
     put(&mut guest, out, &written.to_le_bytes())
 }

@@ -7,7 +7,7 @@ use anstream::println;
 use super::{exit::Exit, terminal::size};
 use crate::project::{self, Build};
 
-/// Compile a Rust plugin to a module
+/// Compile a Rust or Go plugin to a module
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   wadmit build
@@ -25,15 +25,18 @@ pub struct Args {
     /// Where to put NAME.wasm [default: the project's target/plugins]
     #[arg(long, value_name = "FOLDER")]
     out: Option<PathBuf>,
-    /// Passed on to `cargo build`
-    #[arg(last = true, value_name = "CARGO_ARGS")]
-    cargo_args: Vec<OsString>,
+    /// Passed on to `cargo build` or `go build`
+    #[arg(last = true, value_name = "COMPILER_ARGS")]
+    compiler_args: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let Args { project, gzip, out, cargo_args } = &args;
-    let build = Build { project, out: out.as_deref(), gzip: *gzip, cargo_args };
+    let Args { project, gzip, out, compiler_args } = &args;
+    let build = Build { project, out: out.as_deref(), gzip: *gzip, compiler_args };
     let Some(written) = project::build(&build)? else { return Ok(Exit::Finding) };
+    if written.is_empty() {
+        println!("A script needs no build. Try it with `wadmit test`.");
+    }
     let here = std::env::current_dir().unwrap_or_default();
     for (file, bytes) in written {
         println!("{}  {}", file.strip_prefix(&here).unwrap_or(&file).display(), size(bytes));

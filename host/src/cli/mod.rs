@@ -81,7 +81,7 @@ impl Command {
             Self::Push(args) => registry::push(args).await,
             Self::Pull(args) => registry::pull(args).await,
             Self::Pin(args) => pin::run(args).await,
-            Self::Import(args) => import::run(args),
+            Self::Import(args) => import::run(args).await,
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args, Cli::command()),
             Self::BreakGlass(args) => break_glass::run(args).await,

@@ -46,6 +46,10 @@ impl Access {
         }
     }
 
+    pub fn resource_names(&self) -> Vec<String> {
+        self.resources.iter().map(|granted| granted.name.to_string()).collect()
+    }
+
     pub fn status(&self) -> Vec<GrantStatus> {
         let registries = self.registries.iter().map(|registry| registry.status());
         self.caches().chain(registries).collect()

@@ -22,11 +22,13 @@ pub struct Build<'a> {
     /// By default `target/plugins` in the project's workspace.
     pub out: Option<&'a Path>,
     pub gzip: bool,
-    pub cargo_args: &'a [OsString],
+    pub compiler_args: &'a [OsString],
 }
 
-/// The files written, with their sizes; `None` if the code does not compile, as cargo has said.
-pub fn build(build: &Build<'_>) -> Result<Option<Vec<(PathBuf, usize)>>> {
+/// The files written, with their sizes.
+pub type Written = Vec<(PathBuf, usize)>;
+
+pub fn with_cargo(build: &Build<'_>) -> Result<Option<Written>> {
     let workspace = workspace(build.project)?;
     check_target(build.project)?;
     let mut cargo = Command::new("cargo");
@@ -42,7 +44,7 @@ pub fn build(build: &Build<'_>) -> Result<Option<Vec<(PathBuf, usize)>>> {
     }
     let Some(metadata) = metadata(build)? else { return Ok(None) };
     set_flags(&mut cargo, build, &workspace, &metadata)?;
-    let output = run(cargo.args(build.cargo_args).stderr(Stdio::inherit()), build.project)?;
+    let output = run(cargo.args(build.compiler_args).stderr(Stdio::inherit()), build.project)?;
     if !output.status.success() {
         return Ok(None);
     }
@@ -50,10 +52,19 @@ pub fn build(build: &Build<'_>) -> Result<Option<Vec<(PathBuf, usize)>>> {
     if modules.is_empty() {
         bail!("cargo built no module; add `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml");
     }
+    save(build, &workspace, modules).map(Some)
+}
+
+/// Checks the modules that a compiler built, and writes each under its name.
+pub fn save(
+    build: &Build<'_>,
+    workspace: &Path,
+    modules: impl IntoIterator<Item = (String, PathBuf)>,
+) -> Result<Written> {
     let out = build.out.map_or_else(|| workspace.join("target/plugins"), Path::to_owned);
     let mut written = Vec::new();
     for (name, built) in modules {
-        let wasm = fs::read(&built).with_context(|| format!("cannot read {built}"))?;
+        let wasm = fs::read(&built).with_context(|| format!("cannot read {}", built.display()))?;
         if let Err(why) = sandbox::inspect(&wasm)?.abi {
             bail!("{name} compiled, but wadmit cannot run it: {why}");
         }
@@ -64,7 +75,7 @@ pub fn build(build: &Build<'_>) -> Result<Option<Vec<(PathBuf, usize)>>> {
             written.push(write(&out, &gzipped, &crate::files::gzip(&wasm))?);
         }
     }
-    Ok(Some(written))
+    Ok(written)
 }
 
 /// Adds to the project's own flags for rustc. Cargo joins those of every `target` that fits, but
@@ -110,7 +121,7 @@ fn metadata(build: &Build<'_>) -> Result<Option<Value>> {
     cargo.args(["metadata", "--format-version=1", "--all-features", "--filter-platform", TARGET]);
     let is_shared =
         |arg: &&OsString| ["--locked", "--offline", "--frozen"].iter().any(|it| arg == it);
-    cargo.args(build.cargo_args.iter().filter(is_shared)).stderr(Stdio::inherit());
+    cargo.args(build.compiler_args.iter().filter(is_shared)).stderr(Stdio::inherit());
     let output = run(&mut cargo, build.project)?;
     Ok(serde_json::from_slice(&output.stdout).ok())
 }
@@ -134,7 +145,7 @@ fn workspace(project: &Path) -> Result<PathBuf> {
     let is_project = |folder: &Path| folder.join("Cargo.toml").is_file();
     if !fs::canonicalize(project).is_ok_and(|folder| folder.ancestors().any(is_project)) {
         bail!(
-            "{} is not a Rust project; go to one, or make one with `wadmit new NAME`",
+            "{} is not a Rust or Go project; go to one, or make one with `wadmit new NAME`",
             project.display()
         );
     }
@@ -159,7 +170,7 @@ fn check_target(project: &Path) -> Result<()> {
 }
 
 /// Each module in cargo's messages, with its package's name.
-fn modules(messages: &[u8]) -> Vec<(String, String)> {
+fn modules(messages: &[u8]) -> Vec<(String, PathBuf)> {
     let messages = messages.split(|&byte| byte == b'\n');
     let module = |message: Value| {
         let files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
@@ -168,7 +179,7 @@ fn modules(messages: &[u8]) -> Vec<(String, String)> {
         let id = message["package_id"].as_str()?.strip_prefix("path+")?;
         let (folder, release) = id.rsplit_once('#')?;
         let name = release.split_once('@').map(|(name, _)| name).or(folder.rsplit('/').next())?;
-        Some((name.to_owned(), file.to_owned()))
+        Some((name.to_owned(), file.into()))
     };
     messages.filter_map(|line| module(serde_json::from_slice(line).ok()?)).collect()
 }

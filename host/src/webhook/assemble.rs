@@ -92,6 +92,7 @@ impl Assembly<'_> {
         let (program, digest) = self.check_module_folder().and(program).map_err(|error| {
             let (key, message) = match error {
                 LoadError::Settings(_) => ("settings", error.to_string()),
+                LoadError::SettingsFile { .. } => ("settingsFiles", error.to_string()),
                 LoadError::Digest { .. } => ("sha256", error.to_string()),
                 _ => ("module", format!("{}: {error}", self.wanted.module.display())),
             };

@@ -57,6 +57,10 @@ impl Lookups for Granted {
     ) -> BoxFuture<'a, String> {
         Box::pin(self.answer_in(Span::default(), query, give_up, account))
     }
+
+    fn resources(&self) -> Vec<String> {
+        self.access.resource_names()
+    }
 }
 
 impl Lookups for Traced {
@@ -67,5 +71,9 @@ impl Lookups for Traced {
         account: &'a Account,
     ) -> BoxFuture<'a, String> {
         Box::pin(self.0.answer_in(self.1.child(format_args!("lookup")), query, give_up, account))
+    }
+
+    fn resources(&self) -> Vec<String> {
+        self.0.resources()
     }
 }

@@ -10,11 +10,12 @@ use std::{
 };
 
 use wadmit_core::{
-    config::{LookupGrant, Mode, Plugin, Pull, RegistryGrant},
+    config::{LookupGrant, Mode, Plugin, Pull, RegistryGrant, SettingsFiles},
     validate::module_stem,
 };
 use wadmit_sandbox::{Engine, Job, LoadError, Module, Program, Spec};
 
+use super::settings_files;
 use crate::{
     lookup::{Access, Lookups},
     modules::Puller,
@@ -47,7 +48,7 @@ impl Origin {
 pub(super) type Versioned<T> = (Arc<T>, Option<Arc<str>>);
 
 /// A module, its settings and its memory limit.
-type ProgramKey = (Origin, String, usize);
+type ProgramKey = (Origin, String, SettingsFiles, usize);
 
 /// With their team.
 type Grants = (Vec<LookupGrant>, Vec<RegistryGrant>, Option<String>);
@@ -96,7 +97,9 @@ impl Loads {
                 programs.remove(key).unwrap_or_else(|| {
                     let (engine, module, spec) =
                         (self.engine.clone(), module.clone(), spec(plugin));
+                    let spec = settings_files::add(spec, plugin.settings_files.clone());
                     Job::spawn(async move {
+                        let spec = spec.await?;
                         let (module, digest) = module.wait().await?;
                         Ok((Program::load(&engine, &module, &spec).await?, digest))
                     })
@@ -110,10 +113,12 @@ impl Loads {
         }
     }
 
-    /// Reads the modules in these files again. The next [`want`](Self::want) loads their plugins.
+    /// Reads the modules and settings in these files again. The next [`want`](Self::want) loads their plugins.
     pub fn reread(&mut self, files: &[PathBuf]) {
         self.programs.retain(|(origin, ..), _| !origin.reads_any_of(files));
         self.reread_where(|origin| origin.reads_any_of(files));
+        self.programs
+            .retain(|(_, _, read, _), _| read.values().all(|it| !files.contains(&it.path)));
     }
 
     /// The same for the plugins that failed, except those whose module is `being_written`: one
@@ -227,7 +232,12 @@ fn origin(plugin: &Plugin) -> Origin {
 }
 
 fn program_key(plugin: &Plugin) -> ProgramKey {
-    (origin(plugin), plugin.settings.to_string(), plugin.limits.memory)
+    (
+        origin(plugin),
+        plugin.settings.to_string(),
+        plugin.settings_files.clone(),
+        plugin.limits.memory,
+    )
 }
 
 fn grants(plugin: &Plugin) -> Grants {

@@ -19,6 +19,7 @@ mod reply;
 mod report;
 mod runtime;
 mod set;
+mod settings_files;
 mod spans;
 mod transition;
 

@@ -299,6 +299,7 @@ impl Plugin {
             context: state.context(),
             object: state.object().expect("its footprint was measured"),
             patch: patch.ops(),
+            omits_zeros: patch.omits_zeros,
             validating: self.validating,
             allow_remove: &self.allow_remove,
             allow_invalid: &self.allow_invalid,

@@ -11,6 +11,7 @@ mod offline;
 mod operations;
 mod project;
 mod sandbox;
+mod script;
 mod sdk;
 mod serve;
 mod teams;

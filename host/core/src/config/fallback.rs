@@ -8,8 +8,8 @@ use super::{
 impl Plugin {
     /// Whether the two ask for the same module and settings.
     pub fn runs_like(&self, other: &Self) -> bool {
-        (&self.module, &self.sha256, &self.settings)
-            == (&other.module, &other.sha256, &other.settings)
+        (&self.module, &self.sha256, &self.settings, &self.settings_files)
+            == (&other.module, &other.sha256, &other.settings, &other.settings_files)
     }
 
     /// This config with the module and settings of `earlier`. If those are others, a stricter mode
@@ -24,6 +24,7 @@ impl Plugin {
             pull: earlier.pull.clone(),
             sha256: earlier.sha256.clone(),
             settings: earlier.settings.clone(),
+            settings_files: earlier.settings_files.clone(),
             mode: modes.mode,
             overrides: modes.overrides.clone(),
             allow_remove: in_both(&self.allow_remove, &earlier.allow_remove),

@@ -13,6 +13,7 @@ use wadmit_sdk::Quantity;
 use super::{
     grant::{LookupGrant, RegistryGrant},
     mode::{Mode, Override},
+    settings_file::{self, SettingsFiles},
     sources::Pull,
 };
 use crate::{
@@ -40,6 +41,10 @@ pub struct Plugin {
     /// The plugin's own settings. It checks them when it loads.
     #[serde(default = "no_settings")]
     pub settings: Value,
+    /// Further settings, each the text of a file beside the config.
+    #[serde(default)]
+    #[schemars(with = "std::collections::BTreeMap<String, String>", transform = Format::NotBlank)]
+    pub settings_files: SettingsFiles,
     /// What it may read from the cluster, each as resource.group or in the long form.
     #[serde(default)]
     pub lookups: Vec<LookupGrant>,
@@ -148,6 +153,8 @@ impl Plugin {
         for (each, at) in self.overrides.iter().zip(at.get("overrides").items()) {
             each.check(&at);
         }
+        let files = at.get("settingsFiles");
+        settings_file::resolve(&mut self.settings_files, &self.settings, &files, folder);
         // A node's usual fields are no list of pointers, so others cannot be added to them.
         let nodes = || self.lookups.iter().filter(|grant| grant.is_nodes());
         if nodes().any(|grant| grant.fields.is_empty()) && nodes().any(|it| !it.fields.is_empty()) {

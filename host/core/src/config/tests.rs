@@ -49,6 +49,7 @@ fn the_least_config_gets_every_default() {
         module: "/etc/sub/m.v2.wasm.gz".into(),
         sha256: None,
         settings: json!({}),
+        settings_files: Default::default(),
         lookups: vec![],
         registries: vec![],
         allow_remove: vec![],

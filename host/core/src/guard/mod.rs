@@ -51,6 +51,8 @@ pub struct Proposal<'a> {
     pub object: Node<'a>,
     /// The list of RFC 6902 operations.
     pub patch: Node<'a>,
+    /// Whether a `0` or a `false` that the patch leaves out stays without a report, as `""` does.
+    pub omits_zeros: bool,
     pub validating: bool,
     pub allow_remove: &'a PointerSet,
     pub allow_invalid: &'a PointerSet,
@@ -160,9 +162,10 @@ fn permitted<'a>(
     proposal: Proposal<'a>,
     allow_remove: &PointerSet,
 ) -> Result<(Tree<'a>, Vec<String>, Option<LeftOut>), BadPatch> {
-    let Proposal { context, object, patch, allow_invalid, .. } = proposal;
+    let Proposal { context, object, patch, omits_zeros, allow_invalid, .. } = proposal;
     let wanted = apply::patch(object, patch)?;
-    let (mut merged, dropped) = merge::keeping(object, wanted, allow_remove, context.schema)?;
+    let (mut merged, dropped) =
+        merge::keeping(object, wanted, allow_remove, omits_zeros, context.schema)?;
     let requested = context.request.object().unwrap_or(object);
     let left_out = owned::leave_out(requested, &mut merged, allow_invalid);
     Ok((merged, dropped, left_out))

@@ -5,14 +5,21 @@ use serde_json::{Map, Value};
 use wadmit_core::limits::LOOKUP_QUERY_BYTES;
 
 use super::ask::{self, CallError, Reply};
-use crate::{logs::Level, state::CallState};
+use crate::{logs::Level, memory::split, state::CallState};
 
-/// Runs the call that `name` gives as binding, namespace and operation.
-pub(super) async fn run(
-    state: &mut CallState,
-    name: [&[u8]; 3],
-    payload: &[u8],
-) -> wasmtime::Result<Reply> {
+pub(super) type Guest<'a> = wasmtime::Caller<'a, CallState>;
+
+/// The address and length of a binding, a namespace, an operation and a payload.
+pub(super) type HostCall = (u32, u32, u32, u32, u32, u32, u32, u32);
+
+pub(super) async fn host_call(guest: &mut Guest<'_>, args: HostCall) -> wasmtime::Result<Reply> {
+    let (memory, state) = split(guest)?;
+    let name =
+        [memory.read(args.0, args.1)?, memory.read(args.2, args.3)?, memory.read(args.4, args.5)?];
+    run(state, name, memory.read(args.6, args.7)?).await
+}
+
+async fn run(state: &mut CallState, name: [&[u8]; 3], payload: &[u8]) -> wasmtime::Result<Reply> {
     if let [b"kubewarden", b"tracing", b"log"] = name {
         return log(state, payload).map(|()| Ok(String::new()));
     }

@@ -43,11 +43,10 @@ pub(crate) fn other_mode(metadata: Option<&Value>, exports: &[&str]) -> Option<&
     if matches!(mode, Some("opa" | "gatekeeper"))
         || exports.iter().any(|name| name.starts_with("opa_"))
     {
-        Some("the module is a Rego (OPA or Gatekeeper) build, which is not supported")
-    } else if mode == Some("wasi") || exports.contains(&"_start") {
+        Some("the module is Rego that does not export `opa_eval`; build it with a current OPA")
+    } else if mode == Some("wasi") {
         Some(
-            "the module is a WASI command (Kubewarden's `wasi` execution mode), which is not \
-             supported; a wadmit plugin is a library that exports `wadmit_v1_admit`",
+            "the module's metadata says that it is a WASI command, but it does not export `_start`",
         )
     } else {
         None

@@ -4,28 +4,29 @@ mod ask;
 pub(crate) mod buffers;
 mod callbacks;
 pub(crate) mod capabilities;
+pub(crate) mod command;
+mod messages;
 pub(crate) mod metadata;
 mod mutation;
+mod timestamps;
 
 use buffers::Buffers;
+use callbacks::{Guest, HostCall};
+pub(crate) use messages::read_answer;
 use wadmit_core::{
     failure::{Cause, Failure},
-    json::{Document, Node},
-    verdict::{Answer, Verdict},
+    verdict::Answer,
 };
-use wasmtime::{Caller, Func, Linker, Store};
+use wasmtime::{Func, Linker, Store};
 
 use crate::{
     error::LoadError,
-    input::Input,
-    logs::{Level, reported, shorten},
+    logs::{Level, reported},
     memory::{respond, split, yielding},
     state::CallState,
 };
 
 pub(crate) const MODULE: &str = "wapc";
-
-type Guest<'a> = Caller<'a, CallState>;
 
 pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     linker.func_wrap_async(
@@ -68,14 +69,8 @@ fn link_held(
     Ok(())
 }
 
-async fn host_call(
-    mut guest: Guest<'_>,
-    args: (u32, u32, u32, u32, u32, u32, u32, u32),
-) -> wasmtime::Result<i32> {
-    let (memory, state) = split(&mut guest)?;
-    let name =
-        [memory.read(args.0, args.1)?, memory.read(args.2, args.3)?, memory.read(args.4, args.5)?];
-    let result = callbacks::run(state, name, memory.read(args.6, args.7)?).await?;
+async fn host_call(mut guest: Guest<'_>, args: HostCall) -> wasmtime::Result<i32> {
+    let (result, state) = (callbacks::host_call(&mut guest, args).await?, guest.data_mut());
     let succeeded = result.is_ok();
     (state.wapc.host_response, state.wapc.host_error) = match result {
         Ok(response) => (response, String::new()),
@@ -112,31 +107,10 @@ pub(crate) async fn check_settings(
         failure => LoadError::Initialize(failure),
     })?;
     let answer = Answer::parse(store.data_mut().answer.take().unwrap_or_default());
-    let answer = answer.map_err(LoadError::Initialize)?;
-    if answer.root().get("valid").and_then(Node::as_bool) == Some(true) {
-        return Ok(());
-    }
-    Err(LoadError::Settings(shorten(
-        &answer.root().text("message").unwrap_or("no reason given".into()),
-    )))
+    messages::validity(&answer.map_err(LoadError::Initialize)?)
 }
 
 pub(crate) async fn admit(store: &mut Store<CallState>, entry: Func) -> wasmtime::Result<()> {
-    let state = store.data();
-    let mut payload = format!(r#"{{"settings":{},"request":"#, state.setup.settings);
-    if let Some(input) = &state.input {
-        // The Rust SDK cannot decode a null `options`, and Kubewarden sends no nulls.
-        input.write_request(&mut payload, false);
-    }
-    payload.push('}');
+    let payload = messages::validation(store.data());
     call(store, entry, "validate", payload).await
-}
-
-pub(crate) fn read_answer(document: &Document, input: &Input) -> Result<Answer, Failure> {
-    let mut answer = Answer::read(document.root(), "accepted", "audit_annotations")?;
-    let mutated = document.root().get("mutated_object").and_then(Node::non_null);
-    if let Some(mutated) = mutated.filter(|_| !answer.is_denial()) {
-        answer.verdict = Verdict::Allow(mutation::patch(input.object(), mutated)?);
-    }
-    Ok(answer)
 }

@@ -8,12 +8,19 @@ use wadmit_core::{
     verdict::{Patch, malformed},
 };
 
+use super::timestamps;
+
 /// `None` if the policy changed nothing. Otherwise the guard finds out what it changed, and keeps
 /// what its types left out.
 pub(super) fn patch(given: Option<Node<'_>>, mutated: Node<'_>) -> Result<Option<Patch>, Failure> {
     if mutated.kind() != Kind::Map {
         return Err(malformed("`mutated_object` must be an object"));
     }
+    let respelled = match given.map(|given| timestamps::as_given(given, mutated)) {
+        Some(Cow::Owned(text)) => Some(Document::parse(text).map_err(malformed)?),
+        _ => None,
+    };
+    let mutated = respelled.as_ref().map_or(mutated, Document::root);
     // Types always write these, and the requests that policies are tested with often lack them.
     let lacking = |key: &&str| given.is_some_and(|given| given.get(key).is_none());
     let added = Vec::from_iter(["apiVersion", "kind"].into_iter().filter(lacking));
@@ -27,7 +34,7 @@ pub(super) fn patch(given: Option<Node<'_>>, mutated: Node<'_>) -> Result<Option
         }
     });
     let ops = document.root().id();
-    Ok((!unchanged).then(|| Patch::new(document, ops)))
+    Ok((!unchanged).then(|| Patch::new(document, ops).omitting_zeros()))
 }
 
 /// A guest's types write null for some absent fields and nothing for some null ones, which means

@@ -8,9 +8,9 @@ use super::{error::PolicyError, fields::Fields, read::Form};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ContextAwareResource {
-    api_version: String,
-    kind: String,
+pub(super) struct ContextAwareResource {
+    pub api_version: String,
+    pub kind: String,
 }
 
 /// A plugin's `lookups`. Nothing is granted that the policy could not read before.
@@ -72,7 +72,7 @@ const ANY_CALL: &str = "host calls to registries now need `registries: [HOST]`, 
     signatures, certificates, DNS and can_i are not supported; `wadmit check` names the modules \
     whose metadata asks for any";
 
-fn grant(
+pub(super) fn grant(
     ContextAwareResource { api_version, kind }: &ContextAwareResource,
     warn: &mut impl FnMut(String),
 ) -> Option<String> {

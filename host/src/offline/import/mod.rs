@@ -2,39 +2,31 @@
 
 mod error;
 mod fields;
+mod gatekeeper;
 mod grants;
 mod modules;
+mod output;
 mod policy;
 mod read;
 mod state;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
-
+pub use gatekeeper::gatekeeper;
+pub use output::Imported;
 pub use read::Source;
-use serde_json::{Value, json};
-use wadmit_core::{config, yaml};
+use serde_json::json;
+use wadmit_core::yaml;
 
 use self::{
     error::{ImportError, PolicyError},
+    output::{EXEMPTIONS, loadable, warn_of_kube_system},
     read::Entry,
     state::ImportState,
 };
 
-pub struct Imported {
-    /// YAML that [`config::Source::parse`] accepts.
-    pub config: String,
-    /// The policies that are not in it, each with the reason.
-    pub left_out: Vec<String>,
-    /// What was not carried over, and what now behaves otherwise.
-    pub warnings: Vec<String>,
-    /// Shell commands that fetch the modules which are in no registry.
-    pub downloads: Vec<String>,
-}
-
 pub fn kubewarden(sources: &[Source], kubewarden_namespace: &str) -> Result<Imported, ImportError> {
-    let mut import = ImportState { kubewarden_namespace, ..ImportState::default() };
+    let mut import = ImportState { own_namespace: kubewarden_namespace, ..ImportState::default() };
     let (mut entries, mut invalid) = (Vec::new(), Vec::new());
     for source in sources {
         match read::entries(source, &mut import) {
@@ -53,9 +45,10 @@ pub fn kubewarden(sources: &[Source], kubewarden_namespace: &str) -> Result<Impo
         // A policy that is left out must leave no warnings or downloads behind.
         let mut draft = import.clone();
         match policy::webhook(entry, &mut draft).and_then(|webhook| loadable(webhook, &draft)) {
-            Ok(webhook) => {
+            Ok((webhook, loaded)) => {
                 webhooks.push(webhook);
                 import = draft;
+                warn_of_kube_system(&loaded, &entry.label(), &mut import);
             }
             Err(PolicyError::Unsupported(why)) => {
                 left_out.push(format!("{}: {why}", entry.describe()))
@@ -78,33 +71,13 @@ pub fn kubewarden(sources: &[Source], kubewarden_namespace: &str) -> Result<Impo
         import.warn("all policies", SOURCES);
     }
     config["webhooks"] = webhooks.into();
-    let warnings = import.warnings.iter();
     Ok(Imported {
         config: yaml::to_string(&config),
         left_out,
-        warnings: warnings.map(|(text, labels)| format!("{}: {text}", labels.join(", "))).collect(),
+        warnings: import.warning_lines(),
         downloads: import.modules.downloads(),
     })
 }
 
 const SOURCES: &str =
     "`sources` has no login, CA or `verify`; add those that the policy server had";
-
-const EXEMPTIONS: &str = "they still cover kube-system, as in Kubewarden; take out `exempt.system: \
-    false` to spare it, which is safer. They no longer see wadmit's own namespace, updates that only \
-    remove finalizers, or, under failurePolicy: Fail, what a cluster needs to start";
-
-/// Kubernetes takes some rules and selectors that wadmit refuses as mistakes.
-fn loadable(webhook: Value, import: &ImportState<'_>) -> Result<Value, PolicyError> {
-    let text =
-        yaml::to_string(&json!({"sources": import.modules.sources(), "webhooks": [&webhook]}));
-    let Err(problems) = config::Source::parse(text.as_bytes(), Path::new("")) else {
-        return Ok(webhook);
-    };
-    // The place is in a file that nobody sees.
-    let reasons = problems
-        .lines()
-        .iter()
-        .map(|line| line.split_once("webhooks[0].").map_or(line.as_str(), |(_, reason)| reason));
-    Err(PolicyError::Unsupported(reasons.collect::<Vec<_>>().join("; ")))
-}

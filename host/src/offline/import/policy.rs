@@ -7,7 +7,6 @@ use super::{
     error::PolicyError,
     fields::Fields,
     grants,
-    modules::unused,
     read::{Entry, Form},
     state::ImportState,
 };
@@ -73,18 +72,11 @@ const FAILURES: &str = "a trap or timeout still denies the request, as Kubewarde
 /// policy-server's own path, so that a registration need only be pointed at another Service.
 fn path(entry: &Entry, import: &mut ImportState<'_>) -> String {
     let wanted = format!("/validate/{}", entry.id);
-    let id = entry.id.to_ascii_lowercase();
-    let labels = id.split('.').map(|part| {
-        part.replace(|c: char| !c.is_ascii_alphanumeric(), "-").trim_matches('-').to_owned()
-    });
-    let labels: Vec<_> = labels.filter(|label| !label.is_empty()).collect();
-    let stem = if labels.is_empty() { "policy".into() } else { labels.join(".") };
-    let path = unused(&format!("/validate/{stem}"), "", import.paths.iter());
+    let path = import.new_path(&entry.id);
     if path != wanted {
         let text = format!("its path is {path}, as {wanted} is taken or not valid for Kubernetes");
         import.warn(&entry.label(), text);
     }
-    import.paths.push(path.clone());
     path
 }
 
@@ -116,7 +108,7 @@ fn registration(
             webhook["namespaceSelector"] = selector;
         }
         if spec.take("allowInsideAdmissionControllerNamespace")? != Some(true) {
-            webhook["exempt"] = json!({"namespaces": [import.kubewarden_namespace]});
+            webhook["exempt"] = json!({"namespaces": [import.own_namespace]});
             let labels = webhook.pointer("/namespaceSelector/matchLabels");
             if labels.and_then(Value::as_object).is_some_and(|labels| !labels.is_empty()) {
                 import.warn(&label, MATCH_LABELS);

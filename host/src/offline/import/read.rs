@@ -8,6 +8,8 @@ use wadmit_core::{json::pointer, yaml};
 use super::state::ImportState;
 use crate::manifest_files::{self, FileError};
 
+const API_GROUP: &str = "policies.kubewarden.io/";
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ReadError {
     #[error(transparent)]
@@ -70,10 +72,35 @@ pub(super) fn entries(
     let mut entries = Vec::new();
     for document in documents {
         for object in manifest_files::objects_of(document, &source.file)? {
-            entries.extend(from_manifest(&object, import)?);
+            if object.value["kind"] == "ConfigMap" {
+                entries.extend(from_config_map(&object, import)?);
+            } else {
+                entries.extend(from_manifest(&object, import)?);
+            }
         }
     }
     Ok(entries)
+}
+
+/// Kubewarden's chart keeps manifests in one, and its controller each server's `policies.yml`.
+fn from_config_map(
+    map: &manifest_files::Object,
+    import: &mut ImportState<'_>,
+) -> Result<Vec<Entry>, ReadError> {
+    let mut found = Vec::new();
+    for (key, text) in map.value["data"].as_object().into_iter().flatten() {
+        let text = text.as_str().unwrap_or_default();
+        let is_servers = matches!(key.as_str(), "policies.yml" | "policies.yaml");
+        if is_servers || text.contains(API_GROUP) && text.contains("apiVersion") {
+            let file = format!("{}: {key}", map.origin()).into();
+            found.extend(entries(&Source { file, bytes: text.into() }, import)?);
+        }
+    }
+    if found.is_empty() {
+        let name = map.value["metadata"]["name"].as_str().unwrap_or_default();
+        import.warn(&format!("ConfigMap {name}"), "not carried over: it holds no policy");
+    }
+    Ok(found)
 }
 
 fn from_server(source: &Source, positions: &yaml::Positions) -> Result<Vec<Entry>, ReadError> {
@@ -96,7 +123,7 @@ fn from_manifest(
 ) -> Result<Option<Entry>, ReadError> {
     let text = |at| object.value.pointer(at).and_then(Value::as_str).unwrap_or_default();
     let (kind, name, origin) = (text("/kind"), text("/metadata/name"), object.origin());
-    let is_kubewardens = text("/apiVersion").starts_with("policies.kubewarden.io/");
+    let is_kubewardens = text("/apiVersion").starts_with(API_GROUP);
     let group = if kind.ends_with("Group") { "group-" } else { "" };
     let (id, form) = match kind.strip_suffix("Group").unwrap_or(kind) {
         "ClusterAdmissionPolicy" if is_kubewardens => {

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use wadmit_core::config::{Config, FailurePolicy, Mode, OnFailure, OnRemove, WebhookType};
 
@@ -259,6 +259,52 @@ fn other_objects_are_reported() {
         "apiVersion: policies.kubewarden.io/v1\nkind: PolicyServer\nmetadata: {name: default}\n";
     let (_, imported) = loaded(&(server.to_owned() + &cluster_wide("p", "")));
     assert_warns(&imported, "PolicyServer default", "not a policy");
+}
+
+#[test]
+fn policies_are_found_inside_a_config_map() {
+    let map = |name, data| {
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data});
+        format!("---\n{map}\n")
+    };
+    let manifests = cluster_wide("a", "") + &cluster_wide("b", "");
+    let text = map("defaults", json!({"all.yaml": manifests, "notes": "not: [yaml"}))
+        + &map("server", json!({"policies.yml": r#"{"c": {"module": "x"}}"#}))
+        + &map("other", json!({"a": "b"}));
+    let (config, imported) = loaded(&text);
+    let names: Vec<_> = config.webhooks.iter().map(|webhook| &webhook.plugins[0].name).collect();
+    assert_eq!(names, ["c", "a", "b"]);
+    let about_maps = imported.warnings.iter().filter(|warning| warning.contains("ConfigMap"));
+    assert_eq!(
+        Vec::from_iter(about_maps),
+        ["ConfigMap other: not carried over: it holds no policy"]
+    );
+
+    let broken = map("m", json!({"p.yaml": cluster_wide("p", "mode: 1")}));
+    let error = import(&broken).err().unwrap().to_string();
+    assert!(error.starts_with("in.yaml:2: p.yaml:2: p: `mode`"), "{error}");
+}
+
+#[test]
+fn only_a_policy_that_may_cover_kube_system_is_said_to() {
+    let by_name = |operator| {
+        let key = "kubernetes.io/metadata.name";
+        format!(
+            "namespaceSelector: {{matchExpressions: [{{key: {key}, operator: {operator}, values: [kube-system]}}]}}"
+        )
+    };
+    let spared = cluster_wide("not-in", &by_name("NotIn"))
+        + &manifest("AdmissionPolicy", "name: a, namespace: team", "")
+        + &cluster_wide("nodes", "").replace("[pods]", "[nodes], scope: Cluster");
+    let about = |text: &str| {
+        let warnings = loaded(text).1.warnings.into_iter().filter(|it| it.contains("kube-system"));
+        Vec::from_iter(warnings.map(|it| it.split_once(": ").unwrap().0.to_owned()))
+    };
+    assert_eq!(about(&spared), [""; 0]);
+    let covering = cluster_wide("all", "")
+        + &cluster_wide("in", &by_name("In"))
+        + &cluster_wide("labelled", "namespaceSelector: {matchLabels: {a: b}}");
+    assert_eq!(about(&(spared + &covering)), ["all, in, labelled"]);
 }
 
 #[test]

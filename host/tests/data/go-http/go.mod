@@ -1,3 +1,3 @@
-module go-http
+module teapot
 
 go 1.24

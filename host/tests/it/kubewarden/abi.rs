@@ -77,6 +77,37 @@ async fn a_kind_that_the_request_lacked_is_not_added() {
     );
 }
 
+#[test]
+fn zeros_and_times_that_go_types_do_not_write_back_stay_as_they_are() {
+    let object = |rest| merged(json!({"apiVersion": "a.io/v1", "kind": "A"}), rest);
+    let given = object(json!({
+        "metadata": {"name": "a", "deletionTimestamp": "2026-01-01T00:00:05Z"},
+        "spec": {
+            "size": 0, "allowed": 0, "paused": false, "items": [{"id": 1, "on": false}],
+            "times": ["2026-01-01T00:00:05.123456+01:00"], "moved": "2026-01-01T00:00:05Z",
+        },
+    }));
+    let returned = object(json!({
+        "metadata": {"name": "a", "deletionTimestamp": "2026-01-01T00:00:05.000Z"},
+        "spec": {
+            "items": [{"id": 1}], "times": ["2026-01-01T00:00:05.123+01:00"],
+            "moved": "2026-01-01T00:00:05.001Z", "copied": "2026-01-01T00:00:05.000Z",
+        },
+    }));
+    let plugin = module("go", json!({"onRemove": "fail", "allowRemove": ["/spec/allowed"]}));
+    let site = Site::new(config([webhook("/p", [plugin])]));
+    let answer = json!({"accepted": true, "mutated_object": returned});
+    site.write("go.wasm", Wapc::answering(answer).build());
+    let changes = json!({
+        "/spec/allowed": null,
+        "/spec/moved": "2026-01-01T00:00:05.001Z", "/spec/copied": "2026-01-01T00:00:05.000Z",
+    });
+    let case =
+        json!({"name": "n", "object": given, "oldObject": given, "expect": {"changes": changes}});
+    site.write("cases.json", json!({"config": "config.yaml", "cases": [case]}).to_string());
+    site.wadmit(["test"]).run().ok().says("1 passed");
+}
+
 #[tokio::test]
 async fn every_call_starts_from_what_start_and_wapc_init_left() {
     // Accepts only if `_start` and then `wapc_init` have run once, and nothing else has.

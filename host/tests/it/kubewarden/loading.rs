@@ -10,10 +10,10 @@ fn check(wasm: Vec<u8>, kind: &str, keys: Value) -> Output {
 }
 
 #[test]
-fn rego_builds_and_wasi_commands_are_refused_by_name() {
+fn old_rego_builds_and_commands_that_are_no_policies_are_refused_by_name() {
     let memory = r#"(memory (export "memory") 1)"#;
-    let rego = r#"(import "env" "memory" (memory 2)) (func (export "opa_eval"))"#;
-    let command = format!(r#"(import "host" "call" (func)) {memory} (func (export "_start"))"#);
+    let rego = r#"(import "env" "memory" (memory 2)) (func (export "opa_eval_ctx_new"))"#;
+    let command = format!(r#"{memory} (func (export "_start"))"#);
     let mode = |mode| metadata(json!({"executionMode": mode}));
     for (fields, name) in [
         (rego.into(), "Rego"),

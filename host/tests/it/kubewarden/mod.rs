@@ -1,6 +1,7 @@
 //! The edges of Kubewarden's ABI, with guests in WebAssembly text.
 
 mod abi;
+mod command;
 mod import;
 mod loading;
 

@@ -5,6 +5,7 @@ mod last_good;
 mod loading;
 mod reload;
 mod reload_tls;
+mod settings_files;
 mod transition;
 
 use crate::support::stamping::*;

@@ -52,12 +52,13 @@ fn every_command_has_the_flags_that_it_is_shown_with() {
                 let mut words =
                     command.trim_start_matches("$ ").split(" #").next().unwrap().split_whitespace();
                 if let (Some("wadmit"), Some(name)) = (words.next(), words.next()) {
-                    let name = if name == "import" { "import kubewarden" } else { name };
+                    let from = if name == "import" { words.next() } else { None };
+                    let name = Vec::from_iter([name].into_iter().chain(from)).join(" ");
                     let flags = words
                         .filter(|word| word.starts_with("--"))
                         .map(|flag| flag.split('=').next().unwrap());
                     shown.extend(
-                        flags.chain(["--help"]).map(|flag| (name.to_owned(), flag.to_owned())),
+                        flags.chain(["--help"]).map(|flag| (name.clone(), flag.to_owned())),
                     );
                 }
             }

@@ -46,6 +46,7 @@ fn charged_and_spent(object: &str, ops: &str, schema: Option<&Schema>) -> (usize
             context,
             object,
             patch: patch.root(),
+            omits_zeros: false,
             validating: false,
             allow_remove: &PointerSet::new(removable),
             allow_invalid: &PointerSet::new(&[]),

@@ -126,3 +126,23 @@ async fn a_file_works_as_editors_save_it_and_a_wrong_one_is_named_briefly() {
     let status = host.admin("/status").await.json();
     assert!(status["teams"]["a"]["error"].as_str().unwrap().len() <= 8 << 10);
 }
+
+#[tokio::test]
+async fn a_teams_settings_file_is_one_of_its_own_and_is_reloaded() {
+    let from = |name: &str| {
+        let keys = json!({"settings": {"message": null}, "settingsFiles": {"message": name}});
+        file([webhook("/p", [merged(denying(""), keys)])])
+    };
+    let site = two_teams();
+    site.write("teams/a/1.yaml", from("no.txt"));
+    site.write("teams/a/no.txt", "first");
+    site.write("teams/b/1.yaml", from("link"));
+    std::os::unix::fs::symlink("../a/no.txt", site.path("teams/b/link")).unwrap();
+    site.wadmit(["check", "--config=config.yaml"]).run().exits(2).says("it leads out of teams/b");
+
+    let host = Host::at(site).start().await;
+    answer_becomes(&host, "/a/p", "a", "first").await;
+    host.site.write("teams/a/no.txt", "second");
+    answer_becomes(&host, "/a/p", "a", "second").await;
+    assert_ne!(answer(&host, "/b/p", "b").await, "second");
+}

@@ -1,7 +1,8 @@
 // A waPC policy on Go's standard library alone, whose runtime needs WASI. It has no metadata.
 //
 // It labels a pod through types that know a few fields and, as Go's do, write zero values for
-// those that were absent. The annotation "do" makes it try something else instead.
+// those that were absent. The annotation "do" makes it try something else instead, such as to
+// write the pod as Kubewarden's generated types would.
 package main
 
 import (
@@ -46,6 +47,9 @@ func handle(operation string, payload []byte) ([]byte, error) {
 		var input struct{ Request struct{ Object pod } }
 		if err := json.Unmarshal(payload, &input); err != nil {
 			return nil, err
+		}
+		if input.Request.Object.Metadata.Annotations["do"] == "generated" {
+			return labelAsGenerated(payload)
 		}
 		return json.Marshal(validate(input.Request.Object))
 	}

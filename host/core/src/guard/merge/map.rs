@@ -5,7 +5,6 @@ use crate::{
     guard::{
         path::{self, Segment},
         tree::{Body, Entries, Tree},
-        view::View,
     },
     json::Node,
     schema::Shape,
@@ -70,7 +69,8 @@ impl<'a> Merger<'a, '_> {
         let emptied = emptied && !kept.is_empty();
         if blends {
             // Keeping an empty value goes without comment, but not when it costs a change.
-            for (key, _) in kept.into_iter().filter(|(_, old)| View::Given(*old).is_empty()) {
+            kept.retain(|(_, old)| self.is_kept_in_silence(*old));
+            for (key, _) in kept {
                 self.at(Segment::Key(key), Self::report);
             }
         }

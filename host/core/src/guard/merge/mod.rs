@@ -26,9 +26,10 @@ pub(super) fn keeping<'a>(
     given: Node<'a>,
     wanted: Tree<'a>,
     allow: &PointerSet,
+    omits_zeros: bool,
     schema: Option<&Schema>,
 ) -> Result<(Tree<'a>, Vec<String>), BadPatch> {
-    let mut merger = Merger::new(given, Some(allow));
+    let mut merger = Merger { omits_zeros, ..Merger::new(given, Some(allow)) };
     let tree = merger.root(wanted, schema);
     if merger.dropped_bytes > SENT_PATCH_BYTES {
         return Err(BadPatch::over("the paths of its dropped removals", SENT_PATCH_BYTES, "bytes"));
@@ -45,6 +46,7 @@ struct Merger<'a, 'p> {
     object: Node<'a>,
     /// `None` when nothing is to be put back.
     allow: Option<&'p PointerSet>,
+    omits_zeros: bool,
     /// In the given object.
     path: Vec<Segment<'a>>,
     dropped: Vec<String>,
@@ -76,7 +78,8 @@ impl<'a> Merged<'a> {
 impl<'a, 'p> Merger<'a, 'p> {
     fn new(object: Node<'a>, allow: Option<&'p PointerSet>) -> Self {
         let (path, fingerprints) = (Vec::with_capacity(16), Fingerprints::default());
-        Self { object, allow, path, dropped: Vec::new(), dropped_bytes: 0, fingerprints }
+        let (dropped, dropped_bytes) = (Vec::new(), 0);
+        Self { object, allow, omits_zeros: false, path, dropped, dropped_bytes, fingerprints }
     }
 
     fn root(&mut self, wanted: Tree<'a>, schema: Option<&Schema>) -> Tree<'a> {
@@ -136,7 +139,7 @@ impl<'a, 'p> Merger<'a, 'p> {
         if path::is_item(&self.path) {
             return self.refuse(given);
         }
-        if View::Given(given).is_empty() {
+        if self.is_kept_in_silence(given) {
             return Merged { kept: !given.is_null(), ..Merged::kept(given) };
         }
         let beneath = self.allow.is_some_and(|allow| allow.covers_something_beneath(&self.path));
@@ -149,6 +152,10 @@ impl<'a, 'p> Merger<'a, 'p> {
             self.dropped.truncate(reported);
         }
         self.refuse(given)
+    }
+
+    fn is_kept_in_silence(&self, given: Node<'a>) -> bool {
+        View::Given(given).is_empty() || self.omits_zeros && matches!(given.raw(), "0" | "false")
     }
 
     fn refuse(&mut self, given: Node<'a>) -> Merged<'a> {

@@ -152,6 +152,7 @@ impl Trial<'_> {
             context: Context { request: &self.request(), schema: self.schema, minor: self.minor },
             object: Document::parse(object).unwrap().root(),
             patch: Document::parse(patch).unwrap().root(),
+            omits_zeros: false,
             validating: self.validating,
             allow_remove: &PointerSet::new(&self.allow),
             allow_invalid: &PointerSet::new(&self.allow_invalid),

@@ -35,6 +35,7 @@ fn is_refused(object: &Value, op: &Value, schema: &Schema) -> bool {
         context: Context { request: &request, schema: Some(schema), minor: None },
         object: request.object().unwrap(),
         patch: patch.root(),
+        omits_zeros: false,
         validating: false,
         allow_remove: &PointerSet::new(&["/*".to_owned()]),
         allow_invalid: &PointerSet::default(),

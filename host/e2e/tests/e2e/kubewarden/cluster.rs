@@ -1,7 +1,5 @@
 //! The policies behind a real API server.
 
-use std::time::{Duration, Instant};
-
 use super::*;
 
 #[tokio::test]
@@ -13,17 +11,10 @@ async fn policies_judge_and_change_pods_through_the_api_server() {
     let validators =
         [module("no-latest", json!({})), module("context", json!({"lookups": lookups}))];
     let slow = |webhook, kind| merged(webhook, json!({"type": kind, "timeoutSeconds": 30}));
-    let webhooks = [
-        slow(webhook("/mutate", [typed, module("go-policy", json!({}))]), "mutating"),
-        slow(webhook("/validate", validators), "validating"),
-    ];
-    let host = Host::with(config(webhooks)).kubeconfig(&cluster.kubeconfig()).start_unready().await;
-    // A debug build compiles megabytes of WebAssembly here, which can outlast the usual patience.
-    let compiled = Instant::now() + 4 * PATIENCE;
-    while host.admin("/readyz").await.status != 200 && Instant::now() < compiled {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-    host.wait_until_ready().await;
+    let mutate = webhook("/mutate", [typed, module("go-policy", json!({}))]);
+    let mutate = merged(mutate, json!({"rules": [rule("", "pods", &["CREATE", "UPDATE"])]}));
+    let webhooks = [slow(mutate, "mutating"), slow(webhook("/validate", validators), "validating")];
+    let host = Host::with(config(webhooks)).kubeconfig(&cluster.kubeconfig()).start_slowly().await;
     let _registered = ns.register(&host).await;
     let running = |name, image| {
         merged(pod(name), json!({"spec": {"containers": [{"name": "app", "image": image}]}}))
@@ -52,6 +43,15 @@ async fn policies_judge_and_change_pods_through_the_api_server() {
     let panicked = ns.create(&annotated(json!({"do": "panic"}))).await;
     panicked.ok().says("plugin go-policy failed (trap)");
     host.wait_for_log("panic: told to").await;
+
+    // The API server adds `priority: 0` and the times, and refuses a change to either.
+    let metadata = json!({"annotations": {"do": "generated"}, "finalizers": ["example.com/a"]});
+    let created = ns.create(&merged(pod("held"), json!({"metadata": metadata}))).await.ok();
+    assert!(!created.stderr.contains("go-policy"), "{created:?}");
+    ns.kubectl(["delete", "pod", "held", "--wait=false"]).await.ok();
+    let updated = ns.kubectl(["label", "pod", "held", "language-"]).await.ok();
+    assert!(!updated.stderr.contains("go-policy"), "{updated:?}");
+    assert_eq!(ns.get("pod/held").await["metadata"]["labels"], json!({"language": "go"}));
 
     let wasi =
         async || ns.create(&annotated(json!({"do": "wasi"}))).await.refused("random=").stderr;

@@ -1,0 +1,3 @@
+module wadmit.dev/wadmit
+
+go 1.24
