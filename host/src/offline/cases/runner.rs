@@ -192,13 +192,21 @@ impl Observed {
             }
             (None, _) => (Verdict::Allowed, String::new()),
         };
+        // A case answers only for the fields that it wrote.
+        let sent = request.as_sent(call.webhook.config.kind);
+        let is_filled_in = |path: &String| {
+            sent.object().pointer(path).is_some() && request.object().pointer(path).is_none()
+        };
         Self {
             verdict,
             message,
             before: request.object().clone(),
             after: call.changed.as_ref().unwrap_or(request.object()).clone(),
             warnings: steps().flat_map(|step| step.warnings.clone()).collect(),
-            dropped: steps().flat_map(|step| step.dropped.clone()).collect(),
+            dropped: steps()
+                .flat_map(|step| step.dropped.clone())
+                .filter(|path| !is_filled_in(path))
+                .collect(),
         }
     }
 }

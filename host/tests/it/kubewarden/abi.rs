@@ -79,7 +79,9 @@ async fn a_kind_that_the_request_lacked_is_not_added() {
 
 #[test]
 fn zeros_and_times_that_go_types_do_not_write_back_stay_as_they_are() {
-    let object = |rest| merged(json!({"apiVersion": "a.io/v1", "kind": "A"}), rest);
+    let stored = json!({"namespace": "n", "uid": "1", "creationTimestamp": "2025-01-01T00:00:00Z"});
+    let object =
+        |rest| merged(json!({"apiVersion": "a.io/v1", "kind": "A", "metadata": stored}), rest);
     let given = object(json!({
         "metadata": {"name": "a", "deletionTimestamp": "2026-01-01T00:00:05Z"},
         "spec": {
