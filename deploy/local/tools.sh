@@ -48,12 +48,16 @@ set_oci() { provide oci "cosign=3.0.4 oras=1.2.3" cosign oras; }
 
 # The sources of k8s.io/api and of what it imports, as a GOPATH. Debian has them from 13 on.
 set_k8s_go() {
-  local release="deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main"
-  [[ -d $tools/k8s-go/src ]] || DEBIAN_RELEASE=$release unpack_debian k8s-go usr/share/gocode/src \
-    golang-k8s-{api,apimachinery,klog,utils,sigs-{json,structured-merge-diff,yaml}}-dev \
-    golang-github-{fxamacker-cbor,go-logr-logr,gogo-protobuf,google-gofuzz,json-iterator-go}-dev \
-    golang-{github-{modern-go-{concurrent,reflect2},x448-float16},golang-x-{net,text},gopkg-inf.v0}-dev ||
-    fail "the Go tests take k8s.io/api from Debian 13, which needs apt-get and Debian's archive keyring."
+  [[ -d $tools/k8s-go/src ]] || (
+    PATH=$(set_mmdebstrap):$PATH
+    work=$(mktemp -d "$tools/k8s-go.XXXXXX")
+    trap 'rm -rf "$work"' EXIT
+    echo "Unpacking golang-k8s-api-dev into .tools/k8s-go" >&2
+    mmdebstrap --quiet --mode=chrootless --variant=extract --include=golang-k8s-api-dev trixie - </dev/null |
+      tar --extract --directory "$work" ./usr/share/gocode/src || exit
+    # Another run may have been quicker.
+    mv -T "$work/usr/share/gocode" "$tools/k8s-go" || [[ -d $tools/k8s-go/src ]]
+  ) || fail "the Go tests take k8s.io/api from Debian 13, which needs apt-get and Debian's archive keyring."
   echo "$tools/k8s-go"
 }
 
@@ -68,7 +72,7 @@ set_registry() {
 # For `make test-nodes`, which makes its images from Debian's packages.
 set_mmdebstrap() {
   on_path mmdebstrap || installed mmdebstrap mmdebstrap || from_debian mmdebstrap mmdebstrap ||
-    fail "the node tests need mmdebstrap on PATH: apt-get update && apt-get install mmdebstrap."
+    fail "the tests need mmdebstrap on PATH: apt-get update && apt-get install mmdebstrap."
 }
 
 # A cargo that can build for wasm32-unknown-unknown.
@@ -140,28 +144,19 @@ from_conda() (
   installed "$folder" "$@"
 )
 
-# from_debian FOLDER PACKAGE, which holds a program of its own name.
-from_debian() { unpack_debian "$1/bin" "usr/bin/$2" "$2" && installed "$1" "$2"; }
-
-# unpack_debian FOLDER PATH PACKAGE...: moves PATH from the packages into FOLDER. Installing them
-# would need root and start a service. The package lists are private, so they need none either.
-# DEBIAN_RELEASE is a line of sources.list, to use in place of the system's.
-unpack_debian() (
+# from_debian FOLDER PACKAGE: unpacks a package that holds a program of its own name. Installing
+# it would need root and start a service. The package lists are private, so they need none either.
+from_debian() (
   command -v apt-get >/dev/null || return 1
-  work=$(mktemp -d "$tools/debian.XXXXXX")
+  work=$(mktemp -d "$tools/$1.XXXXXX")
   trap 'rm -rf "$work"' EXIT
   cd "$work" && mkdir -p lists/partial cache || return 1
-  echo "Unpacking $3 into .tools/$1" >&2
-  local package apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache"
+  echo "Unpacking $2 into .tools/$1" >&2
+  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache"
     -o "APT::Sandbox::User=$(id -un)")
-  if [[ -n ${DEBIAN_RELEASE:-} ]]; then
-    echo "$DEBIAN_RELEASE" >sources.list
-    apt+=(-o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/cache")
-  fi
-  { "${apt[@]}" update && "${apt[@]}" download "${@:3}"; } >&2 </dev/null || return 1
-  for package in ./*.deb; do dpkg-deb -x "$package" . || return 1; done
-  # Another run may have been quicker.
-  mkdir -p "$tools/$1" && { mv "$2" "$tools/$1/" || [[ -e $tools/$1/${2##*/} ]]; }
+  { "${apt[@]}" update && "${apt[@]}" download "$2" && dpkg-deb -x ./*.deb . &&
+    mkdir -p "$tools/$1/bin" && mv "usr/bin/$2" "$tools/$1/bin/"; } >&2 </dev/null || return 1
+  installed "$1" "$2"
 )
 
 if [[ $# == 1 && $1 == all ]]; then
