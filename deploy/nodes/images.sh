@@ -4,7 +4,7 @@
 #
 #   images.sh NAME   makes wadmit-test/NAME and prints that name
 #
-#   builder   stands in for the Dockerfile's BUILDER_IMAGE, and holds the locked crates
+#   builder   stands in for the Dockerfile's BUILDER_IMAGE, and holds the locked crates, compiled
 #   runtime   stands in for its RUNTIME_IMAGE
 #   node      Kubernetes, containerd, CNI plugins and a registry
 #   busybox   the sandbox ("pause") of every pod, and the tests' workload
@@ -27,13 +27,34 @@ chmod 755 .
 builder() {
   packages=bash,clang,coreutils,dash,gcc,libc6-dev,make,mawk,sed
   settings=(ENV\ {PATH=/opt/rust/bin:/usr/bin,CARGO_HOME=/opt/cargo,CARGO_INCREMENTAL=0})
-  mkdir -p opt/rust/{bin,lib} opt/cargo usr/bin
-  cp "$sysroot"/bin/{cargo,rustc} opt/rust/bin
-  cp -a "$sysroot"/lib/{*.so*,rustlib} opt/rust/lib
-  cargo vendor --locked --quiet --manifest-path "$root/Cargo.toml" opt/crates
-  printf '%s\n' >opt/cargo/config.toml 'source.crates-io.replace-with = "vendored"' \
-    'source.vendored.directory = "/opt/crates"' "target.'cfg(unix)'.linker = 'cc'"
+  mkdir -p opt/cargo usr/bin src/target/debug/deps
   ln -s gcc usr/bin/cc
+  toolchain "$sysroot" opt/rust
+  if [[ $wasm_sysroot != "$sysroot" ]]; then
+    # Where tools.sh looks for it, with the linker that conda-forge's Rust asks for.
+    toolchain "$wasm_sysroot" src/.tools/rust-wasm
+    ln -s gcc "usr/bin/$(uname -m)-conda-linux-gnu-cc"
+  fi
+
+  # The dependencies come as the tests' own build left them, which spares most of the compiling.
+  # Cargo takes them only from the same compiler, and only if their sources have the same path.
+  local crates
+  crates=$(cargo metadata --locked --format-version 1 --manifest-path "$root/Cargo.toml" |
+    sed -E 's|.*"manifest_path":"([^"]*)/wasmtime-[^/"]*/Cargo.toml".*|\1|')
+  cargo vendor --locked --quiet --versioned-dirs --manifest-path "$root/Cargo.toml" ".$crates"
+  printf '%s\n' >opt/cargo/config.toml 'source.crates-io.replace-with = "vendored"' \
+    "source.vendored.directory = '$crates'"
+  if [[ -d $root/target/debug/deps ]]; then
+    (cd "$root/target/debug" && tar --create --exclude '*wadmit*' .fingerprint build deps/lib*) |
+      tar --extract --directory src/target/debug
+  fi
+}
+
+# toolchain SYSROOT FOLDER
+toolchain() {
+  mkdir -p "$2"/{bin,lib}
+  cp "$1"/bin/{cargo,rustc} "$2/bin"
+  cp -a "$1"/lib/{*.so*,rustlib} "$2/lib"
 }
 
 runtime() {
@@ -63,9 +84,9 @@ busybox() {
 
 case $1 in
   builder)
-    PATH=$("$root/deploy/local/tools.sh" wasm):$PATH
     sysroot=$(rustc --print sysroot)
-    inputs=$(rustc --version && cat "$root/Cargo.lock") ;;
+    wasm_sysroot=$(PATH=$("$root/deploy/local/tools.sh" wasm):$PATH rustc --print sysroot)
+    inputs=$(rustc --version && "$wasm_sysroot/bin/rustc" --version && cat "$root/Cargo.lock") ;;
   node)
     PATH=$("$root/deploy/local/tools.sh" kube):$PATH
     inputs=$(kubelet --version) ;;
@@ -79,6 +100,8 @@ if [[ -z $(docker images --quiet --filter "label=dev.wadmit.test=$digest" "$imag
   mmdebstrap --quiet --variant=extract --include="base-files,$packages" trixie - |
     tar --extract --exclude './dev/*' --exclude ./usr/share/doc
   settings+=("LABEL dev.wadmit.test=$digest")
-  tar --create --owner=0 --group=0 . | docker import "${settings[@]/#/--change=}" - "$image" >/dev/null
+  # With one time on every file, no source is newer than what was compiled from it.
+  tar --create --owner=0 --group=0 --mtime=now . |
+    docker import "${settings[@]/#/--change=}" - "$image" >/dev/null
 fi
 echo "$image"

@@ -106,7 +106,8 @@ async fn replace_every_node(release: &Release<'_>, traffic: &Traffic, timings: &
     let killed = Instant::now();
     cluster.kill(2).await;
     let tenants_write = || cluster.kubectl(["label", "node/node-2", "a=b", "--dry-run=server"]);
-    tenants_write().await.refused(r#"failed calling webhook "nodes."#);
+    // Two validating webhooks get it at once, and either may fail first.
+    tenants_write().await.refused("failed calling webhook");
     traffic.take();
 
     cluster.join(&[3]).await;
