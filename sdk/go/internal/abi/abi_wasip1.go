@@ -40,7 +40,12 @@ func take(length int32) []byte {
 }
 
 func respond(answer Answer) {
-	encoded, err := json.Marshal(answer)
+	var sent any = answer
+	if answer.Error != "" {
+		// Beside "allowed": false, the host would take it for a denial.
+		sent = map[string]string{"error": answer.Error}
+	}
+	encoded, err := json.Marshal(sent)
 	if err != nil {
 		panic(err)
 	}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Cmd, Site, blocks, repo, tool, tool_path, wadmit};
+use crate::support::{Cmd, Review, Site, blocks, repo, tool, tool_path, wadmit};
 
 fn with_go(command: Cmd) -> Cmd {
     command.env("PATH", tool_path("go")).env("GOTOOLCHAIN", "local")
@@ -45,6 +45,12 @@ fn a_new_go_project_passes_its_tests_and_takes_the_documented_example() {
     go_test().says("PASS: TestLabelsAPod");
     with_go(wadmit(["build"]).dir(&project)).run().ok().says("target/plugins/team-label.wasm");
     wadmit(["test"]).dir(&project).run().ok().says("2 passed");
+
+    // An error is a failure, which lets the request through, and no denial.
+    let Review(mut undecodable) = Review::recorded("pod-create-generatename");
+    undecodable["request"]["object"]["metadata"]["labels"]["app"] = 1.into();
+    let run = wadmit(["run", "-"]).dir(&project).stdin(undecodable.to_string()).run();
+    run.ok().says("failed (error)").says("cannot unmarshal number");
 
     for (file, text) in ["main.go", "main_test.go"].into_iter().zip(blocks("docs/go.md", "go")) {
         fs::write(project.join(file), text).unwrap();
