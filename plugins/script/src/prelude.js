@@ -37,9 +37,12 @@
     if (error === undefined) return wrap(found);
     throw Object.assign(new Error(error), { name: "LookupError", code: error.split(":")[0] });
   }
-  // Without its name, a query would be for a list.
-  lookup.get = (resource, namespace, name) =>
-    name ? lookup({ resource, namespace: namespace ?? undefined, name }) : undefined;
+  lookup.get = (...given) => {
+    if (given.length < 3) throw new TypeError("lookup.get takes a resource, a namespace or undefined, and a name");
+    const [resource, namespace, name] = given;
+    // Without its name, a query would be for a list.
+    return name ? lookup({ resource, namespace: namespace ?? undefined, name }) : undefined;
+  };
   lookup.node = (name) => lookup.get("nodes", undefined, name);
   lookup.list = (resource, namespace, selector) =>
     lookup({ resource, namespace: namespace ?? undefined, selector: selector ?? "" });
@@ -125,7 +128,8 @@
   // Otherwise one large integer would make JSON.stringify throw.
   Object.assign(BigInt.prototype, {
     toJSON() {
-      return Number(this);
+      // @ts-expect-error: the engine has this, and TypeScript's library does not yet.
+      return JSON.rawJSON(String(this));
     },
   });
 

@@ -27,6 +27,10 @@ impl Thrown {
         let value = ctx.catch();
         let stack = value.as_object().and_then(|error| error.get::<_, String>("stack").ok());
         let stack = stack.or_else(|| host::last_backtrace(ctx));
+        // Any object but an error would read `[object Object]`.
+        let data = Some(&value).filter(|it| it.is_object() && !it.is_error());
+        let json = data.and_then(|it| ctx.json_stringify(it.clone()).ok().flatten());
+        let value = json.map_or(value, rquickjs::String::into_value);
         let message = Coerced::<String>::from_js(ctx, value).map_or("an error".into(), |it| it.0);
         Self { message, line: stack.and_then(|stack| stack.lines().find_map(line_in_script)) }
     }

@@ -118,6 +118,21 @@ cases:
     settings: {script: "function admit() {\n\n  throw 'no';\n}"}
     expect: {verdict: failed, message: "line 3 of the script: no"}
 
+  - name: a thrown object shows what it holds
+    object: *pod
+    settings: {script: "function admit() { throw {message: 'no'} }"}
+    expect: {verdict: failed, message: '{"message":"no"}'}
+
+  - name: a get that leaves out the namespace throws, and does not pass for an absent object
+    object: *pod
+    settings: {script: "function admit() { lookup.get('namespaces', 'default') }"}
+    expect: {verdict: failed, message: lookup.get takes a resource}
+
+  - name: a large integer keeps its digits in JSON text
+    object: *custom
+    settings: {script: "const admit = ({object}) => deny(JSON.stringify([object.spec.big]))"}
+    expect: {verdict: denied, message: "[9007199254740993]"}
+
   - name: returning false does not allow
     object: *pod
     settings: {script: "const admit = () => false"}
