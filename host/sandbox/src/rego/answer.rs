@@ -45,7 +45,8 @@ fn of_violations(violations: Option<Node<'_>>) -> Result<String, Failure> {
     match violations {
         Some(set) if set.kind() != Kind::List => Err(malformed("`violation` must be a set")),
         Some(set) if set.child_count() > 0 => {
-            let mut messages = Vec::from_iter(set.items().filter_map(|it| it.text("msg")));
+            let messages = set.items().filter_map(|it| it.text("msg").or(it.as_str()));
+            let mut messages = Vec::from_iter(messages);
             messages.sort_unstable();
             let message = messages.join(", ");
             let message = &message[..message.floor_char_boundary(MESSAGE_BYTES)];

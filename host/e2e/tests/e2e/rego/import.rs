@@ -104,3 +104,28 @@ fn what_cannot_be_carried_over_is_left_out_with_the_reason() {
     import(&site).arg("in.json").env("PATH", "").run().exits(2).says("opa is not on PATH");
     import(&site).arg("-").stdin(pod("p").to_string()).run().exits(2).says("found no constraints");
 }
+
+#[test]
+fn what_would_make_a_constraint_allow_everything_is_carried_over_or_reported() {
+    let template = |name, rego| {
+        let schema = json!({"openAPIV3Schema": {"default": {"text": "taken"}}});
+        let crd = json!({"spec": {"names": {"kind": "K"}, "validation": schema}});
+        let spec = json!({"crd": crd, "targets": [{"rego": format!("package p\n{rego}")}]});
+        json!({"apiVersion": "templates.gatekeeper.sh/v1", "kind": "ConstraintTemplate", "metadata": {"name": name}, "spec": spec})
+    };
+    let reads = r#"violation[input.parameters.text] { data["inventory"].cluster.v1.Node[_] }"#;
+    let criteria = json!({"kinds": [{"apiGroups": [""], "kinds": ["Pod", "services"]}]});
+    let objects = json!([
+        template("first", "violation[{}] { false }"), template("second", reads),
+        {"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": "K", "metadata": {"name": "c"}, "spec": {"match": criteria}},
+    ]);
+    let site = Site::empty();
+    let imported = import(&site).arg("-").stdin(objects.to_string()).run().ok();
+    site.write("wadmit.yaml", &imported.stdout);
+    imported
+        .says("ConstraintTemplate first: not carried over: a later template has its kind")
+        .says(r#""services" matched nothing in Gatekeeper"#);
+    site.write("node.yaml", "{apiVersion: v1, kind: Node, metadata: {name: n1}}");
+    let run = site.wadmit(["run", "--objects=node.yaml", "-"]).stdin(pod("p").to_string());
+    run.run().exits(1).says("denied (403): taken");
+}

@@ -66,8 +66,7 @@ pub(super) fn webhook(
     webhook["exempt"] = exempt;
 
     let mut plugin = json!({"name": name, "module": template.module});
-    if let Some(mut parameters) = spec.take::<Value>("parameters")? {
-        template.add_defaults(&mut parameters);
+    if let Some(parameters) = template.with_defaults(spec.take("parameters")?) {
         plugin["settings"] = parameters;
     }
     let lookups = inventory::lookups(template, &surroundings.synced, &mut warn);

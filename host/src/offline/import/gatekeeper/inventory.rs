@@ -32,6 +32,8 @@ pub(super) fn lookups(
     let code =
         template.sources.iter().flat_map(|it| it.lines()).filter(|it| !it.trim().starts_with('#'));
     let code = Vec::from_iter(code).join("\n");
+    let code = code.replace(r#"data["inventory"]"#, "data.inventory");
+    let code = code.replace(r#"data, "inventory""#, "data.inventory");
     for reference in code.split("data.inventory").skip(1) {
         let keys = keys(reference);
         let key = |index| keys.get(index).copied().flatten();

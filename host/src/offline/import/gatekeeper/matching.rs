@@ -95,6 +95,9 @@ fn rules(Kinds { api_groups, kinds }: &Kinds, warn: &mut impl FnMut(String)) -> 
     let groups = if is_any(api_groups) { json!(["*"]) } else { json!(api_groups) };
     let resources =
         if is_any(kinds) { vec!["*".into()] } else { kinds.iter().map(|it| plural(it)).collect() };
+    for kind in kinds.iter().filter(|it| it.starts_with(char::is_lowercase)) {
+        warn(format!("{kind:?} matched nothing in Gatekeeper: a kind is written as in \"Pod\""));
+    }
     let is_custom = |group: &String| !is_built_in(group) && group != "extensions";
     if !is_any(kinds) && api_groups.iter().any(is_custom) {
         let (kinds, resources) = (kinds.join(", "), resources.join(", "));

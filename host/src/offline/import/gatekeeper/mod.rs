@@ -40,7 +40,10 @@ pub async fn gatekeeper(objects: &[Object], modules: &Path, namespace: &str) -> 
         let value = &object.value;
         match (group_of(text(value, "/apiVersion")), text(value, "/kind")) {
             ("templates.gatekeeper.sh", "ConstraintTemplate") => {
-                templates.insert(text(value, "/spec/crd/spec/names/kind"), value);
+                let earlier = templates.insert(text(value, "/spec/crd/spec/names/kind"), value);
+                if let Some(earlier) = earlier.filter(|it| it["spec"] != value["spec"]) {
+                    import.warn(&label(earlier), "not carried over: a later template has its kind");
+                }
             }
             ("constraints.gatekeeper.sh", _) => constraints.push(object),
             ("config.gatekeeper.sh", "Config") | ("syncset.gatekeeper.sh", "SyncSet") => {

@@ -60,8 +60,10 @@ impl Template {
     }
 
     /// Fills in what the API server would have, from the template's schema.
-    pub fn add_defaults(&self, parameters: &mut Value) {
-        add_defaults(&self.schema, parameters);
+    pub fn with_defaults(&self, parameters: Option<Value>) -> Option<Value> {
+        let mut parameters = parameters.or_else(|| self.schema.get("default").cloned())?;
+        add_defaults(&self.schema, &mut parameters);
+        Some(parameters)
     }
 }
 
