@@ -19,6 +19,10 @@ pub(crate) fn classify(error: &wasmtime::Error) -> Failure {
     }
     let cause = match error.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => Cause::Stack,
+        // Rust and C keep a stack of their own at the start of the memory, and run off it.
+        Some(trap @ Trap::MemoryOutOfBounds) => {
+            return Failure::new(Cause::Trap, format!("{trap}; its stack may have overflowed"));
+        }
         None if error.is::<PoolConcurrencyLimitError>() => Cause::Overload,
         _ => Cause::Trap,
     };
