@@ -34,6 +34,11 @@
   {{- with .names }}
     {{- $_ := set $rule "resourceNames" (sortAlpha . | uniq) }}
   {{- end }}
+  {{- if eq .resource "subjectaccessreviews.authorization.k8s.io" }}
+    {{- /* A review lies in no namespace, whichever it asks about. */}}
+    {{- $_ := set $rule "verbs" (list "create") }}
+    {{- $_ := unset . "namespaces" }}
+  {{- end }}
   {{- range .namespaces | default (list "") }}
     {{- $_ := set $byNamespace . (append (get $byNamespace . | default list) $rule | uniq) }}
   {{- end }}

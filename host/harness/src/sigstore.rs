@@ -81,6 +81,16 @@ impl Sigstore {
 
     /// Someone who was given a certificate for ten minutes, an hour ago, and signed within them.
     pub fn signer(&self, identity: &str, issuer: &str) -> Signer<'_> {
+        self.signer_with(identity, issuer, None)
+    }
+
+    /// The same with one more of Fulcio's extensions: the last number of its OID, and its text.
+    pub fn signer_with(
+        &self,
+        identity: &str,
+        issuer: &str,
+        claim: Option<(u64, &str)>,
+    ) -> Signer<'_> {
         let issued = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() - 3600;
         let at =
             |seconds| rcgen::date_time_ymd(1970, 1, 1) + std::time::Duration::from_secs(seconds);
@@ -90,11 +100,15 @@ impl Sigstore {
         params.subject_alt_names = vec![SanType::URI(identity.try_into().unwrap())];
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::CodeSigning];
-        // Fulcio names the issuer twice: as bare text, and in DER.
+        // Fulcio names the issuer twice. Its extensions are bare text before the eighth, and then DER.
         let extension = CustomExtension::from_oid_content;
-        params.custom_extensions.push(extension(&[1, 3, 6, 1, 4, 1, 57264, 1, 1], issuer.into()));
-        let issuer = [&[0x0c], &sized(1, issuer.as_bytes())[..]].concat();
-        params.custom_extensions.push(extension(&[1, 3, 6, 1, 4, 1, 57264, 1, 8], issuer));
+        for (number, text) in [(1, issuer), (8, issuer)].into_iter().chain(claim) {
+            let der = [&[0x0c], &sized(1, text.as_bytes())[..]].concat();
+            let content = if number < 8 { text.into() } else { der };
+            params
+                .custom_extensions
+                .push(extension(&[1, 3, 6, 1, 4, 1, 57264, 1, number], content));
+        }
         let stamp = self.timestamp(params.signed_by(&key, &self.ca).unwrap().der(), issued);
         params.custom_extensions.push(extension(&[1, 3, 6, 1, 4, 1, 11129, 2, 4, 2], stamp));
         let certificate = params.signed_by(&key, &self.ca).unwrap();

@@ -111,9 +111,16 @@ impl Guest {
     }
 
     /// What else the module says it wants, and will not get.
-    pub fn cautions(&self, has_registries: bool, validating: bool) -> Vec<String> {
+    pub fn cautions(
+        &self,
+        has_registries: bool,
+        has_reviews: bool,
+        validating: bool,
+    ) -> Vec<String> {
         let metadata = self.program.code.metadata.iter();
-        metadata.flat_map(|it| wapc::metadata::cautions(it, has_registries, validating)).collect()
+        metadata
+            .flat_map(|it| wapc::metadata::cautions(it, has_registries, has_reviews, validating))
+            .collect()
     }
 
     /// False if each call has to run the module's initialization again.

@@ -50,4 +50,6 @@ pub use logs::{Level, LogLine};
 pub use module::{Inspection, ModuleFile, inspect};
 pub use program::{Module, Program};
 pub use share::Share;
-pub use wapc::capabilities::{CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};
+pub use wapc::capabilities::{
+    ACCESS_REVIEW_CALL, CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers,
+};

@@ -74,6 +74,11 @@ impl Program {
         self.needs.as_ref().map(Document::root)
     }
 
+    /// As JSON.
+    pub fn settings(&self) -> &str {
+        &self.settings
+    }
+
     /// What it logged while it was configured.
     pub fn logs(&self) -> &[LogLine] {
         &self.logs

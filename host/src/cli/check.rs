@@ -135,7 +135,7 @@ async fn unregistrable(source: &Source, cluster: Option<&kube::Client>) -> Vec<S
 fn ending_overrides(source: &Source) -> Vec<Problem> {
     let (now, mut problems) = (jiff::Timestamp::now(), Vec::new());
     for (w, webhook) in source.config.webhooks.iter().enumerate() {
-        for (p, plugin) in webhook.plugins.iter().enumerate() {
+        for (at, plugin) in webhook.chain() {
             for (o, each) in plugin.overrides.iter().enumerate() {
                 let news = match (each.state(now), each.until) {
                     (OverrideState::Ended, Some(at)) => format!("ended at {at}; take it out or"),
@@ -147,7 +147,7 @@ fn ending_overrides(source: &Source) -> Vec<Problem> {
                 let reason = each.reason.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
                 problems.push(Problem {
                     severity: Severity::Warning,
-                    place: source.locate(&format!("/webhooks/{w}/plugins/{p}/overrides/{o}/until")),
+                    place: source.locate(&format!("/webhooks/{w}{at}/overrides/{o}/until")),
                     message: format!(
                         "plugin {} on {}: the {} override{reason} {news} move its `until`",
                         plugin.name,

@@ -6,12 +6,14 @@ use std::{
 };
 
 use wadmit_core::{
+    digest::sha256,
     kinds::{ResourceName, group_of},
     lookup::{Answer, LookupError, LookupResult, Query, ResourceRef, check_size},
 };
 use wadmit_memory::{Account, Charge, Purpose};
 
 use super::{
+    access_reviews::GrantedReviews,
     granted::{GrantedResource, not_granted},
     images::{self, GrantedRegistry},
     status::GrantStatus,
@@ -24,6 +26,7 @@ const SETTLE_TIME: Duration = Duration::from_secs(60);
 pub struct Access {
     pub(super) resources: Vec<GrantedResource>,
     pub(super) registries: Vec<Arc<GrantedRegistry>>,
+    pub(super) reviews: GrantedReviews,
 }
 
 impl Access {
@@ -85,6 +88,13 @@ impl Access {
             Query::Platforms(nodes) => self.by_name("nodes")?.platforms(&nodes, until).await,
             Query::Image { reference, wanted } => {
                 Box::pin(images::answer(&self.registries, &reference, wanted, until)).await
+            }
+            Query::Signatures { reference, wanted } => {
+                let (registry, reference) = images::locate(&self.registries, &reference)?;
+                Box::pin(registry.signatures(reference, wanted, sha256(query), until)).await
+            }
+            Query::AccessReview { review, fresh } => {
+                Box::pin(self.reviews.answer(*review, fresh, until)).await
             }
         }
     }

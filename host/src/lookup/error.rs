@@ -1,6 +1,6 @@
 //! Why a source of lookups, or a grant, cannot be used.
 
-use crate::{manifest_files::FileError, registry::CaError};
+use crate::{manifest_files::FileError, modules::signature::TrustError, registry::CaError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -16,4 +16,6 @@ pub enum Error {
     Pointer(#[from] wadmit_core::lookup::QueryError),
     #[error(transparent)]
     CaFile(#[from] CaError),
+    #[error(transparent)]
+    TrustedRoot(#[from] TrustError),
 }

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, path::Path, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Deserialize;
 use serde_json::Value;
 use wadmit_core::{
     kinds::{KindInfo, ResourceName, group_of, is_namespaced},
@@ -10,6 +11,7 @@ use wadmit_core::{
 };
 
 use super::{
+    access_reviews::StandIn,
     cache::Cache,
     error::Error,
     images::StandIns,
@@ -23,6 +25,7 @@ pub(super) struct Files {
     resources: HashMap<ResourceName, (Arc<KindInfo>, Vec<StoredObject>)>,
     /// `None` to ask real registries.
     pub images: Option<Arc<StandIns>>,
+    pub reviews: Vec<StandIn>,
 }
 
 /// An object as it was written, and where.
@@ -54,12 +57,18 @@ impl Files {
     }
 
     fn new(objects: impl Iterator<Item = (String, Value)>) -> Result<Self, Error> {
-        let (mut written, mut images) = (Vec::new(), StandIns::default());
+        let (mut written, mut reviews, mut images) = (Vec::new(), Vec::new(), StandIns::default());
         for (origin, value) in objects {
             let object = FileObject::new(origin, value)?;
             match (&*object.api_version, &*object.kind) {
                 ("wadmit.dev/v1", "Image") => {
                     images.add(&object.value).map_err(|cause| object.error(&cause.to_string()))?;
+                }
+                ("authorization.k8s.io/v1", "SubjectAccessReview") => {
+                    let review = StandIn::deserialize(&object.value);
+                    reviews.push(
+                        review.map_err(|it| object.error(&format!("{}: {it}", object.kind)))?,
+                    );
                 }
                 _ => written.push(object),
             }
@@ -85,7 +94,7 @@ impl Files {
             let (kind, objects) = resources.get_mut(&name).expect("entered above");
             objects.push(object.stored(kind.namespaced)?);
         }
-        Ok(Self { resources, images: Some(Arc::new(images)) })
+        Ok(Self { resources, images: Some(Arc::new(images)), reviews })
     }
 
     /// Of two objects with one name the later counts, as it would for `kubectl apply`.

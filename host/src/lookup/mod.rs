@@ -1,10 +1,11 @@
-//! What a plugin may read beyond its request: Kubernetes objects and image manifests.
+//! What a plugin may read beyond its request: Kubernetes objects, users' rights, and images.
 //!
 //! [`Lookups`] is where answers come from, and an [`Access`] is one plugin's view of it. Each grant
 //! becomes one or more watched resources, shared between plugins: a cache of exactly what was
 //! granted, filled by a watch or from files.
 
 mod access;
+mod access_reviews;
 mod cache;
 mod cluster;
 mod error;

@@ -1,7 +1,11 @@
 //! Holding what a plugin says its settings would use against what the config grants it.
 
 use serde_json::json;
-use wadmit_core::{config::SecretName, json::Node, kinds::ResourceName};
+use wadmit_core::{
+    config::{LookupGrant, SecretName},
+    json::Node,
+    kinds::ResourceName,
+};
 
 use super::{access::Access, images};
 
@@ -17,14 +21,16 @@ impl Access {
     /// `needs` is `{"lookups": […], "kinds": […], "registries": […]}`, all optional.
     pub fn unmet(&self, needs: Node<'_>) -> Vec<Unmet> {
         let listed = |key| needs.get(key).into_iter().flat_map(Node::items);
+        let reviews =
+            |name: &str| name == LookupGrant::ACCESS_REVIEWS && !self.reviews.grants.is_empty();
         let by_name = listed("lookups").filter_map(|need| {
             let resource = need.as_str()?;
-            self.by_name(&resource).is_err().then(|| lookup(&resource))
+            (self.by_name(&resource).is_err() && !reviews(&resource)).then(|| lookup(&resource))
         });
         let by_kind = listed("kinds").filter_map(|need| {
             let (api_version, kind) = (need.text("apiVersion")?, need.text("kind")?);
             let guess = ResourceName::guess(&api_version, &kind).to_string();
-            self.by_kind(&api_version, &kind).is_err().then(|| lookup(&guess))
+            (self.by_kind(&api_version, &kind).is_err() && !reviews(&guess)).then(|| lookup(&guess))
         });
         let registries = listed("registries").filter_map(|need| {
             let secret = need.text("authSecret").filter(|secret| !secret.is_empty());

@@ -44,15 +44,21 @@ pub fn rbac_rules<'a>(
     let mut roles: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (resource, grants) in grants {
         let mut names: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for scope in scopes(grants.iter()) {
-            names.entry(scope.namespace).or_default().extend(scope.name);
+        let mut verbs = &["get", "list", "watch"][..];
+        if grants[0].is_access_reviews() {
+            // A review lies in no namespace, whichever it asks about.
+            (names, verbs) = ([(None, BTreeSet::new())].into(), &["create"]);
+        } else {
+            for scope in scopes(grants.iter()) {
+                names.entry(scope.namespace).or_default().extend(scope.name);
+            }
         }
         for (namespace, names) in names {
             roles.entry(namespace).or_default().push(PolicyRule {
                 api_groups: Some(vec![resource.group.clone()]),
                 resources: Some(vec![resource.plural.clone()]),
                 resource_names: (!names.is_empty()).then(|| names.into_iter().collect()),
-                verbs: ["get", "list", "watch"].map(Into::into).into(),
+                verbs: verbs.iter().map(|&verb| verb.into()).collect(),
                 non_resource_urls: None,
             });
         }

@@ -12,6 +12,7 @@ use wadmit_core::{
 
 use super::{
     access::Access,
+    access_reviews::{GrantedReviews, Reviewer},
     cluster::Cluster,
     error::Error,
     files::Files,
@@ -25,6 +26,7 @@ use super::{
 use crate::{
     files,
     kube::Scope,
+    modules::signature::Root,
     registry::{Login, check_ca, read_ca},
 };
 
@@ -45,14 +47,16 @@ pub(super) struct Sources {
     objects: Objects,
     /// Grants of other fields get another cache, so none holds what one of its users may not see.
     pub watched: WeakMap<(Team, ResourceName, Scope, Arc<CacheSpec>), WatchedResource>,
-    /// Keyed by the CA's bytes too, so that a reload picks up a changed file.
-    pub registries: WeakMap<(Team, RegistryGrant, Option<Vec<u8>>), GrantedRegistry>,
+    pub registries: WeakMap<(Team, RegistryGrant, Contents), GrantedRegistry>,
 }
+
+/// Of a grant's CA file and its trusted root, so that a reload picks up a changed file.
+type Contents = (Option<Vec<u8>>, Option<Arc<str>>);
 
 enum Objects {
     None,
     Files(Files),
-    Cluster(Cluster),
+    Cluster(Box<Cluster>),
 }
 
 impl Lookups {
@@ -81,7 +85,7 @@ impl Lookups {
     /// The same, with `bytes` for all caches together and half of that for any one.
     pub fn from_cluster_within(client: kube::Client, bytes: usize) -> Self {
         let namespace = client.default_namespace().to_owned();
-        Self::new(Objects::Cluster(Cluster::new(client, bytes)), Some(namespace))
+        Self::new(Objects::Cluster(Cluster::new(client, bytes).into()), Some(namespace))
     }
 
     fn new(objects: Objects, namespace: Option<String>) -> Self {
@@ -111,7 +115,7 @@ impl Lookups {
         }
         let this = self.of_team(plugin.team.as_deref());
         let mut resources: Vec<GrantedResource> = Vec::new();
-        for grant in &plugin.lookups {
+        for grant in plugin.lookups.iter().filter(|grant| !grant.is_access_reviews()) {
             let name = ResourceName::of(grant);
             if resources.iter().all(|granted| granted.name != name) {
                 resources.push(this.granted(name, &plugin.lookups)?);
@@ -119,7 +123,13 @@ impl Lookups {
         }
         let registries = plugin.registries.iter().map(|grant| this.registry(grant));
         let registries = registries.collect::<Result<_, _>>()?;
-        Ok(Access { resources, registries })
+        let reviewer = match &self.sources.objects {
+            Objects::Cluster(cluster) => cluster.reviewer(plugin.team.as_deref()),
+            Objects::Files(files) => Arc::new(Reviewer::Files(files.reviews.clone())),
+            Objects::None => Arc::new(Reviewer::Files(Vec::new())),
+        };
+        let grants = plugin.lookups.iter().filter(|it| it.is_access_reviews()).cloned().collect();
+        Ok(Access { resources, registries, reviews: GrantedReviews { grants, reviewer } })
     }
 
     /// The host's own view of namespaces. Unless they are `watched`, each read asks the API server.
@@ -181,13 +191,15 @@ impl Lookups {
             None => read_ca(file),
         };
         let ca = grant.ca_file.as_deref().map(read).transpose()?;
-        Ok(self.sources.registries.get_or((self.team.clone(), grant.clone(), ca.clone()), || {
+        let root = grant.trusted_root.as_deref().map(|it| Root::read(Some(it))).transpose()?;
+        let contents = (ca.clone(), root.as_ref().map(|root| root.json.clone()));
+        Ok(self.sources.registries.get_or((self.team.clone(), grant.clone(), contents), || {
             let secret = grant.auth_secret.as_ref().map(|secret| self.watched_secret(secret));
             let stand_ins = match &self.sources.objects {
                 Objects::Files(files) => files.images.clone(),
                 _ => None,
             };
-            GrantedRegistry::new(grant.clone(), ca.as_deref(), secret, stand_ins)
+            GrantedRegistry::new(grant.clone(), ca.as_deref(), root, secret, stand_ins)
         }))
     }
 

@@ -10,7 +10,7 @@ use wadmit_sandbox::{LoadError, ModuleFile};
 
 /// The files that loading `plugin` reads, and that must be watched for it.
 pub fn files(plugin: &Plugin) -> impl Iterator<Item = &PathBuf> {
-    let cas = plugin.registries.iter().filter_map(|grant| grant.ca_file.as_ref());
+    let cas = plugin.registries.iter().flat_map(|it| [&it.ca_file, &it.trusted_root]).flatten();
     let settings = plugin.settings_files.values().map(|file| &file.path);
     let trust = plugin.pull.iter().flat_map(|pull| pull.source.files());
     cas.chain(settings).chain(trust).chain(plugin.pull.is_none().then_some(&plugin.module))

@@ -5,7 +5,7 @@ mod file;
 mod layout;
 mod pack;
 mod pull;
-mod signature;
+pub(crate) mod signature;
 mod tags;
 mod turns;
 

@@ -19,7 +19,7 @@ use crate::webhook::Webhook;
 
 pub enum Event {
     /// With what could not be evaluated in choosing the webhook, and was taken to hold.
-    Called { call: Call, assumed: Vec<String> },
+    Called { call: Box<Call>, assumed: Vec<String> },
     Skipped {
         path: String,
         why: String,
@@ -134,13 +134,13 @@ impl AdmissionTrace {
         if let Some(object) = &call.changed {
             self.request.set_object(object.clone());
         }
-        self.events.push(Event::Called { call, assumed });
+        self.events.push(Event::Called { call: call.into(), assumed });
         Ok(())
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.events.iter().filter_map(|event| match event {
-            Event::Called { call, .. } => Some(call),
+            Event::Called { call, .. } => Some(&**call),
             Event::Skipped { .. } => None,
         })
     }

@@ -9,7 +9,7 @@ use super::{
     granted::Granted,
     loads::{Loads, Versioned, spec},
     metrics::PluginMetrics,
-    plugin::{Loaded, Plugin},
+    plugin::{Loaded, Plugin, Role},
     problem::Severity,
 };
 use crate::lookup::{Access, Lookups};
@@ -63,11 +63,14 @@ impl Assembly<'_> {
                     "the module cannot be snapshotted, so every call runs its initialization again";
                 note(Severity::Warning, "module", text);
             }
-            for text in guest.cautions(!config.registries.is_empty(), validating) {
+            let has_registries = !config.registries.is_empty();
+            let has_reviews = config.lookups.iter().any(config::LookupGrant::is_access_reviews);
+            for text in guest.cautions(has_registries, has_reviews, validating) {
                 note(Severity::Warning, "module", &text);
             }
         }
         Plugin {
+            role: if self.webhook.group.is_some() { Role::Member } else { Role::Single },
             path: self.webhook.path.clone(),
             validating,
             modes: Modes::new(&config),

@@ -34,6 +34,8 @@ const COMPARED_BYTES: usize = 64;
 pub struct Webhook {
     pub config: config::Webhook,
     pub plugins: Vec<Arc<Plugin>>,
+    /// If there is one, the plugins are its members.
+    pub(super) group: Option<Arc<Plugin>>,
     pub problems: Vec<Problem>,
     /// Watched only if an override needs their labels.
     pub namespaces: Namespaces,
@@ -60,6 +62,11 @@ struct Tally {
 }
 
 impl Webhook {
+    /// What decides, in order: the group, or else the plugins.
+    pub(super) fn chain(&self) -> &[Arc<Plugin>] {
+        self.group.as_ref().map_or(&self.plugins, std::slice::from_ref)
+    }
+
     /// When a request that arrives now must be answered, given the `?timeout=` that came with it.
     pub fn deadline(&self, timeout: Option<Duration>) -> Instant {
         Instant::now() + deadline::budget(timeout.unwrap_or(self.config.timeout))
@@ -133,7 +140,7 @@ impl Webhook {
         };
         let is_unseen =
             self.is_outside_ceiling(&state.request) || self.lets_deletion_finish(&state).await;
-        let plugins = if is_unseen { &[] } else { &self.plugins[..] };
+        let plugins = if is_unseen { &[] } else { self.chain() };
         let choices = match explain_in {
             Some(labels) => Choices::given(plugins, &state.request, labels),
             None => Choices::find(plugins, &state.request, &self.namespaces, deadline).await,

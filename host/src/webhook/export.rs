@@ -36,8 +36,10 @@ impl Collector for Webhooks {
         family(out, "requests_outside_ceiling", "Reviews allowed unseen by a team.", rows)?;
 
         let plugins = || self.iter().flat_map(|webhook| &webhook.plugins);
+        // A group counts its decisions, and its members count their calls.
+        let deciding = || self.iter().flat_map(|webhook| webhook.chain());
         let skipped = StepResult::Skipped.index();
-        let in_mode = |mode| plugins().filter(move |it| it.config.has_mode(mode));
+        let in_mode = |mode| deciding().filter(move |it| it.config.has_mode(mode));
         for (mode, name, label, help) in [
             (Mode::Enforce, "decisions", "decision", "Calls of enforcing plugins, by decision."),
             (Mode::Warn, "warn_verdicts", "verdict", "What warning plugins would have decided."),
@@ -52,22 +54,23 @@ impl Collector for Webhooks {
         let rows = in_mode(Mode::Skip)
             .map(|it| (labels(it), it.metrics.in_mode(Mode::Skip).results[skipped].clone()));
         family(out, "skipped", "Requests for which a plugin was in skip mode.", rows)?;
-        let rows = plugins().filter(|it| it.config.selects_namespaces());
+        let rows = deciding().filter(|it| it.config.selects_namespaces());
         let rows = rows.map(|it| (labels(it), it.metrics.undecided_overrides.clone()));
         family(out, "undecided_overrides", "Requests whose namespace could not be read.", rows)?;
-        let rows = plugins().flat_map(|it| expiries(it));
+        let rows = deciding().flat_map(|it| expiries(it));
         family(out, "exception_expiry_timestamp_seconds", "When an override ends.", rows)?;
 
         let running = || {
             let modes = [Mode::Enforce, Mode::Warn, Mode::Shadow].into_iter();
             modes.flat_map(|mode| {
-                in_mode(mode).map(move |it| (with_mode(it, mode), it.metrics.in_mode(mode)))
+                let plugins = plugins().filter(move |it| it.config.has_mode(mode));
+                plugins.map(move |it| (with_mode(it, mode), it.metrics.in_mode(mode)))
             })
         };
         let causes = Cause::ALL.map(Cause::as_str);
         let rows = running().flat_map(|(at, it)| each(at, "cause", causes, &it.failures));
         family(out, "failures", "Calls that gave no decision, by cause.", rows)?;
-        let rows = plugins().map(|it| (labels(it), it.metrics.waived_failures.clone()));
+        let rows = deciding().map(|it| (labels(it), it.metrics.waived_failures.clone()));
         family(out, "waived_failures", "Failures skipped for the cluster's sake.", rows)?;
         let rows = running().map(|(at, it)| (at, it.dropped_removals.clone()));
         family(out, "dropped_removals", "Removals that the guard dropped.", rows)?;

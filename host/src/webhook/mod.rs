@@ -7,6 +7,7 @@ mod chain_state;
 mod deadline;
 mod export;
 mod granted;
+mod group;
 mod loads;
 mod metrics;
 mod modes;

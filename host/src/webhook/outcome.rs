@@ -44,6 +44,15 @@ pub struct Step {
     pub withheld: bool,
     /// Instructions run, if the engine counts them.
     pub fuel: Option<u64>,
+    /// For a group, the steps of the members that ran.
+    pub members: Vec<Step>,
+}
+
+impl Step {
+    /// The steps in which modules ran: a group's members', or else this one.
+    pub fn calls(&self) -> &[Self] {
+        if self.members.is_empty() { std::slice::from_ref(self) } else { &self.members }
+    }
 }
 
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! One plugin of a chain: the guest's answer, put through the guard.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -22,6 +22,7 @@ use wadmit_sandbox::{Engine, Guest, Input};
 use super::{
     chain_state::{ChainState, Progress},
     granted::Granted,
+    group::Group,
     metrics::PluginMetrics,
     outcome::{Step, StepResult},
     record::Record,
@@ -34,6 +35,7 @@ pub struct Plugin {
     pub config: config::Plugin,
     /// Why the config's module did not load. The last good one may still be [running](Self::is_loaded).
     pub load_error: Option<String>,
+    pub(super) role: Role,
     pub(super) path: String,
     pub(super) validating: bool,
     pub(super) loaded: Option<Loaded>,
@@ -43,6 +45,15 @@ pub struct Plugin {
     pub(super) engine: Arc<Engine>,
     pub(super) metrics: PluginMetrics,
     pub(super) last_failure: Arc<Mutex<Option<(jiff::Timestamp, Failure)>>>,
+}
+
+pub(super) enum Role {
+    /// It runs a module, and decides for itself.
+    Single,
+    /// It runs a module for a group, which decides.
+    Member,
+    /// It has no module.
+    Group(Group),
 }
 
 #[derive(Clone)]
@@ -71,6 +82,14 @@ impl Plugin {
     /// The digest that the running module has in its registry, which is that of its manifest.
     fn digest(&self) -> Option<&str> {
         self.loaded.as_ref()?.digest.as_deref()
+    }
+
+    /// The texts that its `settingsFiles` had when the running module was given them.
+    pub(crate) fn settings_from_files(&self) -> BTreeMap<String, String> {
+        let loaded = self.loaded.as_ref().filter(|_| !self.config.settings_files.is_empty());
+        let settings = loaded.and_then(|it| it.guest.program().settings().parse::<Value>().ok());
+        let text = |key: &String| Some((key.clone(), settings.as_ref()?[key].as_str()?.into()));
+        self.config.settings_files.keys().filter_map(text).collect()
     }
 
     /// Waits, for a bounded time, until the caches behind its lookups have filled.
@@ -111,8 +130,15 @@ impl Plugin {
         })
     }
 
-    /// Runs the plugin and the guard. The step is still to be [reported](Self::report).
+    /// Comes to its decision. The step is still to be [reported](Self::report).
     pub(super) async fn judge(self: &Arc<Self>, state: &ChainState) -> (Step, Option<Progress>) {
+        let Role::Group(group) = &self.role else { return self.call(state).await };
+        let (result, members) = Box::pin(group.judge(state)).await;
+        (Step { members, ..self.step(state.choice, result) }, None)
+    }
+
+    /// Runs the module and the guard.
+    pub(super) async fn call(self: &Arc<Self>, state: &ChainState) -> (Step, Option<Progress>) {
         let started = Instant::now();
         let mut span = state.trace.child(format_args!("plugin {}", self.config.name));
         let within = || Box::new(ChainState { trace: span.as_parent(), ..state.clone() });
@@ -131,6 +157,7 @@ impl Plugin {
     /// Whether `step` is a failure that would refuse a request which the cluster needs to come up.
     pub(super) fn is_waived(&self, step: &Step, request: &Request) -> bool {
         matches!(step.result, StepResult::Failed(_))
+            && !matches!(self.role, Role::Member)
             && self.config.on_failure != OnFailure::Allow
             && step.mode == Mode::Enforce
             && (is_essential(request) || self.awaits_registry_in(request))
@@ -143,6 +170,9 @@ impl Plugin {
 
     /// Whether the registry that must deliver its module may itself be waiting for `request`.
     fn awaits_registry_in(&self, request: &Request) -> bool {
+        if let Role::Group(group) = &self.role {
+            return group.members.iter().any(|member| member.awaits_registry_in(request));
+        }
         let mut namespaces = self.config.pull.iter().flat_map(|pull| &pull.source.runs_in);
         self.is_unpulled() && namespaces.any(|it| *it == request.namespace())
     }
@@ -167,8 +197,11 @@ impl Plugin {
         let mut step = reporter.step(step, may_know_secrets);
         let (sha256, digest) = (self.sha256(), self.digest());
         let (own_mode, trace) = (self.config.mode, &state.trace);
-        Record { at: &reporter, sha256, digest, own_mode, trace, may_know_secrets }
-            .write(&mut step);
+        // A member's denial may be just what its group needs to allow the request.
+        if !matches!(self.role, Role::Member) || matches!(step.result, StepResult::Failed(_)) {
+            Record { at: &reporter, sha256, digest, own_mode, trace, may_know_secrets }
+                .write(&mut step);
+        }
         if let StepResult::Failed(failure) = &step.result {
             *self.last_failure.lock() = Some((jiff::Timestamp::now(), failure.clone()));
         }
@@ -195,6 +228,7 @@ impl Plugin {
             logs: Vec::new(),
             withheld: false,
             fuel: None,
+            members: Vec::new(),
         }
     }
 

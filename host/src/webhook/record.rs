@@ -75,6 +75,9 @@ impl Record<'_> {
         let Some(skipped) = self.pass(&step.result) else { return };
 
         let warnings = (!step.warnings.is_empty() && !withheld).then(|| step.warnings.join("; "));
+        let members =
+            step.members.iter().map(|it| format!("{}: {}", it.plugin, it.result.as_str()));
+        let members = members.reduce(|all, next| format!("{all}, {next}"));
         macro_rules! record {
             ($level:ident) => {
                 event!(
@@ -92,6 +95,7 @@ impl Record<'_> {
                     paths = is_mutation.then_some(&*step.paths),
                     text = denial.filter(|_| !withheld).map(cut),
                     warnings = warnings.as_deref().map(cut),
+                    members = members.as_deref().map(cut),
                     cause = failure.map(|it| it.cause.as_str()),
                     detail = failure.map(ToString::to_string),
                     waived = step.waived.then_some(true),

@@ -3,6 +3,7 @@
 use wadmit_core::{
     config::OnFailure,
     failure::{Cause, Failure},
+    limits::DENIAL_BYTES,
     review::{Decision, Notes, Request},
 };
 
@@ -30,6 +31,7 @@ pub(super) fn add(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Dec
     let name = &plugin.config.name;
     step.warnings.iter().for_each(|warning| notes.warn(warning));
     step.audit_annotations.iter().for_each(|(key, value)| notes.annotate(key, value));
+    notes.causes.extend(step.members.iter().filter_map(|it| cause(it, step.members.len())));
     if !step.dropped.is_empty() {
         let paths = report::paths(&step.dropped);
         let warning = format!("wadmit: dropped removals by plugin {name}: {paths}");
@@ -69,6 +71,19 @@ pub(super) fn add(plugin: &Plugin, step: &Step, notes: &mut Notes) -> Option<Dec
             }
         }
     }
+}
+
+/// Why one of a group's `members` did not allow, under the field that Kubewarden's clients look for.
+fn cause(Step { plugin, result, .. }: &Step, members: usize) -> Option<(String, String)> {
+    let message = match result {
+        StepResult::Denied { message, .. } => {
+            let message = message.as_deref().unwrap_or("no reason given");
+            message[..message.floor_char_boundary(DENIAL_BYTES / members)].into()
+        }
+        StepResult::Failed(failure) => failed(plugin, failure.cause),
+        _ => return None,
+    };
+    Some((format!("spec.policies.{plugin}"), message))
 }
 
 /// Tells the client what a plugin in `warn` mode would have done.

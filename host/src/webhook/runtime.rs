@@ -19,6 +19,7 @@ use super::{
     blocking::BlockingPool,
     chain::Webhook,
     deadline,
+    group::Group,
     loads::Loads,
     problem::{Problem, Severity},
     set::Webhooks,
@@ -120,10 +121,15 @@ impl Runtime {
             };
             let assembly = Assembly { engine, lookups, webhook, wanted, earlier };
             plugins.push(Arc::new(assembly.plugin(loads, &mut note)));
-            for index in open_exceptions(wanted) {
-                let text = "this override relaxes it by an object's name or labels alone, which \
-                            any tenant can choose; add `namespaces`, `users` or `groups`";
-                note(Severity::Warning, &format!("overrides/{index}"), text);
+        }
+        for (at, plugin) in webhook.chain() {
+            for index in open_exceptions(&plugin) {
+                let message = format!(
+                    "plugin {} on {}: this override relaxes it by an object's name or labels alone, \
+                     which any tenant can choose; add `namespaces`, `users` or `groups`",
+                    plugin.name, webhook.path,
+                );
+                note(Severity::Warning, format!("{at}/overrides/{index}"), message);
             }
         }
         if let Some(message) = too_slow(webhook) {
@@ -132,10 +138,12 @@ impl Runtime {
         if let Some(message) = mutates_controlled(webhook) {
             note(Severity::Warning, "/rules".into(), message);
         }
-        let selects_namespaces = webhook.plugins.iter().any(config::Plugin::selects_namespaces);
+        let selects_namespaces = webhook.chain().iter().any(|(_, it)| it.selects_namespaces());
+        let earlier = previous.and_then(|previous| previous.group.as_deref());
         Arc::new(Webhook {
             namespaces: lookups.namespaces(team, selects_namespaces),
             config: webhook.clone(),
+            group: Group::assemble(webhook, &plugins, engine, earlier),
             plugins,
             problems,
             schemas: self.schemas.clone().filter(|_| webhook.kind == WebhookType::Mutating),

@@ -53,6 +53,8 @@ pub(super) fn describe_lookup(span: &mut Span, query: &[u8], answer: &Answer) {
         }
         Ok(Query::Platforms(_)) => span.set("wadmit.lookup.of", "platforms"),
         Ok(Query::Image { .. }) => span.set("wadmit.lookup.of", "image"),
+        Ok(Query::Signatures { .. }) => span.set("wadmit.lookup.of", "signatures"),
+        Ok(Query::AccessReview { .. }) => span.set("wadmit.lookup.of", "accessReview"),
         Ok(Query::Get { .. } | Query::List { .. }) | Err(_) => {}
     }
 }

@@ -2,6 +2,7 @@
 
 mod bundled;
 mod doctor;
+mod groups;
 mod kubewarden;
 mod lookup;
 mod manifests;

@@ -42,6 +42,9 @@ pub struct LookupGrant {
 }
 
 impl LookupGrant {
+    /// Its grant lets a plugin ask what a user may do. There are no such objects to cache.
+    pub const ACCESS_REVIEWS: &str = "subjectaccessreviews.authorization.k8s.io";
+
     /// What the host reads for itself, to test an override's `namespaceSelector`.
     pub fn namespace_labels() -> Self {
         let fields = vec!["/metadata/labels".into()];
@@ -50,6 +53,10 @@ impl LookupGrant {
 
     pub fn is_secrets(&self) -> bool {
         self.group.is_empty() && self.resource == "secrets"
+    }
+
+    pub fn is_access_reviews(&self) -> bool {
+        Self::ACCESS_REVIEWS.split_once('.') == Some((&self.resource, &self.group))
     }
 
     pub fn is_nodes(&self) -> bool {
@@ -84,6 +91,12 @@ impl LookupGrant {
     pub(super) fn resolve_fields(&mut self, at: &Field<'_>) {
         if let Some((resource, group)) = self.resource.split_once('.') {
             (self.resource, self.group) = (resource.to_owned(), group.to_owned());
+        }
+        for key in ["names", "fields", "index"] {
+            if self.is_access_reviews() && at.get(key).is_set() {
+                at.get(key)
+                    .problem("does not apply to access reviews, which take only `namespaces`");
+            }
         }
         check_pointers(&self.fields, &at.get("fields"), &Cached::Whole, "is never cached");
         if let Ok(cached) = Self::cached(&[self]) {
@@ -120,6 +133,9 @@ pub struct RegistryGrant {
     #[serde(default)]
     #[schemars(transform = Format::HostPattern)]
     pub auth_hosts: Vec<String>,
+    /// Sigstore's trusted_root.json for its images' keyless signatures, relative to this file. By default the public one.
+    #[schemars(transform = Format::NotBlank)]
+    pub trusted_root: Option<PathBuf>,
     /// If a team named `ca_file`, the folder that no link may lead it out of.
     #[serde(skip)]
     pub ca_folder: Option<PathBuf>,
@@ -128,7 +144,9 @@ pub struct RegistryGrant {
 impl RegistryGrant {
     /// For the `list` of a file in `folder`.
     pub(super) fn resolve_all(grants: &mut [Self], list: &Field<'_>, folder: &Path) {
-        for file in grants.iter_mut().filter_map(|grant| grant.ca_file.as_mut()) {
+        for file in
+            grants.iter_mut().flat_map(|it| [&mut it.ca_file, &mut it.trusted_root]).flatten()
+        {
             *file = folder.join(&file);
         }
         list.check_unique(None, grants.iter().map(|grant| &grant.host), |host, line| {

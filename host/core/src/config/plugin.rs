@@ -21,7 +21,7 @@ use crate::{
     validate::{Field, Format, content_digest, module_stem},
 };
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(title = "plugin")]
 pub struct Plugin {

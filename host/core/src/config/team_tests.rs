@@ -265,3 +265,16 @@ fn a_teams_grants_come_to_a_bounded_number_of_watches() {
     granting(16).unwrap();
     assert_refused(granting(17), "at most 256 watches");
 }
+
+#[test]
+fn a_trusted_root_is_the_ceilings_alone() {
+    let ceiling = "registries: [{host: r.io, trustedRoot: root.json}]";
+    let granted =
+        |grant: &str| webhook(ceiling, &plugin(&format!("registries: [{grant}]")), Excess::Refuse);
+    for grant in ["r.io", "{host: r.io, caFile: own.pem}"] {
+        let root = granted(grant).unwrap().plugins.remove(0).registries.remove(0).trusted_root;
+        assert_eq!(root, Some("/etc/root.json".into()), "{grant}");
+    }
+    let refusal = granted("{host: r.io, trustedRoot: own.json}").unwrap_err().to_string();
+    assert!(refusal.contains("trustedRoot: is set by the ceiling of team t"), "{refusal}");
+}

@@ -264,6 +264,7 @@ fn grants_have_a_short_and_a_long_form() {
         host: "[::1]:80".into(),
         auth_secret: Some(SecretName { namespace: Some("ns".into()), name: "pull".into() }),
         ca_file: Some("/etc/ca.pem".into()),
+        trusted_root: None,
         auth_hosts: vec!["auth.io".into()],
         ca_folder: None,
     };

@@ -1,6 +1,7 @@
 //! The paths that the host serves, and how each is registered with Kubernetes.
 
 use std::{
+    borrow::Cow,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -16,6 +17,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{
     exempt::Exempt,
     failure_policy::FailurePolicy,
+    group::Group,
     matching,
     plugin::{OnFailure, Plugin},
     sources::{ModuleSource, Pull},
@@ -97,6 +99,8 @@ pub struct Webhook {
     /// Requests that Kubernetes never sends here. The config's own `exempt` is added.
     #[serde(default)]
     pub exempt: Exempt,
+    /// Decides by an expression over the plugins, which then run only as it calls them.
+    pub group: Option<Group>,
     /// Run in order. The first denial ends the chain.
     pub plugins: Vec<Plugin>,
     /// The team whose file it is from, with the ceiling that it is held to.
@@ -180,12 +184,22 @@ impl Webhook {
     pub fn judges_like(&self, other: &Self) -> bool {
         self.kind == other.kind
             && self.check_finalizer_removal == other.check_finalizer_removal
+            && self.group == other.group
             && self.plugins == other.plugins
     }
 
     /// Whether Kubernetes calls the two alike.
     pub fn is_called_like(&self, other: &Self) -> bool {
-        *self == Self { plugins: self.plugins.clone(), ..other.clone() }
+        *self == Self { group: self.group.clone(), plugins: self.plugins.clone(), ..other.clone() }
+    }
+
+    /// What has a mode of its own, each with the pointer to it: the group, or else every plugin.
+    pub fn chain(&self) -> Vec<(String, Cow<'_, Plugin>)> {
+        let Some(group) = &self.group else {
+            let plugins = self.plugins.iter().enumerate();
+            return plugins.map(|(at, it)| (format!("/plugins/{at}"), Cow::Borrowed(it))).collect();
+        };
+        vec![("/group".into(), Cow::Owned(group.as_plugin(self.team_name())))]
     }
 
     /// `None` for one of the config's own.
@@ -233,14 +247,24 @@ impl Webhook {
             format!("the condition on line {line} is already named {name}")
         });
 
+        let on_failure = match self.failure_policy {
+            FailurePolicy::Ignore => OnFailure::Allow,
+            FailurePolicy::Fail => OnFailure::Deny,
+        };
         for (plugin, at) in self.plugins.iter_mut().zip(at.get("plugins").items()) {
             plugin.resolve(&at, folder, modules);
             if !at.get("onFailure").is_set() {
-                plugin.on_failure = match self.failure_policy {
-                    FailurePolicy::Ignore => OnFailure::Allow,
-                    FailurePolicy::Fail => OnFailure::Deny,
-                };
+                plugin.on_failure = on_failure;
             }
+        }
+        if let Some(group) = &mut self.group {
+            if self.kind == WebhookType::Mutating {
+                at.get("group").problem("cannot change objects; write `type: validating`");
+            }
+            if !at.get("group").get("onFailure").is_set() {
+                group.on_failure = on_failure;
+            }
+            group.resolve(at, &mut self.plugins);
         }
         let names = self.plugins.iter().map(|plugin| &plugin.name);
         at.get("plugins").check_unique(None, names, |name, line| {

@@ -7,6 +7,7 @@
 mod budget;
 mod collections;
 pub mod env;
+mod group;
 mod instrument;
 mod library;
 mod lint;
@@ -18,6 +19,7 @@ pub mod syntax;
 
 pub use budget::{Budget, STEPS};
 pub use collections::{Object, Unordered, all};
+pub use group::{GroupExpression, InvalidExpression, Undecided};
 pub use lint::{Mistake, mistake_in_condition};
 pub use pattern::Pattern;
 pub use rule::{Rule, Value};

@@ -1,19 +1,23 @@
 //! Reading a guest's query.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use wadmit_sdk::__syntax::Selection;
 
 use super::{
+    access_review::AccessReview,
     answer::{LookupResult, malformed},
     filter::Filter,
+    signers::{Signer, Signers},
 };
 use crate::{json::Document, selector::Selector};
 
 /// Each is tried on every candidate.
 const MOST_REQUIREMENTS: usize = 64;
+/// Each is a search of the registry.
+const MOST_SIGNERS: usize = 16;
 
 pub enum Query<'a> {
     /// The filter has no conditions, only the fields that are wanted.
@@ -32,6 +36,15 @@ pub enum Query<'a> {
     Image {
         reference: Cow<'a, str>,
         wanted: ImageParts,
+    },
+    Signatures {
+        reference: Cow<'a, str>,
+        wanted: Signers,
+    },
+    AccessReview {
+        review: Box<AccessReview>,
+        /// Whether a remembered answer will not do.
+        fresh: bool,
     },
 }
 
@@ -71,6 +84,11 @@ struct RawQuery<'a> {
     #[serde(default)]
     manifest: bool,
     config: Option<bool>,
+    signed_by: Option<Vec<Signer>>,
+    annotations: Option<BTreeMap<String, String>>,
+    access_review: Option<Box<AccessReview>>,
+    #[serde(default)]
+    fresh: bool,
 }
 
 impl<'a> Query<'a> {
@@ -89,6 +107,22 @@ impl<'a> Query<'a> {
             query.selector.is_some() || query.field_selector.is_some() || query.r#where.is_some();
         let cuts = query.fields.is_some() || query.field_masks.is_some();
         let narrows = selects || cuts || query.name.is_some() || namespace.is_some();
+        let has_parts = query.manifest || query.config.is_some();
+        let is_bare = of.is_none() && query.platforms.is_none() && !narrows && !has_parts;
+        match (query.access_review, query.signed_by, query.annotations, &query.image) {
+            (None, None, None, _) if !query.fresh => {}
+            (Some(review), None, None, None) if is_bare => {
+                return Ok(Self::AccessReview { review, fresh: query.fresh });
+            }
+            (None, Some(signers), annotations, Some(image)) if is_bare && !query.fresh => {
+                if !(1..=MOST_SIGNERS).contains(&signers.len()) {
+                    return Err(malformed(format!("give from 1 to {MOST_SIGNERS} signers")));
+                }
+                let wanted = Signers { signers, annotations: annotations.unwrap_or_default() };
+                return Ok(Self::Signatures { reference: image.0.clone(), wanted });
+            }
+            _ => return Err(malformed("give accessReview alone, or signedBy with only an image")),
+        }
         match (of, query.platforms, query.image) {
             (Some(of), None, None) => {
                 let labels = query.selector.map(selector).transpose()?.unwrap_or_default();

@@ -19,4 +19,6 @@ pub use open_tests::OpenTests;
 pub use outcome::{Match, Mismatch, Unknown};
 pub use rules::{Target, lists};
 
-pub use crate::expr::{Mistake, mistake_in_condition};
+pub use crate::expr::{
+    GroupExpression, InvalidExpression, Mistake, Pattern, Undecided, mistake_in_condition,
+};

@@ -18,6 +18,8 @@ pub struct Notes {
     host_warnings: Vec<String>,
     plugin_warnings: Vec<String>,
     annotations: BTreeMap<String, String>,
+    /// For a denial's `status.details`, each as a field and a message.
+    pub causes: Vec<(String, String)>,
 }
 
 /// The host's own keys start with this, and no plugin's can.

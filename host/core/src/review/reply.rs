@@ -4,6 +4,7 @@
 //! the envelope is built here alone, from the request that it answers.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::json;
 
 use super::{notes::Notes, request::Request};
 use crate::json::write_string;
@@ -62,12 +63,19 @@ impl Reply {
             Decision::Deny { code, message } => {
                 out.push_str(&format!(r#","allowed":false,"status":{{"code":{code},"message":"#));
                 write_string(&mut out, message);
+                if !self.notes.causes.is_empty() {
+                    let causes = self.notes.causes.iter();
+                    let causes =
+                        causes.map(|(field, text)| json!({"field": field, "message": text}));
+                    let details = json!({"causes": Vec::from_iter(causes)});
+                    out.push_str(&format!(r#","details":{details}"#));
+                }
                 out.push('}');
             }
         }
         let warnings = self.notes.warnings();
         if !warnings.is_empty() {
-            out.push_str(&format!(r#","warnings":{}"#, serde_json::json!(warnings)));
+            out.push_str(&format!(r#","warnings":{}"#, json!(warnings)));
         }
         let annotations = self.notes.audit_annotations();
         for (index, (key, value)) in annotations.iter().enumerate() {

@@ -1,5 +1,7 @@
 //! Kubewarden's questions about the cluster and about images, as lookups.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, de::Error as _};
 use serde_json::{Value, json};
 use wadmit_core::{
@@ -45,11 +47,26 @@ pub(super) struct Resources {
     field_masks: Option<Vec<String>>,
 }
 
+/// The payload of `can_i`.
+#[derive(Deserialize)]
+pub(super) struct CanI {
+    subject_access_review: Subject,
+    #[serde(default)]
+    disable_cache: bool,
+}
+
+#[derive(Deserialize)]
+struct Subject {
+    user: String,
+    groups: Option<Vec<String>>,
+    resource_attributes: BTreeMap<String, Option<String>>,
+}
+
 /// A lookup's answer that is no error.
-struct Found(Document);
+pub(super) struct Found(Document);
 
 impl Found {
-    async fn ask(state: &mut CallState, query: Value) -> Result<Self, CallError> {
+    pub async fn ask(state: &mut CallState, query: Value) -> Result<Self, CallError> {
         let answer = state.lookup(query.to_string().as_bytes()).await;
         let answer = Document::parse(answer)?;
         let Some(error) = answer.root().text("error") else { return Ok(Self(answer)) };
@@ -61,7 +78,7 @@ impl Found {
         self.0.root().get("found").map_or("null", Node::raw)
     }
 
-    fn get(&self, key: &'static str) -> Result<Node<'_>, CallError> {
+    pub fn get(&self, key: &'static str) -> Result<Node<'_>, CallError> {
         let value = self.0.root().get("found").and_then(|found| found.get(key));
         value.ok_or(CallError::ImageLacks(key))
     }
@@ -102,6 +119,16 @@ pub(super) async fn list(state: &mut CallState, request: Resources) -> Reply {
     let (api_version, kind) = (json!(request.api_version), json!(format!("{}List", request.kind)));
     let items = found.json();
     Ok(format!(r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{{}},"items":{items}}}"#))
+}
+
+pub(super) async fn can_i(state: &mut CallState, request: CanI) -> Reply {
+    let Subject { user, groups, resource_attributes: mut attributes } =
+        request.subject_access_review;
+    attributes.retain(|_, value| value.is_some());
+    let groups = groups.unwrap_or_default();
+    let review = json!({"user": user, "groups": groups, "resourceAttributes": attributes});
+    let query = json!({"accessReview": review, "fresh": request.disable_cache});
+    Ok(Found::ask(state, query).await?.json().to_owned())
 }
 
 pub(super) async fn digest(state: &mut CallState, image: String) -> Reply {

@@ -4,7 +4,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use wadmit_core::limits::LOOKUP_QUERY_BYTES;
 
-use super::ask::{self, CallError, Reply};
+use super::{
+    ask::{self, CallError, Reply},
+    verify,
+};
 use crate::{logs::Level, memory::split, state::CallState};
 
 pub(super) type Guest<'a> = wasmtime::Caller<'a, CallState>;
@@ -42,6 +45,11 @@ async fn run(state: &mut CallState, name: [&[u8]; 3], payload: &[u8]) -> wasmtim
             [b"kubewarden", b"oci", b"v1/oci_manifest_config"] => {
                 ask::manifest_and_config(state, read(payload)?).await
             }
+            [b"kubewarden", b"kubernetes", b"can_i"] => ask::can_i(state, read(payload)?).await,
+            [b"kubewarden", b"oci", b"v1/verify"] => {
+                verify::verify(state, verify::from_v1(read(payload)?)?).await
+            }
+            [b"kubewarden", b"oci", b"v2/verify"] => verify::verify(state, read(payload)?).await,
             [_, namespace, operation] => {
                 Err(CallError::Unsupported(state.setup.unsupported.note(namespace, operation)))
             }

@@ -11,18 +11,21 @@ pub const CLUSTER_CALLS: [&str; 3] = [
     "kubernetes/list_resources_by_namespace",
 ];
 
-/// The calls that a `registries` grant opens.
-pub const REGISTRY_CALLS: [&str; 3] =
-    ["oci/v1/manifest_digest", "oci/v1/oci_manifest", "oci/v1/oci_manifest_config"];
+/// The call that a `lookups` grant of access reviews opens.
+pub const ACCESS_REVIEW_CALL: &str = "kubernetes/can_i";
 
-/// The rest of Kubewarden's calls.
-pub const UNSUPPORTED_CALLS: [&str; 5] = [
-    "kubernetes/can_i",
+/// The calls that a `registries` grant opens.
+pub const REGISTRY_CALLS: [&str; 5] = [
+    "oci/v1/manifest_digest",
+    "oci/v1/oci_manifest",
+    "oci/v1/oci_manifest_config",
     "oci/v1/verify",
     "oci/v2/verify",
-    "net/v1/dns_lookup_host",
-    "crypto/v1/is_certificate_trusted",
 ];
+
+/// The rest of Kubewarden's calls.
+pub const UNSUPPORTED_CALLS: [&str; 2] =
+    ["net/v1/dns_lookup_host", "crypto/v1/is_certificate_trusted"];
 
 /// Whether a host capability, such as `oci/*`, includes `call`.
 pub fn covers(capability: &str, call: &str) -> bool {

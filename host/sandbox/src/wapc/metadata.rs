@@ -1,9 +1,9 @@
 //! What a policy says about itself, in the section that `kwctl annotate` adds.
 
 use serde_json::{Value, json};
-use wadmit_core::json::Document;
+use wadmit_core::{config::LookupGrant, json::Document};
 
-use super::capabilities::{REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};
+use super::capabilities::{ACCESS_REVIEW_CALL, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};
 
 pub(crate) const SECTION: &str = "io.kubewarden.metadata";
 
@@ -13,7 +13,12 @@ pub(crate) fn needs(metadata: &Value) -> Option<Document> {
 }
 
 /// What else it asks for that it will not get.
-pub(crate) fn cautions(metadata: &Value, has_registries: bool, validating: bool) -> Vec<String> {
+pub(crate) fn cautions(
+    metadata: &Value,
+    has_registries: bool,
+    has_reviews: bool,
+    validating: bool,
+) -> Vec<String> {
     let patterns = metadata["hostCapabilities"].as_array().into_iter().flatten();
     let patterns: Vec<_> = patterns.filter_map(Value::as_str).collect();
     let asked = |calls: &[&str]| {
@@ -26,6 +31,9 @@ pub(crate) fn cautions(metadata: &Value, has_registries: bool, validating: bool)
     let registries = asked(&REGISTRY_CALLS).filter(|_| !has_registries).map(|calls| {
         format!("its metadata asks for {calls}; add `registries: [HOST]` for its images' hosts")
     });
+    let reviews = asked(&[ACCESS_REVIEW_CALL]).filter(|_| !has_reviews).map(|call| {
+        format!("its metadata asks for {call}; add `lookups: [{}]`", LookupGrant::ACCESS_REVIEWS)
+    });
     let mutates = (validating && metadata["mutating"] == true).then(|| {
         "its metadata says that it mutates, and on a validating webhook each change is a failure; \
          write `type: mutating` if its settings make it change objects"
@@ -34,7 +42,7 @@ pub(crate) fn cautions(metadata: &Value, has_registries: bool, validating: bool)
     let raw = (metadata["policyType"] == "raw").then(|| {
         "its metadata says that it is a raw policy, but it will be given AdmissionRequests".into()
     });
-    [unsupported, registries, mutates, raw].into_iter().flatten().collect()
+    [unsupported, registries, reviews, mutates, raw].into_iter().flatten().collect()
 }
 
 /// Why a module without a known entry point is refused, if it is some other kind of policy.

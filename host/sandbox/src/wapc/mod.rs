@@ -9,6 +9,7 @@ mod messages;
 pub(crate) mod metadata;
 mod mutation;
 mod timestamps;
+mod verify;
 
 use buffers::Buffers;
 use callbacks::{Guest, HostCall};

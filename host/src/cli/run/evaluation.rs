@@ -63,7 +63,8 @@ impl Evaluation {
     }
 
     pub fn failures(&self) -> usize {
-        self.steps().filter(|step| matches!(step.result, StepResult::Failed(_))).count()
+        let calls = self.steps().flat_map(Step::calls);
+        calls.filter(|step| matches!(step.result, StepResult::Failed(_))).count()
     }
 
     pub fn is_warned_of(&self) -> bool {

@@ -109,11 +109,16 @@ fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
             ),
         ),
     }
-    for line in &step.logs {
-        say(DIM, &format!("log {}: {}", format!("{:?}", line.level).to_lowercase(), line.text));
-    }
-    if step.withheld {
-        say(DIM, "its own text is withheld, since it might hold a Secret");
+    logs(step).for_each(|line| say(DIM, &line));
+    for member in &step.members {
+        let result = match &member.result {
+            StepResult::Denied { message: Some(message), .. } => format!("denied: {message}"),
+            StepResult::Failed(it) => format!("failed ({}): {it}", it.cause.as_str()),
+            result => result.as_str().into(),
+        };
+        for line in logs(member).chain([result]) {
+            say(DIM, &format!("member {}: {line}", member.plugin));
+        }
     }
     match &step.result {
         StepResult::Failed(failure) => {
@@ -152,4 +157,13 @@ fn plugin(lines: &mut Lines, call: &Call, step: &Step) {
         let line = format!("allowRemove: {}", yaml::inline(&json!(all)));
         lines.add(3, Style::new(), &format!("to permit that, give the plugin  {line}"));
     }
+}
+
+fn logs(step: &Step) -> impl Iterator<Item = String> {
+    let lines = step.logs.iter();
+    let lines =
+        lines.map(|it| format!("log {}: {}", format!("{:?}", it.level).to_lowercase(), it.text));
+    lines.chain(
+        step.withheld.then(|| "its own text is withheld, since it might hold a Secret".into()),
+    )
 }

@@ -115,6 +115,9 @@ impl Rollout<'_> {
         wanted: &config::Webhook,
         tried: Option<&Webhook>,
     ) -> config::Webhook {
+        if served.config.group.is_some() || wanted.group.is_some() {
+            return hold_group(&served.config, wanted, tried.is_some());
+        }
         let (mut held, due) = (served.config.clone(), self.due(served, wanted));
         for (plugin, running) in held.plugins.iter_mut().zip(&served.plugins) {
             let edited = named(wanted, &plugin.name).filter(|_| running.is_loaded());
@@ -164,6 +167,29 @@ impl Rollout<'_> {
         let config = &self.wanted.config.confined(config);
         self.runtime.assemble(config, locate, earlier.map(Arc::as_ref), self.loads)
     }
+}
+
+/// An expression and its members only make sense together, so they wait together. Switching the
+/// group off does not wait, and nor does a revoked grant once a load `has_failed`.
+fn hold_group(
+    served: &config::Webhook,
+    wanted: &config::Webhook,
+    has_failed: bool,
+) -> config::Webhook {
+    let mut held = served.clone();
+    if let Some((group, edited)) = held.group.as_mut().zip(wanted.group.as_ref())
+        && !edited.as_plugin(None).is_heard()
+    {
+        (group.mode, group.overrides) = (edited.mode, edited.overrides.clone());
+        held.plugins.iter_mut().for_each(|member| group.govern(member));
+    }
+    for plugin in held.plugins.iter_mut().filter(|_| has_failed) {
+        if let Some(edited) = named(wanted, &plugin.name) {
+            plugin.lookups.clone_from(&edited.lookups);
+            plugin.registries.clone_from(&edited.registries);
+        }
+    }
+    held
 }
 
 /// Whether `tried` would run a plugin that its config does not ask for, or begin to refuse every request.

@@ -13,16 +13,17 @@ use tokio::{runtime::Handle, task::JoinSet};
 use wadmit_core::{kinds::ResourceName, weak_map::WeakMap};
 
 use self::budget::Budget;
-use super::{cache::Cache, namespace_reader::NamespaceReader};
+use super::{access_reviews::Reviewer, cache::Cache, namespace_reader::NamespaceReader};
 use crate::kube::{Reader, Scope};
 
 pub(super) struct Cluster {
     reader: Reader,
     runtime: Handle,
     budget: Arc<Budget>,
-    /// These two are by team, so that each has its own bounds on calls.
+    /// These are by team, so that each has its own bounds on calls.
     resources: WeakMap<(Option<String>, ResourceName), ClusterResource>,
     namespaces: WeakMap<Option<String>, NamespaceReader>,
+    reviewers: WeakMap<Option<String>, Reviewer>,
 }
 
 impl Cluster {
@@ -30,6 +31,7 @@ impl Cluster {
         let budget = Arc::new(Budget::new(cache_bytes));
         Self {
             namespaces: WeakMap::default(),
+            reviewers: WeakMap::default(),
             reader: Reader(client),
             runtime: Handle::current(),
             budget,
@@ -39,6 +41,10 @@ impl Cluster {
 
     pub fn namespaces(&self, team: Option<&str>) -> Arc<NamespaceReader> {
         self.namespaces.get_or(team.map(Into::into), || NamespaceReader::new(self.reader.clone()))
+    }
+
+    pub fn reviewer(&self, team: Option<&str>) -> Arc<Reviewer> {
+        self.reviewers.get_or(team.map(Into::into), || Reviewer::of_cluster(self.reader.0.clone()))
     }
 
     /// Keeps `cache` filled for as long as the returned task is kept.

@@ -2,7 +2,8 @@
 
 mod image;
 mod registry;
+mod signatures;
 mod stand_ins;
 
-pub(super) use registry::{GrantedRegistry, answer, granted, login_in};
+pub(super) use registry::{GrantedRegistry, answer, granted, locate, login_in};
 pub(super) use stand_ins::StandIns;

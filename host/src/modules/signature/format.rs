@@ -16,8 +16,8 @@ pub enum Signature {
 
 /// A statement that someone signed the manifest of some digest.
 pub(super) struct Claim {
-    /// The digests that the signed message names.
-    pub subjects: Vec<String>,
+    /// The digests that the signed message names, each with the signer's annotations.
+    pub subjects: Vec<(String, Value)>,
     pub message: Vec<u8>,
     pub signature: SignatureBytes,
     /// With the signer's certificate and the log's receipt, if it is keyless.
@@ -43,9 +43,11 @@ fn from_bundle(bundle: Bundle) -> Option<Claim> {
         return None;
     }
     let subjects = statement["subject"].as_array()?.iter();
-    let subjects = subjects.filter_map(|subject| subject["digest"]["sha256"].as_str());
+    let subjects = subjects.filter_map(|it| {
+        Some((format!("sha256:{}", it["digest"]["sha256"].as_str()?), it["annotations"].clone()))
+    });
     Some(Claim {
-        subjects: subjects.map(|hex| format!("sha256:{hex}")).collect(),
+        subjects: subjects.collect(),
         message: envelope.pae(),
         signature: envelope.signature.sig.clone(),
         bundle: bundle.signing_certificate().is_some().then_some(bundle),
@@ -53,13 +55,14 @@ fn from_bundle(bundle: Bundle) -> Option<Claim> {
 }
 
 fn from_legacy(payload: &str, annotations: &Value) -> Option<Claim> {
-    let critical = serde_json::from_str::<Value>(payload).ok()?.get_mut("critical")?.take();
+    let signed: Value = serde_json::from_str(payload).ok()?;
+    let (critical, optional) = (&signed["critical"], signed["optional"].clone());
     if critical["type"] != "cosign container image signature" {
         return None;
     }
     let signature = annotations["dev.cosignproject.cosign/signature"].as_str()?;
     Some(Claim {
-        subjects: vec![critical["image"]["docker-manifest-digest"].as_str()?.into()],
+        subjects: vec![(critical["image"]["docker-manifest-digest"].as_str()?.into(), optional)],
         message: payload.into(),
         signature: SignatureBytes::new(BASE64_STANDARD.decode(signature).ok()?),
         bundle: as_bundle(signature, annotations),

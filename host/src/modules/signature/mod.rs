@@ -5,7 +5,7 @@ mod format;
 mod provider;
 mod trust;
 
-pub(super) use find::find;
+pub(crate) use find::find;
 pub(super) use format::Signature;
-pub(super) use trust::Trust;
 pub use trust::{Refusal, TrustError};
+pub(crate) use trust::{Root, Trust};

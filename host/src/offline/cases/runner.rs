@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use wadmit_core::config::{Mode, Plugin, Source, Team};
+use wadmit_core::config::{Mode, Override, Source, Team};
 use wadmit_sandbox::Options;
 
 use super::{
@@ -101,7 +101,10 @@ impl Runner {
             {
                 plugin.module = modules.join(name);
             }
-            enforce(plugin);
+            enforce(&mut plugin.mode, &mut plugin.overrides);
+        }
+        for group in config.webhooks.iter_mut().filter_map(|webhook| webhook.group.as_mut()) {
+            enforce(&mut group.mode, &mut group.overrides);
         }
         self.modules.iter().for_each(|modules| config.modules.clone_from(modules));
         for team in config.webhooks.iter_mut().filter_map(|webhook| webhook.team.as_mut()) {
@@ -113,9 +116,9 @@ impl Runner {
 
 /// A case says what a plugin decides, which is the same at every stage of its rollout. An exception
 /// is part of the policy, so an override that skips the plugin stays.
-fn enforce(plugin: &mut Plugin) {
-    plugin.mode = Mode::Enforce;
-    for each in plugin.overrides.iter_mut().filter(|it| it.mode != Mode::Skip) {
+fn enforce(mode: &mut Mode, overrides: &mut [Override]) {
+    *mode = Mode::Enforce;
+    for each in overrides.iter_mut().filter(|it| it.mode != Mode::Skip) {
         each.mode = Mode::Enforce;
     }
 }
@@ -168,7 +171,7 @@ async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Obs
             ));
         }
     }
-    let steps = call.outcome.steps.iter();
+    let steps = call.outcome.steps.iter().flat_map(|step| step.calls());
     let logs = steps
         .flat_map(|step| step.logs.iter().map(|line| format!("{}: {}", step.plugin, line.text)));
     let unseen = webhook.config.team.iter().filter(|team| !team.covers(&call.request));

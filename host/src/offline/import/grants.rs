@@ -1,8 +1,13 @@
 //! Context-aware resources and host capabilities, as grants.
 
 use serde::Deserialize;
-use wadmit_core::kinds::{group_of, is_built_in, plural};
-use wadmit_sandbox::{CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers};
+use wadmit_core::{
+    config::LookupGrant,
+    kinds::{group_of, is_built_in, plural},
+};
+use wadmit_sandbox::{
+    ACCESS_REVIEW_CALL, CLUSTER_CALLS, REGISTRY_CALLS, UNSUPPORTED_CALLS, covers,
+};
 
 use super::{error::PolicyError, fields::Fields, read::Form};
 
@@ -29,9 +34,12 @@ pub(super) fn lookups(
         let allowed = calls.iter().filter(|call| capabilities.iter().any(|it| covers(it, call)));
         allowed.copied().collect()
     };
+    let may_review = !allowed(&[ACCESS_REVIEW_CALL]).is_empty();
+    let mut lookups = Vec::new();
     if capabilities.iter().any(|capability| capability.trim() == "*") {
         warn(ANY_CALL.into());
     } else {
+        lookups.extend(may_review.then(|| LookupGrant::ACCESS_REVIEWS.to_owned()));
         if !allowed(&REGISTRY_CALLS).is_empty() {
             warn("it could ask any registry; name those it needs: `registries: [HOST]`".into());
         }
@@ -48,8 +56,11 @@ pub(super) fn lookups(
     match allowed(&CLUSTER_CALLS).len() {
         _ if resources.is_empty() => {}
         0 => {
-            warn("it gets no lookups: its hostCapabilities let it neither get nor list".into());
-            return Ok(Vec::new());
+            warn(
+                "it gets no lookups of objects: its hostCapabilities let it neither get nor list"
+                    .into(),
+            );
+            return Ok(lookups);
         }
         count if count < CLUSTER_CALLS.len() => {
             warn(
@@ -59,18 +70,17 @@ pub(super) fn lookups(
         }
         _ => {}
     }
-    let mut lookups = Vec::new();
     for grant in resources.iter().filter_map(|resource| grant(resource, &mut warn)) {
-        if !lookups.contains(&grant) {
+        if !lookups.contains(&grant) && (may_review || grant != LookupGrant::ACCESS_REVIEWS) {
             lookups.push(grant);
         }
     }
     Ok(lookups)
 }
 
-const ANY_CALL: &str = "host calls to registries now need `registries: [HOST]`, and those for \
-    signatures, certificates, DNS and can_i are not supported; `wadmit check` names the modules \
-    whose metadata asks for any";
+const ANY_CALL: &str = "host calls to registries now need `registries: [HOST]`, can_i needs \
+    `lookups: [subjectaccessreviews.authorization.k8s.io]`, and those for certificates and DNS are \
+    not supported; `wadmit check` names the modules whose metadata asks for any";
 
 pub(super) fn grant(
     ContextAwareResource { api_version, kind }: &ContextAwareResource,

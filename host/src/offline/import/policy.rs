@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use wadmit_core::matching::GroupExpression;
 
 use super::{
     error::PolicyError,
@@ -33,20 +34,24 @@ pub(super) fn webhook(entry: &Entry, import: &mut ImportState<'_>) -> Result<Val
     let kind = if mutating { "mutating" } else { "validating" };
     let mut webhook = json!({"path": path(entry, import), "type": kind});
     registration(entry, &mut spec, &mut webhook, import)?;
-    let mut plugins = if is_group {
-        group(entry, &mut spec, import)?
-    } else {
-        vec![plugin(entry, &entry.name, &label, &mut spec, import)?]
-    };
-    for plugin in &mut plugins {
+    // What decides: the group, or else the one plugin.
+    let govern = |mut decider: Value| {
         if shadow {
-            plugin["mode"] = "shadow".into();
+            decider["mode"] = "shadow".into();
         }
-        plugin["onFailure"] = "deny".into();
+        decider["onFailure"] = "deny".into();
         if mutating {
-            plugin["onRemove"] = "fail".into();
+            decider["onRemove"] = "fail".into();
         }
-    }
+        decider
+    };
+    let plugins = if is_group {
+        let (group, members) = group(entry, &mut spec, import)?;
+        webhook["group"] = govern(group);
+        members
+    } else {
+        vec![govern(plugin(entry, &entry.name, &label, &mut spec, import)?)]
+    };
     if mutating {
         import.warn(&label, REMOVALS);
     }
@@ -163,31 +168,26 @@ fn plugin(
     Ok(plugin)
 }
 
-/// A chain ends at its first denial, so it can stand for `a() && b()` and for nothing else.
+/// The group, and its members.
 fn group(
     entry: &Entry,
     spec: &mut Fields,
     import: &mut ImportState<'_>,
-) -> Result<Vec<Value>, PolicyError> {
+) -> Result<(Value, Vec<Value>), PolicyError> {
     let label = &entry.label();
-    let members: Map<String, Value> = spec.require("policies")?;
-    let expression: String = spec.require("expression")?;
-    let mut called = Vec::new();
-    for term in expression.split("&&") {
-        let term: String = term.split_whitespace().collect();
-        let name = term.trim_start_matches('(').trim_end_matches(')').strip_suffix('(');
-        let Some(member) = name.and_then(|name| members.get_key_value(name)) else {
-            return Err(PolicyError::Unsupported(format!(
-                "only a group that joins its members with && can become a chain, and this one is \
-                 {expression:?}"
-            )));
-        };
-        if !called.contains(&member) {
-            called.push(member);
-        }
-    }
-    for name in members.keys().filter(|name| called.iter().all(|(called, _)| called != name)) {
+    let members = members(spec.require("policies")?)?;
+    let text: String = spec.require("expression")?;
+    let expression = GroupExpression::parse(&text, &Vec::from_iter(members.keys().map(|it| &**it)))
+        .map_err(|why| PolicyError::Unsupported(format!("`expression`: {why}")))?;
+    let (called, idle): (Vec<_>, Vec<_>) = members.iter().partition(|it| expression.calls(it.0));
+    for (name, _) in idle {
         import.warn(label, format!("{name} is not carried over: the expression never calls it"));
+    }
+    // No member's name has a hyphen.
+    let suffix = if members.contains_key(&entry.name) { "-group" } else { "" };
+    let mut group = json!({"name": format!("{}{suffix}", entry.name), "expression": text});
+    if let Some(message) = spec.take::<String>("message")?.filter(|it| !it.trim().is_empty()) {
+        group["message"] = message.into();
     }
     let convert = |(name, member): (&String, &Value)| {
         let (label, mut member) = (format!("{label}/{name}"), Fields::of(member)?);
@@ -195,5 +195,24 @@ fn group(
         member.leftovers().for_each(|text| import.warn(&label, text));
         Ok(plugin)
     };
-    called.into_iter().map(convert).collect()
+    Ok((group, called.into_iter().map(convert).collect::<Result<_, PolicyError>>()?))
+}
+
+/// A map by name, or the list with a `name` in each item that policy-server's README shows.
+fn members(policies: Value) -> Result<Map<String, Value>, PolicyError> {
+    let invalid =
+        || PolicyError::Invalid("`policies` must give each member a name of its own".into());
+    let items = match policies {
+        Value::Object(members) => return Ok(members),
+        Value::Array(items) => items,
+        _ => return Err(invalid()),
+    };
+    let mut members = Map::new();
+    for mut item in items {
+        match item.as_object_mut().and_then(|it| it.shift_remove("name")) {
+            Some(Value::String(name)) if !members.contains_key(&name) => members.insert(name, item),
+            _ => return Err(invalid()),
+        };
+    }
+    Ok(members)
 }

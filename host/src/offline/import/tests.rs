@@ -157,15 +157,20 @@ fn resources_become_lookups_except_secrets() {
 fn host_capabilities_bound_the_lookups_and_the_rest_are_reported() {
     for (capabilities, lookups, warning) in [
         ("[]", 0, "neither get nor list"),
-        ("[oci/*]", 0, "not supported: oci/v1/verify, oci/v2/verify"),
+        ("[net/*]", 0, "not supported: net/v1/dns_lookup_host"),
+        ("[oci/v2/verify]", 0, "registries: [HOST]"),
         ("[kubernetes/get_resource]", 1, "more than its hostCapabilities"),
-        ("[kubernetes/*]", 1, "not supported: kubernetes/can_i"),
-        ("[kubernetes/*, oci/v1/oci_manifest]", 1, "registries: [HOST]"),
+        ("[kubernetes/can_i]", 1, "neither get nor list"),
+        ("['*']", 1, "can_i needs `lookups: [subjectaccessreviews.authorization.k8s.io]`"),
+        ("[kubernetes/*, oci/v1/oci_manifest]", 2, "registries: [HOST]"),
     ] {
         let resources = "contextAwareResources: [{apiVersion: v1, kind: Pod}]";
         let (config, imported) =
             loaded(&format!("p: {{module: x, {resources}, hostCapabilities: {capabilities}}}"));
-        assert_eq!(config.webhooks[0].plugins[0].lookups.len(), lookups, "{capabilities}");
+        let grants = &config.webhooks[0].plugins[0].lookups;
+        assert_eq!(grants.len(), lookups, "{capabilities}");
+        let may_review = capabilities.contains("can_i") || capabilities.contains("kubernetes/*");
+        assert_eq!(grants.iter().any(|it| it.is_access_reviews()), may_review, "{capabilities}");
         assert_warns(&imported, "p", warning);
     }
 }
@@ -217,28 +222,31 @@ fn names_that_kubernetes_refuses_in_a_path_get_another_path() {
 }
 
 #[test]
-fn a_group_of_ands_becomes_a_chain() {
-    for (expression, chain) in [("(b() && a( ))\n&& b()", &["b", "a"][..]), ("a()", &["a"])] {
-        let (config, _) = loaded(&group(expression));
-        assert_eq!(config.webhooks[0].path, "/validate/clusterwide-group-g");
-        let names: Vec<_> = config.webhooks[0].plugins.iter().map(|plugin| &plugin.name).collect();
-        assert_eq!(names, chain);
+fn a_group_keeps_its_expression_its_message_and_the_members_that_it_calls() {
+    for text in ["a() || b()", "!(b() && a( ))\n&& b()", "(a() && b()) == false"] {
+        let (config, _) = loaded(&(group(text) + "  mode: monitor\n"));
+        let (webhook, group) = (&config.webhooks[0], config.webhooks[0].group.as_ref().unwrap());
+        assert_eq!((&*webhook.path, webhook.plugins.len()), ("/validate/clusterwide-group-g", 2));
+        let expression = wadmit_core::matching::GroupExpression::parse(text, &["a", "b"]).unwrap();
+        assert_eq!((&group.expression, group.message.as_deref()), (&expression, Some("m")));
+        assert_eq!((group.mode.as_str(), group.on_failure), ("shadow", OnFailure::Deny));
     }
+    let listed =
+        "g: {policies: [{name: a, module: x}, {name: b, module: x}], expression: a() || b()}";
+    assert_eq!(loaded(listed).0.webhooks[0].plugins[1].name, "b");
     assert_warns(&loaded(&group("a()")).1, "g", "b is not carried over");
+    let (config, _) = loaded(&group("a()").replace("name: g", "name: a"));
+    assert_eq!(config.webhooks[0].group.as_ref().unwrap().name, "a-group");
 }
 
 #[test]
-fn any_other_group_is_left_out_whole() {
-    for expression in ["a() || b()", "a() && !b()", "!(a() && b())", "(a() && b()) == false", "c()"]
-    {
+fn a_group_with_a_wrong_expression_is_left_out_whole() {
+    for expression in ["a() ||", "a() + 1", "c()"] {
         let (config, imported) = loaded(&(group(expression) + &cluster_wide("p", "")));
         let kept = (config.webhooks.len(), config.sources.len(), imported.downloads.len());
         assert_eq!(kept, (1, 1, 0), "{expression}");
-        assert!(
-            imported.left_out[0].starts_with("in.yaml:2: g: only a group"),
-            "{:?}",
-            imported.left_out
-        );
+        let reason = &imported.left_out[0];
+        assert!(reason.starts_with("in.yaml:2: g: `expression`: at line 1 and column"), "{reason}");
     }
 }
 

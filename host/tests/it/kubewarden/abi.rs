@@ -166,19 +166,19 @@ fn field_masks_apply_before_the_limit_on_an_answer() {
 #[tokio::test]
 async fn an_unsupported_call_is_an_error_for_the_guest_and_is_logged_once() {
     let host = serve(&[
-        ("can-i", calling("kubernetes", "can_i", "{}")),
+        ("dns", calling("net", "v1/dns_lookup_host", "{}")),
         ("made-up", calling("made", "up", "")),
         ("garbled", calling("kubernetes", "get_resource", r#"{"kind":"Pod"}"#)),
     ])
     .await;
-    for path in ["/can-i", "/can-i", "/made-up", "/made-up", "/garbled"] {
+    for path in ["/dns", "/dns", "/made-up", "/made-up", "/garbled"] {
         assert!(host.admit(path, &Review::create(pod("p"))).await.allowed());
     }
-    host.wait_for_log("the host call kubernetes/can_i is not supported by wadmit").await;
+    host.wait_for_log("the host call net/v1/dns_lookup_host is not supported by wadmit").await;
     host.wait_for_log("the host call made/up is not supported by wadmit").await;
     host.wait_for_log("bad payload: missing field `api_version`").await;
     let calls: Vec<_> = host.logs().iter().filter_map(|line| line.get("call").cloned()).collect();
-    assert_eq!(calls, ["kubernetes/can_i", "an unknown call"]);
+    assert_eq!(calls, ["net/v1/dns_lookup_host", "an unknown call"]);
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use crate::support::registry::MockRegistry;
 
 #[tokio::test]
 async fn the_documented_policy_imports_as_shown_and_stays_fail_closed() {
-    let [manifest, shown] = &crate::support::blocks("docs/kubewarden.md", "yaml")[..] else {
+    let [manifest, shown, ..] = &crate::support::blocks("docs/kubewarden.md", "yaml")[..] else {
         panic!("a manifest and its config")
     };
     let site = Site::empty();
@@ -29,8 +29,8 @@ async fn the_documented_policy_imports_as_shown_and_stays_fail_closed() {
 #[test]
 fn a_policy_that_is_left_out_exits_1_and_bad_input_2() {
     let site = Site::empty();
-    let either = "g: {policies: {a: {module: x}}, expression: a() || true, message: m}";
-    site.write("policies.yml", format!("p: {{module: x}}\n{either}\n"));
+    let wrong = "g: {policies: {a: {module: x}}, expression: a() || b(), message: m}";
+    site.write("policies.yml", format!("p: {{module: x}}\n{wrong}\n"));
     let import = |file| site.wadmit(["import", "kubewarden", file]).run();
     import("policies.yml").exits(1).says("path: /validate/p").says("left out: policies.yml:2: g:");
     assert_eq!(import("absent.yml").exits(2).says("absent.yml: cannot be read").stdout, "");

@@ -49,22 +49,26 @@ fn check_warns_of_what_the_metadata_asks_for_and_will_not_get() {
     let supported = asking(json!({
         "mutating": true,
         "contextAwareResources": [{"apiVersion": "networking.k8s.io/v1", "kind": "Ingress"}],
-        "hostCapabilities": ["kubernetes/get_resource", "oci/v1/manifest_digest"],
+        "hostCapabilities": ["kubernetes/get_resource", "kubernetes/can_i", "oci/v1/manifest_digest", "oci/v2/*"],
     }));
     check(supported.clone(), "validating", json!({}))
         .ok()
         .says("add `lookups: [ingresses.networking.k8s.io]`")
-        .says("asks for oci/v1/manifest_digest; add `registries:")
+        .says("asks for oci/v1/manifest_digest, oci/v2/verify; add `registries:")
+        .says(
+            "asks for kubernetes/can_i; add `lookups: [subjectaccessreviews.authorization.k8s.io]`",
+        )
         .says("write `type: mutating`")
-        .says("3 warnings");
-    let grants = json!({"lookups": ["ingresses.networking.k8s.io"], "registries": ["r.io"]});
+        .says("4 warnings");
+    let lookups = ["ingresses.networking.k8s.io", "subjectaccessreviews.authorization.k8s.io"];
+    let grants = json!({"lookups": lookups, "registries": ["r.io"]});
     check(supported, "mutating", grants).ok().says("0 warnings");
 
     let unsupported =
-        asking(json!({"policyType": "raw", "hostCapabilities": ["oci/v2/*", "net/*"]}));
+        asking(json!({"policyType": "raw", "hostCapabilities": ["crypto/*", "net/*"]}));
     check(unsupported, "mutating", json!({}))
         .ok()
-        .says("asks for oci/v2/verify, net/v1/dns_lookup_host, which")
+        .says("asks for net/v1/dns_lookup_host, crypto/v1/is_certificate_trusted, which")
         .says("raw policy")
         .says("2 warnings");
 }

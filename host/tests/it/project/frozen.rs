@@ -243,3 +243,11 @@ fn the_released_flags_are_all_there() {
         }
     }
 }
+
+#[test]
+fn grants_of_access_reviews_and_of_a_trusted_root_keep_their_meaning() {
+    let config = wadmit::source::read(&frozen("config-v1-grants.yaml")).unwrap().config;
+    let plugin = &config.webhooks[0].plugins[0];
+    assert!(plugin.lookups[0].is_access_reviews() && plugin.lookups[0].namespaces == ["shop"]);
+    assert!(wadmit::modules::files(plugin).any(|file| *file == frozen("root.json")));
+}

@@ -111,8 +111,14 @@ pub(super) fn registries(
         }
         let auth_hosts =
             within(&asked.auth_hosts, &most.auth_hosts, is_allowed).unwrap_or_default();
+        let trusted_root = most.trusted_root.clone();
+        if asked.trusted_root.is_some() && asked.trusted_root != trusted_root {
+            breach("trustedRoot", format!("is set by the ceiling of team {of}; take it out"));
+        }
         let grant = match asked.ca_folder {
-            Some(_) => RegistryGrant { auth_secret: None, auth_hosts, ..asked.clone() },
+            Some(_) => {
+                RegistryGrant { auth_secret: None, auth_hosts, trusted_root, ..asked.clone() }
+            }
             None => RegistryGrant { auth_hosts, ..most.clone() },
         };
         if asked.auth_secret.is_some() && asked.auth_secret != most.auth_secret {

@@ -28,7 +28,7 @@ impl Config {
             (None, _) => {}
             (Some(earlier), Some(team)) if **earlier == *team => {}
             (Some(_), Some(team)) => confine(&mut webhook, team, &mut |_, _| ()),
-            (Some(_), None) => webhook.plugins.clear(),
+            (Some(_), None) => (webhook.group, webhook.plugins) = (None, Vec::new()),
         }
         webhook
     }

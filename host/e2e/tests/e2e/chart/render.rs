@@ -179,7 +179,8 @@ fn bad_values_are_refused_by_name() {
 #[test]
 fn the_roles_give_the_same_rights_as_wadmit_manifests() {
     let grants = json!({
-        "lookups": ["nodes", "deployments.apps", {"resource": "rayjobs.ray.io", "namespaces": ["a", "b"], "names": ["x", "y"]}],
+        "lookups": ["nodes", "deployments.apps", {"resource": "rayjobs.ray.io", "namespaces": ["a", "b"], "names": ["x", "y"]},
+            {"resource": "subjectaccessreviews.authorization.k8s.io", "namespaces": ["c"]}],
         "registries": ["a.io", {"host": "b.io", "authSecret": "own"}, {"host": "c.io", "authSecret": "a/other"}],
         "overrides": [{"mode": "warn", "namespaceSelector": {"matchLabels": {"a": "b"}}}],
     });
@@ -192,7 +193,7 @@ fn the_roles_give_the_same_rights_as_wadmit_manifests() {
     let printed =
         Site::new(&config).wadmit(["manifests", "-c", "config.yaml", "-n", "default"]).run().ok();
     let expected = lookup_rights(&objects(&printed.stdout));
-    assert_eq!(expected.len(), 3 * 10 + 4);
+    assert_eq!(expected.len(), 3 * 10 + 1 + 4);
 
     assert_eq!(lookup_rights(&rendered(json!({"config": config}))), expected);
     let from_text = rendered(json!({"configText": config.to_string()}));

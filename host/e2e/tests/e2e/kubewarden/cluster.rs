@@ -68,3 +68,25 @@ async fn policies_judge_and_change_pods_through_the_api_server() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_groups_message_and_causes_reach_the_client_and_an_audit_finds_it_once() {
+    let cluster = Cluster::shared().await;
+    let ns = cluster.namespace().await;
+    let members = [("a", "too big"), ("b", "too small")];
+    let members = members.map(|(name, why)| merged(parrot::denying(why), json!({"name": name})));
+    let group = json!({"name": "either", "expression": "a() || b()", "message": "neither will do"});
+    let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": ns.name}});
+    let keys = json!({"type": "validating", "group": group, "namespaceSelector": selector});
+    let host = Host::with(config([merged(webhook("/p", members), keys)]));
+    let host = host.file("parrot.wasm", parrot::parrot("")).start().await;
+    ns.create(&pod("early")).await.ok();
+    let audit = host.site.wadmit(["audit", "-c", "config.yaml", "-o=json", "-n", &ns.name]);
+    let report = audit.arg("--kubeconfig").arg(cluster.kubeconfig()).await.exits(1).json();
+    let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert_eq!([&finding["plugin"], &finding["message"]], ["either", "neither will do"]);
+
+    let _registered = ns.register(&host).await;
+    let denied = ns.create(&pod("web")).arg("-v=8").await;
+    denied.refused("denied the request: neither will do").says("spec.policies.b").says("too small");
+}

@@ -1,12 +1,29 @@
 //! Kubewarden's policies, built on its Rust SDK and in Go.
 
+mod access_reviews;
 mod cluster;
+mod signatures;
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
+
+/// A pod that has the `context` policy make this host call.
+fn asking(call: &str, about: impl ToString) -> Value {
+    let annotations = json!({"ask": call, "about": about.to_string()});
+    merged(pod("p"), json!({"metadata": {"namespace": "own", "annotations": annotations}}))
+}
+
+/// What the `context` policy on `path` makes of the answer.
+async fn ask(host: &Host, path: &str, call: &str, about: impl ToString) -> String {
+    host.admit(path, &Review::create(asking(call, about))).await.denial()
+}
+
+fn context(path: &str, grants: Value) -> Value {
+    merged(webhook(path, [module("context", grants)]), json!({"timeoutSeconds": 30}))
+}
 
 #[test]
 fn policies_on_the_rust_sdk_and_in_go_pass_their_cases() {

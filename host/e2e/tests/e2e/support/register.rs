@@ -115,7 +115,9 @@ fn entry(host: &Host, webhook: &Value, conditions: &[Value]) -> Value {
         "failurePolicy": "Ignore", "matchConditions": [],
     });
     for (key, value) in webhook.as_object().unwrap() {
-        if !["path", "type", "plugins", "exempt", "checkFinalizerRemoval"].contains(&key.as_str()) {
+        if !["path", "type", "group", "plugins", "exempt", "checkFinalizerRemoval"]
+            .contains(&key.as_str())
+        {
             entry[key] = value.clone();
         }
     }

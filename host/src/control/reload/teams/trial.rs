@@ -46,7 +46,7 @@ pub(super) fn new_entries(
     files: &TeamSource,
     accepted: Option<&TeamSource>,
 ) -> Config {
-    let entry = |webhook: &Webhook| Webhook { plugins: Vec::new(), ..webhook.clone() };
+    let entry = |webhook: &Webhook| Webhook { group: None, plugins: Vec::new(), ..webhook.clone() };
     let known = Vec::from_iter(accepted.iter().flat_map(|it| &it.webhooks).map(entry));
     let mut config = config.clone();
     config.webhooks = files.webhooks.iter().map(entry).filter(|it| !known.contains(it)).collect();

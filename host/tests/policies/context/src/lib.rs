@@ -7,19 +7,22 @@ use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Node, Secret};
 use kubewarden_policy_sdk::{
     Error, accept_request,
     host_capabilities::{
+        SigstoreVerificationInputV1, SigstoreVerificationInputV2,
         kubernetes::{
-            GetResourceRequest, ListAllResourcesRequest, ListResourcesByNamespaceRequest,
+            CanIRequest, GetResourceRequest, ListAllResourcesRequest,
+            ListResourcesByNamespaceRequest, ResourceAttributes, SubjectAccessReview, can_i,
             get_resource, list_all_resources, list_resources_by_namespace,
         },
         net,
         oci::{self, OciManifestResponse},
+        verification::VerificationResponse,
     },
     reject_request,
     request::ValidationRequest,
     settings::Validatable,
-    wapc_guest::CallResult,
+    wapc_guest::{CallResult, host_call},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 exports::policy!();
 
@@ -111,7 +114,37 @@ fn ask(call: &str, about: &str, namespace: &str) -> Result<String, Error> {
             let user = image.config.config().as_ref().and_then(|config| config.user().clone());
             format!("{} runs as {}", image.digest, user.unwrap_or_default())
         }
+        "can-i" | "can-i-now" => {
+            let mut words = about.split(' ').map(String::from);
+            let [user, verb, resource, namespace, group] = std::array::from_fn(|_| words.next());
+            let subject_access_review = SubjectAccessReview {
+                user: user.unwrap_or_default(),
+                groups: group.map(|group| vec![group]),
+                resource_attributes: ResourceAttributes {
+                    verb: verb.unwrap_or_default(),
+                    resource: resource.unwrap_or_default(),
+                    namespace,
+                    ..ResourceAttributes::default()
+                },
+            };
+            let disable_cache = call == "can-i-now";
+            can_i(CanIRequest { subject_access_review, disable_cache })?.allowed.to_string()
+        }
+        "v1/verify" => verify::<SigstoreVerificationInputV1>(call, about),
+        "v2/verify" => verify::<SigstoreVerificationInputV2>(call, about),
         "dns" => net::lookup_host(about)?.ips.join(" "),
         _ => panic!("no call is named {call}"),
     })
+}
+
+/// `about` is the payload, which is sent as the SDK's type `T` writes it.
+fn verify<T: DeserializeOwned + Serialize>(operation: &str, about: &str) -> String {
+    let payload = serde_json::to_vec(&serde_json::from_str::<T>(about).unwrap()).unwrap();
+    match host_call("kubewarden", "oci", operation, &payload) {
+        Ok(answer) => {
+            let answer: VerificationResponse = serde_json::from_slice(&answer).unwrap();
+            format!("{} {}", answer.is_trusted, answer.digest)
+        }
+        Err(error) => error.to_string(),
+    }
 }
