@@ -19,6 +19,7 @@ use wadmit_core::{
     yaml,
 };
 
+use super::kept_settings::KeptSettings;
 use crate::kube::api::{self, Error};
 
 /// Unlike any name that the config itself would be mounted under.
@@ -45,49 +46,65 @@ impl LastGood {
     }
 
     pub(super) async fn read_team(&self) -> Result<Option<TeamFiles>, Error> {
-        let files = self.read_patiently().await?.map(|json| serde_json::from_slice(&json));
+        let files =
+            content(&self.read_patiently().await?).map(|json| serde_json::from_slice(&json));
         let damaged = |error| Error::Failed(format!("ConfigMap {} is damaged: {error}", self.name));
         files.transpose().map_err(damaged)
     }
 
-    pub(super) async fn read_patiently(&self) -> Result<Option<Arc<[u8]>>, Error> {
-        let mut text = self.read().await;
+    pub(super) async fn read_patiently(&self) -> Result<ConfigMap, Error> {
+        let mut map = self.get().await;
         for _ in 1..ATTEMPTS {
-            if text.is_err() {
+            if map.is_err() {
                 tokio::time::sleep(PAUSE).await;
-                text = self.read().await;
+                map = self.get().await;
             }
         }
-        text
+        map
     }
 
     pub async fn read(&self) -> Result<Option<Arc<[u8]>>, Error> {
-        let action = format!("read ConfigMap {}", self.name);
-        Ok(api::call(action, self.api.get_opt(&self.name)).await?.as_ref().and_then(content))
+        Ok(content(&self.get().await?))
     }
 
-    /// Makes `config` the one that is kept, except on the `unsettled` paths. Gives what is then kept.
+    /// An empty one if there is none.
+    async fn get(&self) -> Result<ConfigMap, Error> {
+        let action = format!("read ConfigMap {}", self.name);
+        Ok(api::call(action, self.api.get_opt(&self.name)).await?.unwrap_or_default())
+    }
+
+    /// Makes `config` and its `settings` the ones that are kept, except on the `unsettled` paths.
+    /// Gives the config that is then kept.
     pub(super) async fn keep_except(
         &self,
         config: &Source,
+        settings: &KeptSettings,
         unsettled: &BTreeSet<String>,
     ) -> Result<Option<Arc<[u8]>>, Error> {
-        if unsettled.is_empty() {
-            return self.keep(&config.text).await.map(|()| Some(config.text.clone()));
+        let mut map = api::get_or_make(&self.api, &self.name).await?;
+        let (kept, mut next) = (content(&map), config.text.clone());
+        if !unsettled.is_empty() {
+            match kept.as_ref().and_then(|kept| updated(kept, config, unsettled)) {
+                Some(text) => next = text,
+                None => return Ok(kept),
+            }
         }
-        let kept = self.read().await?;
-        match kept.as_ref().and_then(|kept| updated(kept, config, unsettled)) {
-            Some(text) => self.keep(text.as_bytes()).await.map(|()| Some(text.as_bytes().into())),
-            None => Ok(kept),
+        if settings.write(&mut map, unsettled) || kept.as_ref() != Some(&next) {
+            self.replace(map, &next).await?;
         }
+        Ok(Some(next))
     }
 
     /// Makes `config` the one that is kept.
     pub(super) async fn keep(&self, config: &[u8]) -> Result<(), Error> {
-        let mut map = api::get_or_make(&self.api, &self.name).await?;
+        let map = api::get_or_make(&self.api, &self.name).await?;
         if content(&map).as_deref() == Some(config) {
             return Ok(());
         }
+        self.replace(map, config).await
+    }
+
+    async fn replace(&self, mut map: ConfigMap, config: &[u8]) -> Result<(), Error> {
         if let Some(other) = keys(&map).find(|key| *key != KEY) {
             return Err(Error::Failed(format!(
                 "cannot keep the config in ConfigMap {}: it holds `{other}`, so it has some other \
@@ -106,10 +123,10 @@ impl LastGood {
     }
 }
 
-/// `config` with the webhooks of `kept` on the `unsettled` paths, if that is valid and is news.
-fn updated(kept: &[u8], config: &Source, unsettled: &BTreeSet<String>) -> Option<String> {
+/// `config` with the webhooks of `kept` on the `unsettled` paths, if that is valid.
+fn updated(text: &[u8], config: &Source, unsettled: &BTreeSet<String>) -> Option<Arc<[u8]>> {
     let read = |text| Some(yaml::parse(text).ok()?.pop()?.value);
-    let (kept, mut next) = (read(kept)?, read(&config.text)?);
+    let (kept, mut next) = (read(text)?, read(&config.text)?);
     // These would change the meaning of the webhooks that stay.
     if ["modules", "sources", "exempt"].iter().any(|key| kept.get(key) != next.get(key)) {
         return None;
@@ -124,8 +141,10 @@ fn updated(kept: &[u8], config: &Source, unsettled: &BTreeSet<String>) -> Option
         earlier.map(|earlier| webhook.clone_from(earlier)).is_some() || !stays(webhook)
     });
     webhooks.extend(staying.into_iter().cloned());
-    let text = (next != kept).then(|| yaml::to_string(&next))?;
-    Source::parse(text.as_bytes(), &config.file).is_ok().then_some(text)
+    if next == kept {
+        return Some(text.into());
+    }
+    Source::parse(yaml::to_string(&next).as_bytes(), &config.file).ok().map(|source| source.text)
 }
 
 /// How a team's files are kept, and what replicas compare the digest of: a JSON map of texts.
@@ -137,7 +156,7 @@ fn keys(map: &ConfigMap) -> impl Iterator<Item = &String> {
     map.data.iter().flat_map(BTreeMap::keys).chain(map.binary_data.iter().flat_map(BTreeMap::keys))
 }
 
-fn content(map: &ConfigMap) -> Option<Arc<[u8]>> {
+pub(super) fn content(map: &ConfigMap) -> Option<Arc<[u8]>> {
     let text = map.data.as_ref().and_then(|data| data.get(KEY)).map(String::as_bytes);
     text.or_else(|| Some(&map.binary_data.as_ref()?.get(KEY)?.0)).map(Arc::from)
 }
@@ -153,18 +172,22 @@ fn only_the_settled_paths_of_a_config_are_kept() {
             Vec::from_iter(webhooks.split(' ').map(webhook)).join(",")
         )
     };
-    let value = |text: String| yaml::parse(text.as_bytes()).unwrap().remove(0).value;
+    let value = |text: &[u8]| yaml::parse(text).unwrap().remove(0).value;
     let unsettled = BTreeSet::from(["/a", "/n"].map(String::from));
     for (next, more, want) in [
         ("a2 b2 c2 n2", "", Some("a1 b2 c2")),
         ("b1", "", Some("b1 a1")),
         ("a2", "", Some("a1")),
-        ("a2 b1 n2", "", None),
+        ("a2 b1 n2", "", Some("a1 b1")),
         ("a2 b2", "modules: other", None),
     ] {
         let source = Source::parse(config(next, more).as_bytes(), "c.yaml".as_ref()).unwrap();
         let kept = updated(config("a1 b1", "").as_bytes(), &source, &unsettled);
-        assert_eq!(kept.map(value), want.map(|it| value(config(it, ""))), "{next}");
+        assert_eq!(
+            kept.as_deref().map(value),
+            want.map(|it| value(config(it, "").as_bytes())),
+            "{next}"
+        );
     }
 }
 

@@ -236,7 +236,7 @@ impl Member {
             peer.config == report.config && (!peer.relies_on_memory || !peer.held.is_empty())
         };
         let kept = if may_keep && reports.values().all(is_shared) {
-            Some(last_good.keep_except(source, &unsettled).await)
+            Some(last_good.keep_except(source, &served.settings_files, &unsettled).await)
         } else if lacking.contains(&None) {
             Some(last_good.read().await)
         } else {

@@ -3,6 +3,7 @@
 mod certificate;
 mod dry_run;
 mod events;
+mod kept_settings;
 mod kept_teams;
 mod last_good;
 pub mod manifests;

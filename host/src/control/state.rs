@@ -10,6 +10,7 @@ use wadmit_core::config::Source;
 
 use super::{
     certificate::{Ca, Candidate},
+    kept_settings::KeptSettings,
     registration::Written,
     replicas::{Route, Want},
     status::Status,
@@ -32,6 +33,8 @@ pub struct ServedState {
     pub versions: BTreeSet<Want>,
     /// The files of each team that is served as they have it, in the form that they are kept in.
     pub team_files: BTreeMap<String, Arc<[u8]>>,
+    /// Those of the config's own webhooks.
+    pub settings_files: KeptSettings,
     /// The teams whose first load is still running.
     pub starting_teams: BTreeSet<String>,
     pub has_certificate: bool,
@@ -54,6 +57,7 @@ impl ServedState {
             held: Vec::new(),
             versions: BTreeSet::new(),
             team_files: BTreeMap::new(),
+            settings_files: KeptSettings::default(),
             starting_teams: BTreeSet::new(),
             has_certificate: false,
             signer: None,

@@ -28,9 +28,12 @@ pub(super) async fn add(mut spec: Spec, files: SettingsFiles) -> Result<Spec, Lo
 }
 
 fn text(
-    SettingsFile { path, folder }: &SettingsFile,
+    SettingsFile { path, folder, kept }: &SettingsFile,
     room: &mut usize,
 ) -> Result<String, LoadError> {
+    if let Some(text) = kept {
+        return Ok(text.clone());
+    }
     let unreadable = |why: String| LoadError::SettingsFile { file: path.clone(), why };
     let bytes = files::read_within(folder, path, SETTINGS_FILES_BYTES);
     let bytes = bytes.map_err(|error| unreadable(error.to_string()))?;

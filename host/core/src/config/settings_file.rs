@@ -20,6 +20,9 @@ pub struct SettingsFile {
     /// That of the config which names it. A plugin can pass the text on, so no link may lead out.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// In the last good config, the text that it had then. The file is not read.
+    #[serde(skip)]
+    pub kept: Option<String>,
 }
 
 pub(super) fn resolve(files: &mut SettingsFiles, settings: &Value, at: &Field<'_>, folder: &Path) {
@@ -35,6 +38,7 @@ pub(super) fn resolve(files: &mut SettingsFiles, settings: &Value, at: &Field<'_
             at.problem("must be a file in or beneath this one's folder, with no `..` or leading /");
         }
         // The dot is for a config in the current folder, whose parent is the empty path.
-        *file = SettingsFile { path: folder.join(&file.path), folder: folder.join(".") };
+        *file =
+            SettingsFile { path: folder.join(&file.path), folder: folder.join("."), kept: None };
     }
 }

@@ -6,7 +6,10 @@ use anyhow::anyhow;
 use wadmit_core::config::Source;
 
 use super::outcomes::{Outcomes, ReloadKind};
-use crate::control::last_good::LastGood;
+use crate::control::{
+    kept_settings::KeptSettings,
+    last_good::{LastGood, content},
+};
 
 /// The file, or if that is broken the last good config. The teams are loaded apart.
 pub async fn config(
@@ -28,7 +31,10 @@ pub async fn config(
 
 /// The config that the cluster has kept, read as if it were `file`.
 pub async fn last_good(file: &Path, kept: &LastGood) -> anyhow::Result<Source> {
-    let (name, text) = (&kept.name, kept.read_patiently().await?);
-    Source::parse(&text.ok_or_else(|| anyhow!("ConfigMap {name} holds no config"))?, file)
-        .map_err(|problems| anyhow!("the one in ConfigMap {name} does not load: {problems}"))
+    let (name, map) = (&kept.name, kept.read_patiently().await?);
+    let text = content(&map).ok_or_else(|| anyhow!("ConfigMap {name} holds no config"))?;
+    let mut source = Source::parse(&text, file)
+        .map_err(|problems| anyhow!("the one in ConfigMap {name} does not load: {problems}"))?;
+    KeptSettings::read(&map).restore(&mut source.config);
+    Ok(source)
 }

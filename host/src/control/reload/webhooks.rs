@@ -27,6 +27,7 @@ use super::{
 };
 use crate::{
     control::{
+        kept_settings::KeptSettings,
         replicas::{Route, Want},
         state::ClusterState,
         supervisor::Task,
@@ -394,6 +395,7 @@ impl WebhookReloader {
             served.unpulled = unpulled;
             served.held = self.own.held(&self.wanted.config);
             served.versions = versions;
+            served.settings_files = KeptSettings::of(self.own.of(None));
             served.team_files = self.teams.good_files(&self.own);
         });
     }

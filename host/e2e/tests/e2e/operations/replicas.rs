@@ -10,7 +10,9 @@ use super::{
     fleet::Fleet,
     metric_becomes, stamping, status_says, unready_because,
 };
-use crate::support::{Authority, Cluster, Site, config, eventually, merged, scripted};
+use crate::support::{
+    Authority, Cluster, Host, Review, Site, config, eventually, merged, pod, scripted,
+};
 
 const LAST_GOOD: &str = "--last-good-config=last-good";
 
@@ -165,6 +167,40 @@ async fn settings_that_a_fail_closed_plugin_rejects_block_no_write_even_after_a_
     traffic.sees("").await;
     traffic.finish().await;
     assert!(second.metrics().await.sum("wadmit_request_duration_seconds_count", &[]) > 0.0);
+}
+
+#[tokio::test]
+async fn a_replica_that_restarts_without_a_settings_file_uses_its_last_good_text() {
+    let fleet = Fleet::new(Cluster::shared().await).await;
+    let plugin = json!({"module": "echo.wasm", "settings": {"allowed": false}, "settingsFiles": {"message": "no.txt"}, "limits": {"timeout": "8s"}});
+    let site = || {
+        let site = Site::new(config([merged(fleet.webhook("/a"), json!({"plugins": [plugin]}))]));
+        site.write("echo.wasm", echoing(""));
+        site
+    };
+    let client = reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true);
+    let client = client.build().unwrap();
+    let says = async |host: &Host, want: &str| {
+        eventually(want, async || {
+            let denial = host.admit_with(&client, "/a", &Review::create(pod("p"))).await.denial();
+            if denial == want { Ok(()) } else { Err(denial) }
+        })
+        .await
+    };
+    let (flags, whole) = ([LAST_GOOD, "--replica-id=one"], site());
+    whole.write("no.txt", "first text");
+    let first = fleet.start(fleet.replica(whole, &flags)).await;
+    last_good_has(&fleet, "first text").await;
+    first.site.write("no.txt", "second text");
+    last_good_has(&fleet, "second text").await;
+    first.kill();
+
+    let second = fleet.start(fleet.replica(site(), &flags)).await;
+    says(&second, "second text").await;
+    second.wait_for_log("no.txt").await;
+    second.site.write("no.txt", "third text");
+    says(&second, "third text").await;
+    last_good_has(&fleet, "third text").await;
 }
 
 #[tokio::test]
