@@ -1,6 +1,6 @@
 //! A regular expression in Go's syntax.
 
-use std::fmt::Write;
+use std::{fmt::Write, ops::Range};
 
 use regex_automata::nfa::thompson::{Config, WhichCaptures, pikevm::PikeVM};
 
@@ -28,9 +28,26 @@ impl Pattern {
 
     /// `None` if the search is beyond the budget.
     pub fn is_match(&self, text: &str, budget: &Budget) -> Option<bool> {
-        let states = self.0.get_nfa().states().len() + VISITS_PER_STEP / 4;
-        budget.spend((text.len() + 16).saturating_mul(states) / VISITS_PER_STEP)?;
+        self.pay_for_search(text.len(), budget)?;
         Some(self.0.is_match(&mut self.0.create_cache(), text))
+    }
+
+    /// The first matches, up to `most`. `None` if finding them is beyond a budget of their own.
+    pub fn find_all(&self, text: &str, most: usize) -> Option<Vec<Range<usize>>> {
+        let (budget, mut cache) = (Budget::new(), self.0.create_cache());
+        let (mut matches, mut found) = (self.0.find_iter(&mut cache, text), Vec::<Range<_>>::new());
+        while found.len() < most {
+            // Each search may read to the end of the text before it settles on an early match.
+            self.pay_for_search(text.len() - found.last().map_or(0, |last| last.end), &budget)?;
+            let Some(next) = matches.next() else { break };
+            found.push(next.range());
+        }
+        Some(found)
+    }
+
+    fn pay_for_search(&self, bytes: usize, budget: &Budget) -> Option<()> {
+        let states = self.0.get_nfa().states().len() + VISITS_PER_STEP / 4;
+        budget.spend((bytes + 16).saturating_mul(states) / VISITS_PER_STEP)
     }
 
     pub fn bytes(&self) -> usize {

@@ -89,8 +89,9 @@ async fn call_builtin(
     let result = builtin(&arguments);
     guest.data_mut().yield_if_due().await;
     match result {
-        Some(result) => parse(&mut guest, &result.to_string()).await,
-        None => Ok(0),
+        Ok(Some(result)) => parse(&mut guest, &result.to_string()).await,
+        Ok(None) => Ok(0),
+        Err(error) => stop(Cause::Trap, error.to_string()),
     }
 }
 

@@ -89,7 +89,11 @@ fn the_hosts_builtins_give_what_opa_does() {
         pairs := [["abc", "ab"], ["abc", "bc"], [["x", "ab"], {"abc", "a"}], [{"xa", "b"}, ["c", "a"]], [[], "a"], ["a", ""]]
         matches := [[strings.any_prefix_match(p[0], p[1]), strings.any_suffix_match(p[0], p[1])] | some p in pairs]
         undefined := [x | x := strings.any_prefix_match(json.unmarshal("1"), "a")]
-        all := [texts, more, matches, undefined]
+        searches := [[`\d+h|\d+m`, "1h22m3s"], ["a*", "baaac"], [",", ",a,,é,"], ["", "aé"], ["", ""], ["a", ""], ["x", "ab"]]
+        found := [[regex.split(s[0], s[1]), regex.find_n(s[0], s[1], n)] | some s in searches; some n in [-1, 0, 1]]
+        versions := ["1.2.3", "1.10.0", "1.2.3-rc.2", "1.2.3-rc.10", "1.2.3+b", "1.2", "latest", 1]
+        order := [[semver.is_valid(a), [semver.compare(a, b) | some b in versions]] | some a in versions]
+        all := [texts, more, matches, undefined, found, order]
         violation contains {"msg": json.marshal(all)}"#;
     let site = site(compiled(source, "p/violation"), json!({}));
     site.write("p.rego", source);
@@ -99,6 +103,21 @@ fn the_hosts_builtins_give_what_opa_does() {
         site.wadmit(["run", "--config=config.yaml", "-o=review", "pod.json"]).run().exits(1);
     let got = reply.json()["response"]["status"]["message"].as_str().unwrap().to_owned();
     assert_eq!(serde_json::from_str::<Value>(&got).unwrap(), want);
+}
+
+#[test]
+fn a_search_that_is_too_costly_is_a_failure_and_not_undefined() {
+    let source = r#"package p
+        violation contains {"msg": "found"} if regex.find_n("a", input.review.object.spec.hostname, -1)"#;
+    let site = site(compiled(source, "p/violation"), json!({}));
+    for (length, want) in [(100, "found"), (100_000, "too costly for its text")] {
+        let spec = json!({"spec": {"hostname": "a".repeat(length)}});
+        site.write("pod.json", merged(pod("p"), spec).to_string());
+        site.wadmit(["run", "--strict", "--config=config.yaml", "pod.json"])
+            .run()
+            .exits(1)
+            .says(want);
+    }
 }
 
 #[test]
