@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use semver::Version;
+use semver::{BuildMetadata, Prerelease, Version};
 use serde_json::Value;
 use wadmit_core::matching::Pattern;
 
@@ -47,8 +47,21 @@ pub(super) fn find(name: &str) -> Option<Builtin> {
     })
 }
 
+/// Beyond SemVer, OPA takes a leading `v`, leading zeros, and a `-` or `+` with nothing after it.
 fn version(term: &Term) -> Option<Version> {
-    if let Term::String(text) = term { Version::parse(text).ok() } else { None }
+    let Term::String(text) = term else { return None };
+    let text = text.strip_prefix('v').unwrap_or(text);
+    let (text, build) = text.split_once('+').unwrap_or((text, ""));
+    let (numbers, pre) = text.split_once('-').unwrap_or((text, ""));
+    let unpadded = |parts: &str| {
+        let part = |it: &str| it.parse::<u64>().map_or_else(|_| it.into(), |it| it.to_string());
+        Vec::from_iter(parts.split('.').map(part)).join(".")
+    };
+    Some(Version {
+        pre: Prerelease::new(&unpadded(pre)).ok()?,
+        build: BuildMetadata::new(build).ok()?,
+        ..Version::parse(&unpadded(numbers)).ok()?
+    })
 }
 
 fn matches(pattern: &str, text: &str, most: usize) -> Result<Vec<Range<usize>>, UnusablePattern> {

@@ -91,7 +91,8 @@ fn the_hosts_builtins_give_what_opa_does() {
         undefined := [x | x := strings.any_prefix_match(json.unmarshal("1"), "a")]
         searches := [[`\d+h|\d+m`, "1h22m3s"], ["a*", "baaac"], [",", ",a,,é,"], ["", "aé"], ["", ""], ["a", ""], ["x", "ab"]]
         found := [[regex.split(s[0], s[1]), regex.find_n(s[0], s[1], n)] | some s in searches; some n in [-1, 0, 1]]
-        versions := ["1.2.3", "1.10.0", "1.2.3-rc.2", "1.2.3-rc.10", "1.2.3+b", "1.2", "latest", 1]
+        versions := ["1.2.3", "1.10.0", "1.2.3-rc.2", "1.2.3-rc.10", "1.2.3+b", "1.2", "latest", 1,
+            "v1.2.3", "V1.2.3", "vv1.2.3", "22.04.0", "1.2.3-rc.03", "1.2.3-", "1.2.3+", "1.2.3-a..b", "1.2.3+a+b", "1.2.3.4"]
         order := [[semver.is_valid(a), [semver.compare(a, b) | some b in versions]] | some a in versions]
         all := [texts, more, matches, undefined, found, order]
         violation contains {"msg": json.marshal(all)}"#;
