@@ -113,7 +113,7 @@ async fn a_mode_is_the_whole_groups() {
 }
 
 #[tokio::test]
-async fn an_edit_waits_whole_for_a_member_that_does_not_load_but_switching_off_does_not() {
+async fn an_edit_waits_whole_for_a_member_that_does_not_load_but_a_laxer_mode_does_not() {
     let host = serve([group("/p", "no()", json!({"onFailure": "deny"}))]).await;
     let edit = |module: &str, mode: &str| {
         let mut edited =
@@ -131,10 +131,45 @@ async fn an_edit_waits_whole_for_a_member_that_does_not_load_but_switching_off_d
     edit("absent.wasm", "enforce");
     host.wait_for_log("absent.wasm").await;
     cause_becomes(json!("spec.policies.no")).await;
-    edit("absent.wasm", "skip");
+    edit("absent.wasm", "warn");
     cause_becomes(Value::Null).await;
+    let warning = "wadmit: plugin g would deny this request: refused";
+    assert_eq!(admit(&host, "/p").await.warnings(), [warning]);
+    edit("absent.wasm", "skip");
+    status_says(&host, "/webhooks/0/plugins/0/mode", "skip").await;
     edit("parrot.wasm", "enforce");
     cause_becomes(json!("spec.policies.never")).await;
+}
+
+#[tokio::test]
+async fn a_new_member_that_does_not_load_does_not_switch_off_a_group_that_fails_open() {
+    let open = |expression| group("/p", expression, json!({"onFailure": "allow"}));
+    let host = serve([open("no()")]).await;
+    let mut edited = open("no() || yes()");
+    edited["plugins"][0]["module"] = "absent.wasm".into();
+    host.site.write("wadmit.yaml", config([edited]).to_string());
+    status_says(&host, "/reload", "absent.wasm").await;
+    assert_eq!(admit(&host, "/p").await.denial(), "refused");
+    host.site.write("absent.wasm", parrot(""));
+    status_says(&host, "/webhooks/0/plugins/0/name", "yes").await;
+    assert!(admit(&host, "/p").await.allowed());
+}
+
+#[tokio::test]
+async fn a_member_whose_new_settings_wait_keeps_the_grants_of_its_old_ones() {
+    let mut edited = group("/p", "yes() && no() && never()", json!({}));
+    let mut granted = edited.clone();
+    for member in granted["plugins"].as_array_mut().unwrap() {
+        member["registries"] = json!(["localhost"]);
+    }
+    let host = serve([granted]).await;
+    edited["plugins"][0]["module"] = "absent.wasm".into();
+    edited["plugins"][1]["settings"]["message"] = "other".into();
+    host.site.write("wadmit.yaml", config([edited]).to_string());
+    status_says(&host, "/reload", "absent.wasm").await;
+    let status = host.admin("/status").await.json();
+    let grants = |at: usize| status["webhooks"][0]["plugins"][at]["grants"].as_array().unwrap();
+    assert_eq!([0, 1, 2].map(|at| grants(at).len()), [0, 1, 0]);
 }
 
 #[test]

@@ -39,7 +39,7 @@ impl Plugin {
     }
 
     /// False if that cannot be told without a request.
-    fn is_nowhere_stricter_than(&self, old: &Self) -> bool {
+    pub fn is_nowhere_stricter_than(&self, old: &Self) -> bool {
         // An override can come if nothing was laxer, and go if nothing is now stricter.
         let may_come = |it: &&Override| !Mode::ALL.iter().any(|&m| m > it.mode && old.has_mode(m));
         let may_go = |it: &&Override| !Mode::ALL.iter().any(|&m| m < it.mode && self.has_mode(m));

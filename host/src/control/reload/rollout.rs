@@ -116,7 +116,7 @@ impl Rollout<'_> {
         tried: Option<&Webhook>,
     ) -> config::Webhook {
         if served.config.group.is_some() || wanted.group.is_some() {
-            return hold_group(&served.config, wanted, tried.is_some());
+            return hold_group(&served.config, wanted, tried);
         }
         let (mut held, due) = (served.config.clone(), self.due(served, wanted));
         for (plugin, running) in held.plugins.iter_mut().zip(&served.plugins) {
@@ -169,22 +169,25 @@ impl Rollout<'_> {
     }
 }
 
-/// An expression and its members only make sense together, so they wait together. Switching the
-/// group off does not wait, and nor does a revoked grant once a load `has_failed`.
+/// An expression and its members only make sense together, so they wait together. A laxer mode
+/// does not wait. Once the loads have been `tried`, nor do the grants of a member whose code is the
+/// same or has failed. Any other may still need the grants that it has.
 fn hold_group(
     served: &config::Webhook,
     wanted: &config::Webhook,
-    has_failed: bool,
+    tried: Option<&Webhook>,
 ) -> config::Webhook {
     let mut held = served.clone();
     if let Some((group, edited)) = held.group.as_mut().zip(wanted.group.as_ref())
-        && !edited.as_plugin(None).is_heard()
+        && edited.as_plugin(None).is_nowhere_stricter_than(&group.as_plugin(None))
     {
         (group.mode, group.overrides) = (edited.mode, edited.overrides.clone());
         held.plugins.iter_mut().for_each(|member| group.govern(member));
     }
-    for plugin in held.plugins.iter_mut().filter(|_| has_failed) {
-        if let Some(edited) = named(wanted, &plugin.name) {
+    for (tried, edited) in tried.iter().flat_map(|it| it.plugins.iter().zip(&wanted.plugins)) {
+        if let Some(plugin) = held.plugins.iter_mut().find(|it| it.name == edited.name)
+            && (plugin.runs_like(edited) || tried.load_error.is_some())
+        {
             plugin.lookups.clone_from(&edited.lookups);
             plugin.registries.clone_from(&edited.registries);
         }
@@ -192,11 +195,18 @@ fn hold_group(
     held
 }
 
-/// Whether `tried` would run a plugin that its config does not ask for, or begin to refuse every request.
+/// Whether `tried` would run a plugin that its config does not ask for, begin to refuse every
+/// request, or leave a group without a member, which can fail the whole expression.
 fn has_failed(tried: &Webhook, served: &Webhook) -> bool {
     let mut plugins = tried.plugins.iter().zip(&tried.config.plugins);
     plugins.any(|(running, wanted)| !running.config.runs_like(wanted))
         || is_impaired(tried) && !is_impaired(served)
+        || lacks_member(tried) && !lacks_member(served)
+}
+
+fn lacks_member(webhook: &Webhook) -> bool {
+    webhook.config.group.is_some()
+        && webhook.plugins.iter().any(|it| !it.is_loaded() && it.config.is_heard())
 }
 
 fn decides_alike(a: &config::Plugin, b: &config::Plugin) -> bool {
@@ -224,7 +234,9 @@ pub(super) fn is_impaired(webhook: &Webhook) -> bool {
 
 /// Whether a replica that had been running could do better for it, with a module that it had.
 pub(super) fn lacks_module(webhook: &Webhook) -> bool {
-    is_impaired(webhook) || webhook.plugins.iter().any(|plugin| plugin.is_unpulled())
+    is_impaired(webhook)
+        || lacks_member(webhook)
+        || webhook.plugins.iter().any(|plugin| plugin.is_unpulled())
 }
 
 /// The path and name of each plugin whose module is worth a starting replica's wait. A team's is

@@ -204,6 +204,30 @@ async fn a_replica_that_restarts_without_a_settings_file_uses_its_last_good_text
 }
 
 #[tokio::test]
+async fn a_replica_that_restarts_without_a_groups_new_member_serves_the_last_good_group() {
+    let fleet = Fleet::new(Cluster::shared().await).await;
+    let site = |names: &[&str]| {
+        let member = |name| json!({"module": format!("{name}.wasm"), "settings": {"allowed": false}, "limits": {"timeout": "8s"}});
+        let expression = Vec::from_iter(names.iter().map(|name| format!("{name}()"))).join("||");
+        let group = json!({"expression": expression, "message": "refused", "onFailure": "allow"});
+        let members = Vec::from_iter(names.iter().map(member));
+        let keys = json!({"type": "validating", "group": group, "plugins": members});
+        let site = Site::new(config([merged(fleet.webhook("/a"), keys)]));
+        site.write("echo.wasm", echoing(""));
+        site
+    };
+    let flags = [LAST_GOOD, "--replica-id=one"];
+    let first = fleet.start(fleet.replica(site(&["echo"]), &flags)).await;
+    last_good_has(&fleet, "echo()").await;
+    first.kill();
+
+    let second = fleet.start(fleet.replica(site(&["echo", "absent"]), &flags)).await;
+    let client = reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true);
+    let (client, review) = (client.build().unwrap(), Review::create(pod("p")));
+    assert_eq!(second.admit_with(&client, "/a", &review).await.denial(), "refused");
+}
+
+#[tokio::test]
 async fn replicas_start_and_serve_while_the_api_server_is_away_and_carry_on_after() {
     let cluster = Cluster::private().start().await;
     let fleet = Fleet::new(&cluster).await;
