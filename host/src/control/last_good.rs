@@ -202,3 +202,21 @@ fn a_teams_kept_files_stay_readable_and_keep_the_digest_that_a_lease_gives() {
     assert_eq!(report.teams["search"], wadmit_core::digest::sha256(&encode_team(&files)));
     assert_eq!(report.held, ["/own"]);
 }
+
+#[test]
+fn a_config_kept_by_the_first_release_is_the_one_that_its_lease_reports() {
+    use super::replicas::{Route, report_in};
+
+    let map = serde_json::from_str(include_str!("../../tests/data/frozen/last-good-v1.json"));
+    let map: ConfigMap = map.unwrap();
+    assert!(keys(&map).eq([KEY]));
+    let source = Source::parse(&content(&map).unwrap(), "c.yaml".as_ref()).unwrap();
+
+    let lease = serde_json::from_str(include_str!("../../tests/data/frozen/lease-v1.json"));
+    let report = report_in(&lease.unwrap());
+    assert_eq!(report.config, wadmit_core::digest::sha256(&source.text));
+    assert_eq!(
+        Vec::from_iter(source.config.webhooks.iter().map(|it| Route::new(&it.path, it.kind))),
+        Vec::from_iter(report.wants.into_iter().map(|want| want.route))
+    );
+}

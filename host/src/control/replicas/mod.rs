@@ -109,9 +109,7 @@ impl Replicas {
                     _ => continue,
                 }
             }
-            // One that cannot be read serves nothing, which holds every addition back.
-            let report = lease.annotations().get(REPORT).map(|text| serde_json::from_str(text));
-            reports.insert((*name).to_owned(), report.and_then(Result::ok).unwrap_or_default());
+            reports.insert((*name).to_owned(), report_in(lease));
         }
         // Acting on what the peers cannot see would start a fight.
         if reports.get(&self.name) != self.published.as_ref().map(|(report, _)| report) {
@@ -149,5 +147,25 @@ impl Replicas {
             duration: seconds
                 .map_or(self.duration, |s| Duration::from_secs(s.unsigned_abs().into())),
         }
+    }
+}
+
+/// One that cannot be read serves nothing, which holds every addition back.
+pub(super) fn report_in(lease: &Lease) -> ReplicaReport {
+    let report = lease.annotations().get(REPORT).map(|text| serde_json::from_str(text));
+    report.and_then(Result::ok).unwrap_or_default()
+}
+
+#[test]
+fn a_lease_of_the_first_release_is_read_whole_and_its_fields_are_still_written() {
+    let text = include_str!("../../../tests/data/frozen/lease-v1.json");
+    let lease: Lease = serde_json::from_str(text).unwrap();
+    assert_eq!(lease.labels()[SERVICE_LABEL], "wadmit");
+    let released: BTreeMap<String, serde_json::Value> =
+        serde_json::from_str(&lease.annotations()[REPORT]).unwrap();
+    assert_eq!(released.len(), 8);
+    let written = json!(report_in(&lease));
+    for (field, value) in &released {
+        assert_eq!(&written[field], value, "{field}");
     }
 }

@@ -218,6 +218,16 @@ async fn a_team_has_the_same_metrics() {
     exports(&host, lines(["metrics-v1-teams.txt"])).await;
 }
 
+#[tokio::test]
+async fn modes_and_the_process_have_the_same_metrics() {
+    let site = Site::empty();
+    site.write("parrot.wasm", wat(&lines(["guest-v1.wat"])));
+    site.write_config(lines(["config-v1-modes.yaml"]));
+    let host = Host::at(site).file("node.json", node("n1", "amd64").to_string());
+    let host = host.args(["--objects", "node.json"]).start().await;
+    exports(&host, lines(["metrics-v1-more.txt"])).await;
+}
+
 /// Each of the `lines` is a metric's name, followed by labels that it has.
 async fn exports(host: &Host, lines: String) {
     let metrics = host.metrics().await;
@@ -234,7 +244,9 @@ async fn exports(host: &Host, lines: String) {
 
 #[test]
 fn the_released_flags_are_all_there() {
-    for line in lines(["flags-v1.txt", "flags-v1-records.txt", "flags-v1-modules.txt"]).lines() {
+    let files =
+        ["flags-v1.txt", "flags-v1-records.txt", "flags-v1-modules.txt", "flags-v1-more.txt"];
+    for line in lines(files).lines() {
         let (flags, command): (Vec<_>, Vec<_>) =
             line.split(' ').partition(|word| word.starts_with("--"));
         let help = wadmit(command).arg("--help").run().ok().stdout;
@@ -250,4 +262,19 @@ fn grants_of_access_reviews_and_of_a_trusted_root_keep_their_meaning() {
     let plugin = &config.webhooks[0].plugins[0];
     assert!(plugin.lookups[0].is_access_reviews() && plugin.lookups[0].namespaces == ["shop"]);
     assert!(wadmit::modules::files(plugin).any(|file| *file == frozen("root.json")));
+}
+
+#[test]
+fn pointers_and_a_teams_grants_keep_their_meaning() {
+    let config = wadmit::source::read(&frozen("config-v1-pointers.yaml")).unwrap().config;
+    let (plugin, team) = (&config.webhooks[0].plugins[0], &config.include[0]);
+    assert_eq!(plugin.allow_invalid, ["/spec/containers/*/image"]);
+    for grant in [&plugin.lookups[0], &team.lookups[0]] {
+        assert_eq!(grant.fields, ["/spec/rules", "/metadata/labels"]);
+        assert_eq!(grant.index, ["/spec/rules/*/host"]);
+    }
+    let registry = &team.registries[0];
+    assert_eq!(registry.auth_hosts, ["auth.example.com"]);
+    assert_eq!(registry.ca_file, Some(frozen("ca.pem")));
+    assert_eq!(registry.trusted_root, Some(frozen("root.json")));
 }
