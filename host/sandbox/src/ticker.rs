@@ -25,6 +25,8 @@ pub(crate) struct Ticker {
 struct Shared {
     ticks: AtomicU64,
     running: AtomicUsize,
+    /// Whether a call has begun since the last tick.
+    called: AtomicBool,
     parked: AtomicBool,
     stopped: AtomicBool,
 }
@@ -38,11 +40,13 @@ impl Ticker {
         let seen = shared.clone();
         let handle = thread::Builder::new().name("wadmit-epoch".into()).spawn(move || {
             while !seen.stopped.load(SeqCst) {
-                // Running on for a while spares a busy host a wake-up for each call.
-                for _ in 0..20 {
-                    thread::sleep(TICK);
-                    seen.ticks.fetch_add(1, Relaxed);
-                    engine.increment_epoch();
+                seen.called.store(false, Relaxed);
+                thread::sleep(TICK);
+                seen.ticks.fetch_add(1, Relaxed);
+                engine.increment_epoch();
+                // Running on while calls keep coming spares a busy host a wake-up for each.
+                if seen.called.load(Relaxed) {
+                    continue;
                 }
                 seen.parked.store(true, SeqCst);
                 if seen.running.load(SeqCst) == 0 {
@@ -59,6 +63,7 @@ impl Ticker {
     }
 
     pub fn keep_ticking(&self) -> Ticking {
+        self.shared.called.store(true, Relaxed);
         self.shared.running.fetch_add(1, SeqCst);
         if self.shared.parked.load(SeqCst) {
             self.thread.unpark();
