@@ -131,6 +131,7 @@ impl Abi {
     /// Has the guest judge the request, which leaves its answer in the state.
     pub async fn admit(self, store: &mut Store<CallState>, entry: Func) -> wasmtime::Result<()> {
         match self {
+            Self::V1 if store.data().is_inline => entry.typed::<(), ()>(&*store)?.call(store, ()),
             Self::V1 => entry.typed::<(), ()>(&*store)?.call_async(store, ()).await,
             Self::Wapc => wapc::admit(store, entry).await,
             Self::Command => Box::pin(wapc::command::admit(store, entry)).await,

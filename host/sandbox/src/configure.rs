@@ -109,7 +109,7 @@ async fn configure(
 ) -> Result<Configured, LoadError> {
     let _slot = engine.lane(false).slots.acquire().await;
     let slice = TimeSlice::new(Turns::new(1));
-    let mut store = engine.store(setup, Instant::now() + CONFIGURE_TIMEOUT, slice);
+    let mut store = engine.store(setup, Instant::now() + CONFIGURE_TIMEOUT, slice, false);
     let (instance, entry) = code.instantiate(&from, &mut store).await.map_err(|error| {
         if error.is::<Failure>() || error.is::<Trap>() || error.is::<PoolConcurrencyLimitError>() {
             LoadError::Initialize(store.data().failure(&error))

@@ -22,6 +22,7 @@ use crate::{
     share::WaitingCalls,
     state::{CallState, Setup},
     ticker::Ticker,
+    v1,
 };
 
 /// Instances at once. Each slot reserves 4 GiB of address space, and no memory until it is used.
@@ -34,7 +35,7 @@ pub struct Options {
     /// Keeps compiled code from one run to the next.
     pub cache: Option<Arc<Cache>>,
     /// Let Linux 6.7 and later say which pages a call changed, so that only those are restored.
-    /// Asking costs more than restoring all of a small plugin's memory.
+    /// Asking costs about as much as restoring all of a small plugin's memory.
     pub pagemap_scan: bool,
     /// Count each call's instructions. Too slow to serve with; it makes cost testable.
     pub count_fuel: bool,
@@ -52,6 +53,7 @@ pub enum StartError {
 
 pub struct Engine {
     pub(crate) linker: Linker<CallState>,
+    pub(crate) inline_linker: Linker<CallState>,
     pub(crate) ticker: Ticker,
     pub(crate) compiler: Compiler,
     pub(crate) cache: Option<Arc<Cache>>,
@@ -85,6 +87,7 @@ impl Engine {
         let cores = wadmit_memory::threads();
         Ok(Arc::new(Self {
             linker,
+            inline_linker: v1::inline_linker(&engine).map_err(StartError::Wasmtime)?,
             compiler: Compiler::new(&engine, compiler),
             residue: Residue::new(&engine, kept),
             ticker: Ticker::start(engine)?,
@@ -106,9 +109,10 @@ impl Engine {
         setup: Arc<Setup>,
         deadline: Instant,
         slice: TimeSlice,
+        is_inline: bool,
     ) -> Store<CallState> {
-        let ticking = self.ticker.keep_ticking();
-        let mut store = CallState::store(self.linker.engine(), ticking, setup, deadline, slice);
+        let (engine, ticking) = (self.linker.engine(), self.ticker.keep_ticking());
+        let mut store = CallState::store(engine, ticking, setup, deadline, slice, is_inline);
         if self.count_fuel {
             store.set_fuel(u64::MAX).expect("the engine was built to count fuel");
         }

@@ -20,6 +20,7 @@ use wadmit_core::{
 
 use crate::{
     engine::Engine,
+    inline::{Backoff, MustWait},
     input::Input,
     lane::{TimeSlice, Turns},
     logs::LogLine,
@@ -69,6 +70,7 @@ pub struct Guest {
     in_flight: Semaphore,
     queue: Semaphore,
     turns: Arc<Turns>,
+    backoff: Backoff,
 }
 
 /// How a call ended.
@@ -98,6 +100,7 @@ impl Guest {
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
             queue: Semaphore::new(CALLS_QUEUED),
             turns: Turns::new(engine.lane(shadow).threads),
+            backoff: Backoff::default(),
             engine: engine.clone(),
         }
     }
@@ -214,8 +217,7 @@ impl Guest {
     }
 
     async fn run(&self, input: Input, deadline: Instant, slice: TimeSlice) -> Called {
-        let share = input.share.clone();
-        let _places = match self.enter(&share, deadline).await {
+        let _places = match self.enter(&input.share, deadline).await {
             Ok(places) => places,
             Err(failure) => return failure.into(),
         };
@@ -223,20 +225,30 @@ impl Guest {
             return Failure::new(Cause::Timeout, "no time was left to start it").into();
         }
         let abi = self.program.code.abi;
-        let mut store = self.engine.store(self.setup.clone(), deadline, slice.clone());
-        store.data_mut().limiter.charge_to(&input.account, abi.input_bytes(&input));
-        let ran = async {
-            let entry = self.program.instantiate(&mut store).await?;
-            self.engine.residue.update();
-            store.data_mut().input = Some(input);
-            abi.admit(&mut store, entry).await
+        let mut is_inline = self.program.code.inline_linker.is_some()
+            && self.starts_initialized()
+            && self.backoff.is_over();
+        let (mut store, ran) = loop {
+            let mut store =
+                self.engine.store(self.setup.clone(), deadline, slice.clone(), is_inline);
+            store.data_mut().limiter.charge_to(&input.account, abi.input_bytes(&input));
+            let ran = async {
+                let entry = self.program.instantiate(&mut store).await?;
+                self.engine.residue.update();
+                store.data_mut().input = Some(input.clone());
+                abi.admit(&mut store, entry).await
+            };
+            let ran = slice.meter(&self.engine.ticker, pin!(ran)).await;
+            if !ran.as_ref().is_err_and(wasmtime::Error::is::<MustWait>) {
+                break (store, ran);
+            }
+            self.backoff.start();
+            is_inline = false;
         };
-        let ran = slice.meter(&self.engine.ticker, pin!(ran)).await;
         let stopped = ran.err().map(|error| store.data().failure(&error));
 
-        let state = store.data_mut();
-        let answer = match state.answer.take().zip(state.input.take()) {
-            Some((answer, input)) => {
+        let answer = match store.data_mut().answer.take().filter(|_| store.data().input.is_some()) {
+            Some(answer) => {
                 if answer.len() > LARGE_BYTES {
                     slice.pause().await;
                 }

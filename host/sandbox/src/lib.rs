@@ -15,6 +15,7 @@ mod configure;
 mod engine;
 mod error;
 mod guest;
+mod inline;
 mod input;
 mod job;
 mod lane;

@@ -6,9 +6,9 @@ use wadmit_core::{
     limits::LOG_BYTES,
 };
 use wadmit_memory::{Account, Charge, Exhausted, Purpose, budget};
-use wasmtime::ResourceLimiterAsync;
+use wasmtime::{ResourceLimiter, ResourceLimiterAsync, Result};
 
-use crate::trap::stop;
+use crate::{inline::at_once, trap::stop};
 
 /// Go modules, the largest seen, have about 20,000.
 pub(crate) const TABLE_ELEMENTS: usize = 100_000;
@@ -53,13 +53,13 @@ impl Limiter {
     }
 
     /// Waits until the host may hold this much more for the guest.
-    pub async fn hold(&mut self, bytes: usize) -> wasmtime::Result<()> {
+    pub async fn hold(&mut self, bytes: usize) -> Result<()> {
         self.beside += bytes;
         Ok(self.cover(0).await.map_err(overload)?)
     }
 
     /// The same for what is dropped before the next such thing, or the next lookup, is made.
-    pub async fn hold_for_now(&mut self, bytes: usize) -> wasmtime::Result<()> {
+    pub async fn hold_for_now(&mut self, bytes: usize) -> Result<()> {
         self.passing = self.passing.max(bytes);
         Ok(self.cover(0).await.map_err(overload)?)
     }
@@ -88,21 +88,8 @@ impl Limiter {
             result => result,
         }
     }
-}
 
-/// What a call that gets no memory fails with.
-pub fn overload(error: Exhausted) -> Failure {
-    Failure::new(Cause::Overload, format!("no memory for it: {error}"))
-}
-
-#[async_trait::async_trait]
-impl ResourceLimiterAsync for Limiter {
-    async fn memory_growing(
-        &mut self,
-        current: usize,
-        desired: usize,
-        _: Option<usize>,
-    ) -> wasmtime::Result<bool> {
+    async fn grow_memory(&mut self, current: usize, desired: usize) -> Result<bool> {
         let limit = self.limit;
         if desired > limit {
             let detail = format!("asked for {desired} bytes of memory; limits.memory is {limit}");
@@ -122,15 +109,36 @@ impl ResourceLimiterAsync for Limiter {
         Ok(true)
     }
 
-    async fn table_growing(
-        &mut self,
-        current: usize,
-        desired: usize,
-        _: Option<usize>,
-    ) -> wasmtime::Result<bool> {
+    async fn grow_table(&mut self, current: usize, desired: usize) -> Result<bool> {
         if desired > TABLE_ELEMENTS {
             return stop(Cause::Memory, format!("asked for a table of {desired} elements"));
         }
         self.hold(desired.saturating_sub(current) * ELEMENT_BYTES).await.map(|()| true)
+    }
+}
+
+/// What a call that gets no memory fails with.
+pub fn overload(error: Exhausted) -> Failure {
+    Failure::new(Cause::Overload, format!("no memory for it: {error}"))
+}
+
+#[async_trait::async_trait]
+impl ResourceLimiterAsync for Limiter {
+    async fn memory_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> Result<bool> {
+        self.grow_memory(from, to).await
+    }
+
+    async fn table_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> Result<bool> {
+        self.grow_table(from, to).await
+    }
+}
+
+impl ResourceLimiter for Limiter {
+    fn memory_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> Result<bool> {
+        at_once(self.grow_memory(from, to))
+    }
+
+    fn table_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> Result<bool> {
+        at_once(self.grow_table(from, to))
     }
 }

@@ -96,10 +96,13 @@ impl Code {
         if compiled.get_export("memory").is_none_or(|memory| memory.memory().is_none()) {
             return Err(LoadError::no_memory());
         }
+        let can_run_inline =
+            abi == Abi::V1 && imports.iter().all(|(module, _)| module == abi.import_module());
         let index = |name: &str| compiled.get_export_index(name).expect("it is exported");
         Ok(Self {
             abi,
             linker: wasi::complete(&engine.linker, &compiled),
+            inline_linker: can_run_inline.then(|| engine.inline_linker.clone()),
             imports,
             entry: index(abi.entry()),
             memory: parts.memory,

@@ -6,6 +6,7 @@ use wadmit_core::failure::Cause;
 use wasmtime::{AsContextMut, Caller, StoreContextMut};
 
 use crate::{
+    inline::must_wait,
     state::CallState,
     trap::{out_of_time, stop},
 };
@@ -43,6 +44,15 @@ pub(crate) fn yielding<'a, R: Send>(
         let (memory, state) = split(&mut caller)?;
         work(memory, state)
     })
+}
+
+/// The same in a call that runs [inline](crate::inline), and so cannot give way.
+pub(crate) fn within_slice<R>(
+    mut caller: Caller<'_, CallState>,
+    work: impl FnOnce(GuestMemory<'_>, &mut CallState) -> wasmtime::Result<R>,
+) -> wasmtime::Result<R> {
+    let (memory, state) = split(&mut caller)?;
+    if state.is_due_to_yield() { must_wait() } else { work(memory, state) }
 }
 
 /// The host function by which a guest answers, in either ABI.

@@ -27,6 +27,8 @@ pub(crate) struct Code {
     pub compiled: wasmtime::Module,
     pub resident: Charge,
     pub linker: Linker<CallState>,
+    /// `None` unless its calls can run [inline](crate::inline).
+    pub inline_linker: Option<Linker<CallState>>,
     /// The module and name of each import but the last, which is the memory.
     pub imports: Vec<(String, String)>,
     pub entry: ModuleExport,
@@ -114,8 +116,10 @@ impl Code {
         let memory = data.get_module_export(&mut *store, &snapshot.memory);
         store.data_mut().memory = memory.clone().and_then(Extern::into_memory);
         let mut imports = SmallVec::<[_; 16]>::with_capacity(self.imports.len() + 1);
+        let inline = self.inline_linker.as_ref().filter(|_| store.data().is_inline);
+        let linker = inline.unwrap_or(&self.linker);
         for (module, name) in &self.imports {
-            imports.push(self.linker.get(&mut *store, module, name)?);
+            imports.push(linker.get(&mut *store, module, name)?);
         }
         imports.extend(memory);
         let instance = Instance::new_async(&mut *store, &self.compiled, &imports).await?;

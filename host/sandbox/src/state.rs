@@ -11,6 +11,7 @@ use wadmit_core::{
 use wasmtime::{Instance, Memory, Store, UpdateDeadline};
 
 use crate::{
+    inline::must_wait,
     input::Input,
     lane::TimeSlice,
     limiter::Limiter,
@@ -40,6 +41,7 @@ pub(crate) struct CallState {
     /// `None` while the plugin is being configured.
     pub input: Option<Input>,
     pub deadline: Instant,
+    pub is_inline: bool,
     pub instance: Option<Instance>,
     pub memory: Option<Memory>,
     pub logs: Logs,
@@ -68,6 +70,7 @@ impl CallState {
         setup: Arc<Setup>,
         deadline: Instant,
         slice: TimeSlice,
+        is_inline: bool,
     ) -> Store<Self> {
         let began = ticking.ticks();
         let state = Self {
@@ -75,6 +78,7 @@ impl CallState {
             setup,
             input: None,
             deadline,
+            is_inline,
             instance: None,
             memory: None,
             logs: Logs::default(),
@@ -91,7 +95,11 @@ impl CallState {
             paused: 0,
         };
         let mut store = Store::new(engine, state);
-        store.limiter_async(|state| &mut state.limiter);
+        if is_inline {
+            store.limiter(|state| &mut state.limiter);
+        } else {
+            store.limiter_async(|state| &mut state.limiter);
+        }
         store.set_epoch_deadline(SLICE_TICKS);
         // It captures nothing, and so is not allocated.
         store.epoch_deadline_callback(|store| {
@@ -100,6 +108,7 @@ impl CallState {
                 return out_of_time();
             }
             Ok(match SLICE_TICKS.saturating_sub(state.ticks_run()) {
+                0 if state.is_inline => return must_wait(),
                 0 => UpdateDeadline::YieldCustom(1, Box::pin(state.slice.clone().pause())),
                 left => UpdateDeadline::Continue(left),
             })
@@ -124,8 +133,12 @@ impl CallState {
         (self.ticking.ticks() - self.began).saturating_sub(self.slice.waited())
     }
 
+    pub fn is_due_to_yield(&self) -> bool {
+        self.ticks_run() > self.paused + SLICE_TICKS
+    }
+
     pub async fn yield_if_due(&mut self) {
-        if self.ticks_run() > self.paused + SLICE_TICKS {
+        if self.is_due_to_yield() {
             self.slice.clone().pause().await;
             self.paused = self.ticks_run();
         }

@@ -12,9 +12,10 @@ use wasmtime::{Caller, Linker};
 
 use crate::{
     error::LoadError,
+    inline::{at_once, must_wait},
     input::Input,
     logs::{Level, reported},
-    memory::{respond, split, yielding},
+    memory::{GuestMemory, respond, split, within_slice, yielding},
     state::CallState,
     trap::stop,
     wasi::unix_time,
@@ -57,15 +58,34 @@ fn find(input: &Input, pointer: &str) -> Option<Selected> {
     })
 }
 
+fn request(
+    memory: GuestMemory<'_>,
+    state: &mut CallState,
+    ptr: u32,
+    len: u32,
+) -> wasmtime::Result<i32> {
+    let pointer = memory.read(ptr, len)?;
+    let pointer = (pointer.len() <= POINTER_BYTES).then(|| str::from_utf8(pointer).ok()).flatten();
+    let found = state.input.as_ref().zip(pointer).and_then(|(input, at)| find(input, at));
+    Ok(state.select(found.unwrap_or_default()))
+}
+
+fn take(
+    mut memory: GuestMemory<'_>,
+    state: &CallState,
+    ptr: u32,
+    cap: u32,
+) -> wasmtime::Result<()> {
+    let text = state.selection().unwrap_or_default();
+    if text.len() > cap as usize {
+        return stop(Cause::Trap, "called take with too small a buffer");
+    }
+    memory.write(ptr, text.as_bytes())
+}
+
 pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     linker.func_wrap_async(MODULE, "request", |caller, (ptr, len): (u32, u32)| {
-        yielding(caller, move |memory, state| {
-            let pointer = memory.read(ptr, len)?;
-            let pointer =
-                (pointer.len() <= POINTER_BYTES).then(|| str::from_utf8(pointer).ok()).flatten();
-            let found = state.input.as_ref().zip(pointer).and_then(|(input, at)| find(input, at));
-            Ok(state.select(found.unwrap_or_default()))
-        })
+        yielding(caller, move |memory, state| request(memory, state, ptr, len))
     })?;
     linker.func_wrap(MODULE, "settings", |mut caller: Caller<'_, CallState>| {
         caller.data_mut().select(Selected::Settings)
@@ -83,13 +103,7 @@ pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
         },
     )?;
     linker.func_wrap_async(MODULE, "take", |caller, (ptr, cap): (u32, u32)| {
-        yielding(caller, move |mut memory, state| {
-            let text = state.selection().unwrap_or_default();
-            if text.len() > cap as usize {
-                return stop(Cause::Trap, "called take with too small a buffer");
-            }
-            memory.write(ptr, text.as_bytes())
-        })
+        yielding(caller, move |memory, state| take(memory, state, ptr, cap))
     })?;
     linker.func_wrap(MODULE, "now", || unix_time().as_millis() as i64)?;
     linker.func_wrap_async(MODULE, "respond", respond)?;
@@ -104,6 +118,25 @@ pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
         },
     )?;
     Ok(())
+}
+
+/// The same functions for a call that runs [inline](crate::inline).
+pub(crate) fn inline_linker(engine: &wasmtime::Engine) -> wasmtime::Result<Linker<CallState>> {
+    let mut linker = Linker::new(engine);
+    link(linker.allow_shadowing(true))?;
+    linker.func_wrap(MODULE, "request", |caller: Caller<'_, CallState>, ptr, len| {
+        within_slice(caller, |memory, state| request(memory, state, ptr, len))
+    })?;
+    linker.func_wrap(MODULE, "take", |caller: Caller<'_, CallState>, ptr, cap| {
+        within_slice(caller, |memory, state| take(memory, state, ptr, cap))
+    })?;
+    linker.func_wrap(MODULE, "respond", |mut caller: Caller<'_, CallState>, ptr, len| {
+        let (memory, state) = split(&mut caller)?;
+        at_once(state.respond(memory.read(ptr, len)?))
+    })?;
+    // Even a lookup that is answered at once is counted, and must not be made twice.
+    linker.func_wrap(MODULE, "lookup", |_: u32, _: u32| must_wait::<i32>())?;
+    Ok(linker)
 }
 
 /// The text of `{"error":…}`, whatever JSON it was given as.

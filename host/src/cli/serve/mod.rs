@@ -59,8 +59,9 @@ pub struct Args {
     /// How long to keep serving after SIGTERM, while the Service stops sending here
     #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = wadmit_core::config::duration)]
     shutdown_delay: Duration,
-    /// Restore only the pages that a call changed. Needs Linux 6.7; pays for modules with much memory
-    #[arg(long)]
+    /// Restore only the pages that a call changed, where the kernel can tell: Linux 6.7 or later
+    #[arg(long, value_name = "BOOL", action = clap::ArgAction::Set, num_args = 0..=1)]
+    #[arg(require_equals = true, default_value_t = true, default_missing_value = "true")]
     pagemap_scan: bool,
     #[command(flatten)]
     pub(super) memory: memory::Args,

@@ -2,6 +2,7 @@
 
 mod abi;
 mod gate;
+mod inline;
 mod limits;
 mod loading;
 mod panics;

@@ -90,7 +90,7 @@ async fn one_tenants_crashes_do_not_switch_a_plugin_off_for_the_next() {
 }
 
 #[tokio::test]
-async fn with_the_pagemap_scan_too_each_call_starts_afresh() {
+async fn with_and_without_the_pagemap_scan_each_call_starts_afresh() {
     // Allows only if its answer is intact, and then spoils it.
     let guest = r#"(module (import "wadmit_v1" "respond" (func $respond (param i32 i32)))
         (memory (export "memory") 40) (data (i32.const 70000) "{\"allowed\":true}")
@@ -98,12 +98,12 @@ async fn with_the_pagemap_scan_too_each_call_starts_afresh() {
           (if (i32.load (i32.const 2600000)) (then unreachable))
           (call $respond (i32.const 70000) (i32.const 16))
           (memory.fill (i32.const 0) (i32.const 1) (i32.const 2621440))))"#;
-    let host = Host::with(config([webhook(
-        "/p",
-        [json!({"module": "m.wasm", "limits": {"timeout": "8s"}})],
-    )]));
-    let host = host.file("m.wasm", wat(guest)).args(["--pagemap-scan"]).start().await;
-    for _ in 0..5 {
-        assert_eq!(host.admit("/p", &Review::create(pod("web"))).await.warnings(), [""; 0]);
+    for flag in ["--pagemap-scan", "--pagemap-scan=false"] {
+        let plugin = json!({"module": "m.wasm", "limits": {"timeout": "8s"}});
+        let host = Host::with(config([webhook("/p", [plugin])]));
+        let host = host.file("m.wasm", wat(guest)).args([flag]).start().await;
+        for _ in 0..5 {
+            assert_eq!(host.admit("/p", &Review::create(pod("web"))).await.warnings(), [""; 0]);
+        }
     }
 }
