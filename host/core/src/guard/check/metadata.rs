@@ -29,14 +29,14 @@ const METADATA: Rules =
 
 const IDENTITY: &[(&str, Rules)] = &[
     ("name", &[Is(&PATH_SEGMENT), Check(name)]),
-    ("generateName", &[Is(&NAME_PREFIX)]),
+    ("generateName", &[Check(|prefix| unless_discarded(prefix, &[Is(&NAME_PREFIX)]))]),
     ("namespace", &[Check(namespace)]),
     ("uid", &[Check(fixed)]),
     ("resourceVersion", &[Check(fixed)]),
     ("deletionTimestamp", &[Check(fixed)]),
     ("deletionGracePeriodSeconds", &[OnUpdate(&[Check(fixed)])]),
     ("generation", &[OnCreate(&[Check(generation)])]),
-    ("managedFields", &[Check(managers)]),
+    ("managedFields", &[Check(|list| unless_discarded(list, &[Check(managers)]))]),
 ];
 
 /// For the metadata of a resource that is embedded in a custom one.
@@ -193,6 +193,13 @@ fn contents(metadata: Place<'_>) {
         _ => &[LABELED, ANNOTATED, FINALIZED, OWNED],
     };
     rule::apply(metadata, rules);
+}
+
+/// Older API servers take nothing of a pod's metadata from a write to its ephemeral containers.
+fn unless_discarded(field: Place<'_>, rules: Rules) {
+    if field.minor() >= 33 || field.request().subresource() != "ephemeralcontainers" {
+        rule::apply(field, rules);
+    }
 }
 
 fn is_custom(group: &str) -> bool {

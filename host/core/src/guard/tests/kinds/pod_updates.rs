@@ -168,6 +168,14 @@ fn an_image_volume_or_a_restart_policy_that_the_server_drops_is_no_change() {
 }
 
 #[test]
+fn older_servers_discard_the_metadata_that_comes_with_ephemeral_containers() {
+    for (minor, because) in [(30, ""), (34, "it cannot hold `/`")] {
+        Trial { minor: Some(minor), ..written_to("ephemeralcontainers", plain(json!({}))) }
+            .judges([("/metadata/generateName", json!("/a"), because)]);
+    }
+}
+
+#[test]
 fn a_resize_adds_no_claim_and_no_other_resource() {
     let container = json!({"name": "c", "image": "i", "resources": {"requests": {"cpu": "1"}}});
     written_to("resize", plain(json!({"containers": [container]}))).judges([
