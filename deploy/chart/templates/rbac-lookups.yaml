@@ -4,6 +4,13 @@
 {{- $grants := list }}
 {{- $registries := $config.sources | default list }}
 {{- range append ($config.webhooks | default list) (dict "plugins" (include "wadmit.ceilings" . | fromJsonArray)) }}
+  {{- range append (.plugins | default list) (.group | default dict) }}
+    {{- range .overrides }}
+      {{- if hasKey . "namespaceSelector" }}
+        {{- $grants = append $grants (dict "resource" "namespaces") }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
   {{- range .plugins }}
     {{- if not (or $config.modules (contains "/" (toString .module))) }}
       {{- fail (printf "the config needs `modules: /modules`, or the pods will not find %v" .module) }}
@@ -11,11 +18,6 @@
     {{- range .lookups }}
       {{- $grant := ternary (dict "resource" .) . (kindIs "string" .) }}
       {{- $grants = append $grants (dict "resource" $grant.resource "namespaces" $grant.namespaces "names" $grant.names) }}
-    {{- end }}
-    {{- range .overrides }}
-      {{- if hasKey . "namespaceSelector" }}
-        {{- $grants = append $grants (dict "resource" "namespaces") }}
-      {{- end }}
     {{- end }}
     {{- $registries = concat $registries (.registries | default list) }}
   {{- end }}

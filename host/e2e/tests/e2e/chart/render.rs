@@ -202,6 +202,20 @@ fn the_roles_give_the_same_rights_as_wadmit_manifests() {
     assert_eq!(text.unwrap(), config.to_string());
 }
 
+#[test]
+fn an_override_by_namespace_labels_gets_the_same_rights_on_a_group_as_on_a_plugin() {
+    let overrides = json!({"overrides": [{"mode": "warn", "namespaceSelector": {}}]});
+    let rights = |plugin, rest| {
+        let config = config([merged(webhook("/a", [plugin]), rest)]);
+        lookup_rights(&rendered(json!({"config": config})))
+    };
+    let plugin = json!({"name": "a", "module": "/plugins/script.wasm"});
+    let on_plugin = rights(merged(plugin.clone(), overrides.clone()), json!({}));
+    assert_eq!(on_plugin.len(), 3);
+    let group = merged(json!({"expression": "a()"}), overrides);
+    assert_eq!(rights(plugin, json!({"type": "validating", "group": group})), on_plugin);
+}
+
 /// One line for each binding, and for each verb on each name.
 pub fn lookup_rights(objects: &[Value]) -> BTreeSet<String> {
     let mut rights = BTreeSet::new();
