@@ -86,9 +86,12 @@ demo:
 	$(LOCAL)/demo.sh target/debug/wadmit
 
 # Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.
+bench: KUBEWARDEN = $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)")
 bench: bench-programs
 	$(LOCAL)/modules.sh policies policies-release languages
-	target/$(MEASURED)/wadmit-bench compare $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)") $(BENCH_FLAGS)
+	target/$(MEASURED)/wadmit-bench compare $(KUBEWARDEN) $(BENCH_FLAGS)
+	target/$(MEASURED)/wadmit-bench footprint $(KUBEWARDEN)
+	target/$(MEASURED)/wadmit-bench pods
 	target/$(MEASURED)/wadmit-bench isolation
 	target/$(MEASURED)/wadmit-bench loading
 	target/$(MEASURED)/wadmit-bench cache

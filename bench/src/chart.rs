@@ -7,8 +7,10 @@ const BARS: f64 = 400.0;
 const ROW: usize = 28;
 
 pub fn draw(rows: &[Row]) -> String {
-    let shown: Vec<_> =
-        rows.iter().filter(|row| row.size.is_none() && row.server != report::WITH_SCAN).collect();
+    let shown: Vec<_> = rows
+        .iter()
+        .filter(|row| row.size.is_none() && row.server != report::WITHOUT_SCAN)
+        .collect();
     let longest = shown.iter().map(|row| row.cpu_us()).fold(1.0, f64::max);
     let height = (shown.len() + 2) * ROW;
     let mut svg = format!(

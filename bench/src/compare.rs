@@ -2,32 +2,66 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+
 use crate::{
     chart,
     client::Call,
+    control_plane::ControlPlane,
     load,
-    report::{self, Footprint, RATE, Row},
+    report::{self, RATE, Row},
     server::Server,
     site::Site,
     work::{self, config, mirrored, webhook},
 };
+
+const NODES: usize = 5000;
+
+/// Many short rounds, since a shared machine's speed drifts from second to second.
+const ROUND: Duration = Duration::from_millis(150);
+const LATENCY_RUN: Duration = Duration::from_secs(2);
+const LOW_RATE: u32 = 10;
+const LOW_RATE_RUN: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Kubewarden's policy-server binary, to measure too
     #[arg(long, value_name = "FILE")]
     policy_server: Option<PathBuf>,
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=25))]
+    /// Another wadmit binary, to measure too with the plugins in Rust
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    #[arg(long, default_value_t = 25, value_parser = clap::value_parser!(u32).range(1..=200))]
     rounds: u32,
-    /// The length of each measurement
-    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(100..=30_000))]
-    millis: u64,
-    /// Measure only the rows whose name holds this text, and the floor
+    /// Measure only CPU at full speed, for the floor and the rows whose name holds this text
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
     /// Where to draw the chart
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+}
+
+/// Plugins, and the call that measures them.
+struct Work {
+    name: &'static str,
+    webhook: Value,
+    call: fn(&str, &Value) -> Call,
+}
+
+impl Work {
+    fn new(
+        name: &'static str,
+        path: &str,
+        plugins: impl IntoIterator<Item = Value>,
+        call: fn(&str, &Value) -> Call,
+    ) -> Self {
+        Self { name, webhook: webhook(path, plugins), call }
+    }
+
+    fn call(&self, review: &Value) -> Call {
+        (self.call)(self.webhook["path"].as_str().unwrap_or_default(), review)
+    }
 }
 
 struct Case<'a> {
@@ -38,112 +72,87 @@ struct Case<'a> {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (site, review) = (Site::new()?, work::recorded()?);
-    let length = Duration::from_millis(args.millis);
-    site.write("nodes.json", &work::nodes(5000))?;
-    let all = config([
-        webhook("/one", work::one_field(1)),
-        webhook("/ten", work::one_field(10)),
-        webhook("/mirror", [work::image_mirror(1)]),
-        webhook("/rules", [work::image_mirror(200)]),
-        webhook("/lookup", [work::node_lookup()]),
-        webhook("/wapc", [work::wapc()]),
-        webhook("/go", [work::go()]),
-        webhook("/js", [work::javascript()]),
-        webhook("/rego", [work::rego()]),
-    ]);
-    let floor = Server::floor(&site, &Call::review("/", &review)).await?;
-    let probe = mirrored("/mirror", &review);
-    let plain = Server::wadmit(&site, &all, &["--objects=nodes.json"], &probe).await?;
-    let scanning =
-        Server::wadmit(&site, &all, &["--objects=nodes.json", "--pagemap-scan"], &probe).await?;
-    let hosts = [(report::WADMIT, &plain), (report::WITH_SCAN, &scanning)];
+    let cluster = ControlPlane::start(&site, "").await?;
+    let create = async |node| cluster.create("/api/v1/nodes", &node).await.map(drop);
+    stream::iter(work::nodes(NODES)).map(create).buffer_unordered(16).try_collect::<()>().await?;
+
+    let works = [
+        Work::new("Read one field", "/one", work::one_field(1), Call::review),
+        Work::new("The same and a node lookup", "/lookup", [work::node_lookup()], Call::review),
+        Work::new("image-mirror", "/mirror", [work::image_mirror(1)], mirrored),
+        Work::new("image-mirror, 200 rules", "/rules", [work::image_mirror(200)], mirrored),
+        Work::new("Ten plugins, one field each", "/ten", work::one_field(10), Call::review),
+        Work::new("waPC policy", "/wapc", [work::wapc()], mirrored),
+        Work::new("Go plugin", "/go", [work::go()], mirrored),
+        Work::new("JavaScript", "/js", [work::javascript()], mirrored),
+        Work::new("Rego validation", "/rego", [work::rego()], Call::review),
+    ];
+    let in_rust = &works[..6];
+    let serving = |works: &[Work]| config(works.iter().map(|work| work.webhook.clone()));
+    let (probe, plain) = (mirrored("/mirror", &review), Call::review("/", &review));
+    let floor = Server::floor(&site, &plain).await?;
+    let mut hosts = Vec::new();
+    for (name, flags) in [
+        (report::WADMIT, &[&*cluster.flag][..]),
+        (report::WITHOUT_SCAN, &[&cluster.flag, "--pagemap-scan=false"]),
+    ] {
+        let server = Server::wadmit(&site, &serving(&works), flags, &probe).await?;
+        hosts.push((name, server, &works[..]));
+    }
+    if let Some(binary) = &args.baseline {
+        let (command, config) = (site.command(binary.canonicalize()?), serving(in_rust));
+        let server = Server::serve(&site, command, &config, &[&cluster.flag], &probe).await?;
+        hosts.push((report::BASELINE, server, in_rust));
+    }
     let theirs = || mirrored("/validate/mirror", &review);
-    let start_kubewarden = async || match &args.policy_server {
-        Some(binary) => {
-            Server::kubewarden(&site, binary, &work::policies(), &theirs()).await.map(Some)
-        }
-        None => Ok(None),
+    let kubewarden = match &args.policy_server {
+        Some(it) => Some(Server::kubewarden(&site, it, &work::policies(), &theirs()).await?),
+        None => None,
     };
-    let kubewarden = start_kubewarden().await?;
 
     let mut cases = Vec::new();
-    let mut add = |work: &str, size, (name, server), call| {
+    let mut add = |work, size, name, server, call| {
         cases.push(Case { server, call, row: Row::new(work, name, size) })
     };
-    add("Floor", None, (report::FLOOR, &floor), Call::review("/", &review));
-    for host in hosts {
-        add("Read one field", None, host, Call::review("/one", &review));
-        add("The same and a node lookup", None, host, Call::review("/lookup", &review));
-        add("image-mirror", None, host, mirrored("/mirror", &review));
-        add("image-mirror, 200 rules", None, host, mirrored("/rules", &review));
-        add("Ten plugins, one field each", None, host, Call::review("/ten", &review));
-        add("waPC policy", None, host, mirrored("/wapc", &review));
-        add("Go plugin", None, host, mirrored("/go", &review));
-        add("JavaScript", None, host, mirrored("/js", &review));
-        add("Rego validation", None, host, Call::review("/rego", &review));
+    add("Floor", None, report::FLOOR, &floor, Call::review("/", &review));
+    for (name, server, works) in &hosts {
+        works.iter().for_each(|work| add(work.name, None, name, server, work.call(&review)));
     }
-    kubewarden
-        .iter()
-        .for_each(|server| add("waPC policy", None, (report::KUBEWARDEN, server), theirs()));
+    kubewarden.iter().for_each(|it| add("waPC policy", None, report::KUBEWARDEN, it, theirs()));
     for (size, bytes) in [("40 KB", 40_000), ("400 KB", 400_000), ("4 MB", 4_000_000)] {
         let review = work::grown(&review, bytes);
-        add("Floor", Some(size), (report::FLOOR, &floor), Call::review("/", &review));
-        hosts
-            .into_iter()
-            .for_each(|host| add("image-mirror", Some(size), host, mirrored("/mirror", &review)));
+        add("Floor", Some(size), report::FLOOR, &floor, Call::review("/", &review));
+        add("image-mirror", Some(size), report::WADMIT, &hosts[0].1, mirrored("/mirror", &review));
     }
-    let wanted = |row: &Row| {
-        args.only.as_ref().is_none_or(|only| row.title().contains(only) || row.title() == "Floor")
-    };
-    cases.retain(|case| wanted(&case.row));
+    if let Some(only) = &args.only {
+        let is_wanted = |row: &Row| row.title() == "Floor" || row.title().contains(only);
+        cases.retain(|case| is_wanted(&case.row));
+    }
 
-    let mut footprints =
-        [report::WADMIT, report::WITH_SCAN, report::KUBEWARDEN].map(Footprint::new);
     for round in 1..=args.rounds {
         eprintln!("round {round} of {}", args.rounds);
         for Case { server, call, row } in &mut cases {
-            row.throughput.push(load::flat_out(server, call, length).await?);
-            if row.size.is_none() && args.only.is_none() {
-                row.latency.push(load::at_rate(server, call, RATE, length).await?);
-            }
-        }
-        if args.only.as_ref().is_some_and(|only| only != "memory") {
-            continue;
-        }
-        let others = ["/queue", "/nodes", "/sidecar"].map(|path| Call::review(path, &review));
-        let calls: Vec<_> = [&probe].into_iter().chain(&others).collect();
-        for (footprint, flags) in footprints.iter_mut().zip([&[][..], &["--pagemap-scan"]]) {
-            weigh(
-                footprint,
-                Server::wadmit(&site, &work::bundled(), flags, &probe).await?,
-                &calls,
-                length,
-            )
-            .await?;
-        }
-        if let Some(server) = start_kubewarden().await? {
-            weigh(&mut footprints[2], server, &[&theirs()], length).await?;
+            row.throughput.push(load::flat_out(server, call, ROUND).await?);
         }
     }
-    let rows: Vec<_> = cases.into_iter().map(|case| case.row).collect();
-    report::print(&rows, &footprints);
+    for Case { server, call, row } in &mut cases {
+        if row.size.is_none() && args.only.is_none() {
+            row.latency = Some(load::at_rate(server, call, RATE, LATENCY_RUN).await?);
+        }
+    }
+    let rows = Vec::from_iter(cases.into_iter().map(|case| case.row));
+    report::print(&rows);
     args.chart.iter().try_for_each(|file| std::fs::write(file, chart::draw(&rows)))?;
-    Ok(())
-}
-
-/// Measures a server that has just started: at rest, and after `calls` have shared `length`.
-async fn weigh(
-    footprint: &mut Footprint,
-    server: Server,
-    calls: &[&Call],
-    length: Duration,
-) -> anyhow::Result<()> {
-    footprint.start_ms.push(server.start_time.as_secs_f64() * 1e3);
-    tokio::time::sleep(length).await;
-    footprint.idle_mb.push(server.resident_mb()?);
-    for call in calls {
-        load::flat_out(&server, call, length / calls.len() as u32).await?;
+    if args.only.is_none() {
+        let (floor, host) = tokio::try_join!(
+            load::seldom(&floor, &plain, LOW_RATE, LOW_RATE_RUN),
+            load::seldom(&hosts[0].1, &probe, LOW_RATE, LOW_RATE_RUN),
+        )?;
+        println!(
+            "\nAt {LOW_RATE} requests a second, the floor takes {floor:.0} µs and image-mirror \
+             {host:.0} µs, which is {:.1} times as much.",
+            host / floor
+        );
     }
-    footprint.loaded_mb.push(server.resident_mb()?);
     Ok(())
 }

@@ -51,6 +51,20 @@ pub async fn flat_out(
     Ok(Throughput { cpu_us: (server.cpu()? - cpu).as_secs_f64() * 1e6 / calls, per_second })
 }
 
+/// The CPU of each request, in µs, when they come one at a time. The server's own upkeep is in it.
+pub async fn seldom(
+    server: &Server,
+    call: &Call,
+    per_second: u32,
+    length: Duration,
+) -> anyhow::Result<f64> {
+    let mut connection = Connection::open(server).await?;
+    connection.call(call).await?;
+    let cpu = server.cpu()?;
+    let calls = paced(vec![connection], call, per_second, length).await?.calls;
+    Ok((server.cpu()? - cpu).as_secs_f64() * 1e6 / calls as f64)
+}
+
 pub async fn at_rate(
     server: &Server,
     call: &Call,

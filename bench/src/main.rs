@@ -5,10 +5,13 @@ mod chart;
 mod client;
 mod compare;
 mod container;
+mod control_plane;
 mod floor;
+mod footprint;
 mod isolation;
 mod load;
 mod loading;
+mod pods;
 mod report;
 mod server;
 mod site;
@@ -20,8 +23,12 @@ use clap::Parser;
 
 #[derive(Parser)]
 enum Command {
-    /// CPU, throughput, latency, memory and start-up, beside a floor server and Kubewarden
+    /// CPU, throughput and latency, beside a floor server and Kubewarden
     Compare(compare::Args),
+    /// Start-up time and resident memory with the bundled plugins
+    Footprint(footprint::Args),
+    /// The time of a pod's creation with no webhook, with wadmit and with a CEL policy
+    Pods,
     /// The latency of a healthy path and the probes while 64 callers loop on another path
     Isolation,
     /// The CPU to start 100 settings of one module, beside that of one; fails past three times
@@ -43,6 +50,8 @@ fn main() -> anyhow::Result<()> {
     let driver = || tokio::runtime::Builder::new_current_thread().enable_all().build();
     match Command::parse() {
         Command::Compare(args) => driver()?.block_on(compare::run(args)),
+        Command::Footprint(args) => driver()?.block_on(footprint::run(args)),
+        Command::Pods => driver()?.block_on(pods::run()),
         Command::Isolation => driver()?.block_on(isolation::run()),
         Command::Loading => driver()?.block_on(loading::run()),
         Command::Cache => driver()?.block_on(cache::run()),

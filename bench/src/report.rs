@@ -1,4 +1,4 @@
-//! The medians of all rounds, as Markdown tables.
+//! The medians of all rounds, as a Markdown table.
 
 use crate::load::{Latency, Throughput, quantile};
 
@@ -7,79 +7,63 @@ pub const RATE: u32 = 500;
 
 pub const FLOOR: &str = "axum and rustls";
 pub const WADMIT: &str = "wadmit";
-pub const WITH_SCAN: &str = "wadmit --pagemap-scan";
+pub const WITHOUT_SCAN: &str = "wadmit --pagemap-scan=false";
+pub const BASELINE: &str = "baseline";
 pub const KUBEWARDEN: &str = "Kubewarden";
 
 /// One kind of work on one server, with a measurement from each round.
 pub struct Row {
-    work: String,
+    work: &'static str,
     pub server: &'static str,
     /// `None` for the recorded review as it is.
     pub size: Option<&'static str>,
     pub throughput: Vec<Throughput>,
-    pub latency: Vec<Latency>,
-}
-
-#[derive(Default)]
-pub struct Footprint {
-    server: &'static str,
-    pub start_ms: Vec<f64>,
-    pub idle_mb: Vec<f64>,
-    pub loaded_mb: Vec<f64>,
-}
-
-fn median<T>(rounds: &[T], of: impl Fn(&T) -> f64) -> Option<f64> {
-    (!rounds.is_empty()).then(|| quantile(&mut rounds.iter().map(of).collect::<Vec<_>>(), 0.5))
+    pub latency: Option<Latency>,
 }
 
 impl Row {
-    pub fn new(work: &str, server: &'static str, size: Option<&'static str>) -> Self {
-        Self { work: work.into(), server, size, throughput: Vec::new(), latency: Vec::new() }
+    pub fn new(work: &'static str, server: &'static str, size: Option<&'static str>) -> Self {
+        Self { work, server, size, throughput: Vec::new(), latency: None }
     }
 
     pub fn title(&self) -> String {
-        self.size.map_or(self.work.clone(), |size| format!("{}, {size}", self.work))
+        self.size.map_or(self.work.into(), |size| format!("{}, {size}", self.work))
+    }
+
+    fn median(&self, of: impl Fn(&Throughput) -> f64) -> f64 {
+        quantile(&mut Vec::from_iter(self.throughput.iter().map(of)), 0.5)
     }
 
     pub fn cpu_us(&self) -> f64 {
-        median(&self.throughput, |round| round.cpu_us).unwrap_or_default()
+        self.median(|round| round.cpu_us)
+    }
+
+    /// The median of each round's ratio to `floor`, with its 95% interval as a box plot's notch has it.
+    fn ratio_to(&self, floor: &Self) -> String {
+        let rounds = self.throughput.iter().zip(&floor.throughput);
+        let mut ratios = Vec::from_iter(rounds.map(|(own, floor)| own.cpu_us / floor.cpu_us));
+        let [low, median, high] = [0.25, 0.5, 0.75].map(|it| quantile(&mut ratios, it));
+        format!("{median:.2} ± {:.2}", 1.57 * (high - low) / (ratios.len() as f64).sqrt())
     }
 }
 
-impl Footprint {
-    pub fn new(server: &'static str) -> Self {
-        Self { server, ..Self::default() }
-    }
-}
-
-fn cell(value: Option<f64>, decimals: usize) -> String {
-    value.map(|value| format!("{value:.decimals$}")).unwrap_or_default()
-}
-
-pub fn print(rows: &[Row], footprints: &[Footprint]) {
+pub fn print(rows: &[Row]) {
     println!(
         "| Work | Server | CPU µs | To the floor | Requests/s | p50 ms at {RATE}/s | p99 ms |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|");
     for row in rows {
         let floor = rows.iter().find(|floor| floor.server == FLOOR && floor.size == row.size);
-        let cells = [
-            cell(Some(row.cpu_us()), 1),
-            cell(floor.map(|floor| row.cpu_us() / floor.cpu_us()), 2),
-            cell(median(&row.throughput, |round| round.per_second), 0),
-            cell(median(&row.latency, |round| round.p50_ms), 2),
-            cell(median(&row.latency, |round| round.p99_ms), 2),
-        ];
-        println!("| {} | {} | {} |", row.title(), row.server, cells.join(" | "));
-    }
-    println!(
-        "\n| Server | Start to first reply, ms | Idle, MB | After load, MB |\n|---|--:|--:|--:|"
-    );
-    for Footprint { server, start_ms, idle_mb, loaded_mb } in
-        footprints.iter().filter(|it| !it.start_ms.is_empty())
-    {
-        let cells =
-            [start_ms, idle_mb, loaded_mb].map(|rounds| cell(median(rounds, |value| *value), 0));
-        println!("| {server} | {} |", cells.join(" | "));
+        let ratio = floor.filter(|_| row.server != FLOOR).map(|floor| row.ratio_to(floor));
+        let latency = row.latency.as_ref().map(|it| format!("{:.2} | {:.2}", it.p50_ms, it.p99_ms));
+        println!(
+            "| {} | {} | {:.1} | {} | {:.0} | {} |",
+            row.title(),
+            row.server,
+            row.cpu_us(),
+            ratio.unwrap_or_default(),
+            row.median(|round| round.per_second),
+            latency.as_deref().unwrap_or("|"),
+        );
     }
 }

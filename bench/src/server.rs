@@ -48,14 +48,10 @@ pub fn wadmit() -> std::io::Result<PathBuf> {
 
 /// User and system time of the processes that this one has waited for.
 pub fn children_cpu() -> anyhow::Result<Duration> {
-    cpu_times("/proc/self/stat", 13)
-}
-
-/// The sum of two fields, counted from after the name. Linux gives them in hundredths of a second.
-fn cpu_times(file: &str, first: usize) -> anyhow::Result<Duration> {
-    let stat = fs::read_to_string(file)?;
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    // Two fields, counted from after the name, in hundredths of a second.
     let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-    let ticks = fields.skip(first).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+    let ticks = fields.skip(13).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
     Ok(Duration::from_millis(10 * ticks))
 }
 
@@ -92,7 +88,8 @@ impl Server {
         Ok(server)
     }
 
-    async fn serve(
+    /// The same for any `command` that runs a wadmit.
+    pub async fn serve(
         site: &Site,
         mut command: Command,
         config: &Value,
@@ -185,9 +182,17 @@ impl Server {
         format!("/proc/{}/{file}", self.pid)
     }
 
-    /// User and system time of all its threads.
+    /// User and system time of all its threads. `/proc` would give it only in steps of 10 ms.
+    #[expect(unsafe_code, reason = "the safe wrappers change libc's features, and so every build")]
     pub fn cpu(&self) -> anyhow::Result<Duration> {
-        cpu_times(&self.proc("stat"), 11)
+        let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+        // SAFETY: each call writes only to the variable that it is given.
+        let is_read = unsafe {
+            libc::clock_getcpuclockid(self.pid.try_into()?, &mut clock) == 0
+                && libc::clock_gettime(clock, &mut time) == 0
+        };
+        ensure!(is_read, "process {} has ended", self.pid);
+        Ok(Duration::new(time.tv_sec.try_into()?, time.tv_nsec.try_into()?))
     }
 
     /// An amount of memory in `/proc/PID/status`.

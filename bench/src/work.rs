@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{client::Call, site::repo};
 
 /// What both hosts must make of the recorded pod's image.
-const MIRRORED: &str = "mirror.example.com/registry.example.com/app:1.2.3";
+pub const MIRRORED: &str = "mirror.example.com/registry.example.com/app:1.2.3";
 
 pub fn recorded() -> anyhow::Result<Value> {
     Ok(serde_json::from_slice(&std::fs::read(repo(
@@ -32,7 +32,12 @@ pub fn grown(review: &Value, bytes: usize) -> Value {
 }
 
 pub fn webhook(path: &str, plugins: impl IntoIterator<Item = Value>) -> Value {
-    json!({"path": path, "type": "mutating", "plugins": Value::from_iter(plugins)})
+    let plugins = Value::from_iter(plugins);
+    json!({"path": path, "type": "mutating", "rules": [pod_creations()], "plugins": plugins})
+}
+
+pub fn pod_creations() -> Value {
+    json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]})
 }
 
 pub fn config(webhooks: impl IntoIterator<Item = Value>) -> Value {
@@ -106,7 +111,7 @@ pub fn bundled() -> Value {
 }
 
 /// Nodes with the labels, annotations and resources that a cloud's have.
-pub fn nodes(count: usize) -> Value {
+pub fn nodes(count: usize) -> impl Iterator<Item = Value> {
     let node = |index: usize| {
         let (name, zone) = (format!("node-{index}"), format!("zone-{}", index % 3));
         let resources = json!({"cpu": "16", "ephemeral-storage": "104845292Ki", "hugepages-2Mi": "0", "memory": "65046720Ki", "pods": "110"});
@@ -131,7 +136,7 @@ pub fn nodes(count: usize) -> Value {
             },
         })
     };
-    json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter((0..count).map(node))})
+    (0..count).map(node)
 }
 
 /// The scripted test guest, following the script in the object.

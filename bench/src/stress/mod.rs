@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, ensure};
 use futures_util::future::try_join_all;
 use loads::{Load, SECONDS_A_TAG, SETTINGS};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
@@ -65,7 +65,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     // The kernel completes its connections, and nothing ever answers them.
     let silent = TcpListener::bind("127.0.0.1:0")?;
     let registry = silent.local_addr()?.to_string();
-    site.write("nodes.json", &work::nodes(5000))?;
+    let nodes = Vec::from_iter(work::nodes(5000));
+    site.write("nodes.json", &json!({"apiVersion": "v1", "kind": "List", "items": nodes}))?;
     let mut loads = vec![loads::healthy(&review)];
     loads.extend(loads::greedy(&review, &registry, args.seconds));
     for cap in args.caps {
