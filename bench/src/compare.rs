@@ -94,7 +94,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut hosts = Vec::new();
     for (name, flags) in [
         (report::WADMIT, &[&*cluster.flag][..]),
-        (report::WITHOUT_SCAN, &[&cluster.flag, "--pagemap-scan=false"]),
+        (report::WITHOUT_SCAN, &[&cluster.flag, "--no-pagemap-scan"]),
     ] {
         let server = Server::wadmit(&site, &serving(&works), flags, &probe).await?;
         hosts.push((name, server, &works[..]));

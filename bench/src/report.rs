@@ -7,7 +7,7 @@ pub const RATE: u32 = 500;
 
 pub const FLOOR: &str = "axum and rustls";
 pub const WADMIT: &str = "wadmit";
-pub const WITHOUT_SCAN: &str = "wadmit --pagemap-scan=false";
+pub const WITHOUT_SCAN: &str = "wadmit --no-pagemap-scan";
 pub const BASELINE: &str = "baseline";
 pub const KUBEWARDEN: &str = "Kubewarden";
 

@@ -59,10 +59,12 @@ pub struct Args {
     /// How long to keep serving after SIGTERM, while the Service stops sending here
     #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = wadmit_core::config::duration)]
     shutdown_delay: Duration,
-    /// Restore only the pages that a call changed, where the kernel can tell: Linux 6.7 or later
-    #[arg(long, value_name = "BOOL", action = clap::ArgAction::Set, num_args = 0..=1)]
-    #[arg(require_equals = true, default_value_t = true, default_missing_value = "true")]
+    /// Restore only the pages that a call changed. This is the default on Linux 6.7 or later
+    #[arg(long)]
     pagemap_scan: bool,
+    /// Restore all of an instance's pages after each call, as on older kernels
+    #[arg(long, overrides_with = "pagemap_scan")]
+    no_pagemap_scan: bool,
     #[command(flatten)]
     pub(super) memory: memory::Args,
     #[command(flatten)]
@@ -121,7 +123,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let (cache, tags) = (args.cache.for_server(&config), member.as_ref().map(Membership::tags));
     let puller = Puller::serving(lookups.clone(), cache.clone(), tags);
     let options =
-        Options { cache, pagemap_scan: args.pagemap_scan, waiting_calls, ..Options::default() };
+        Options { cache, pagemap_scan: !args.no_pagemap_scan, waiting_calls, ..Options::default() };
     let runtime = Runtime::new(lookups, options)?.with_schemas(schemas.clone()).with_puller(puller);
     let runtime = Arc::new(runtime);
     runtime.register_metrics(&mut state.registry.lock());

@@ -98,7 +98,7 @@ async fn with_and_without_the_pagemap_scan_each_call_starts_afresh() {
           (if (i32.load (i32.const 2600000)) (then unreachable))
           (call $respond (i32.const 70000) (i32.const 16))
           (memory.fill (i32.const 0) (i32.const 1) (i32.const 2621440))))"#;
-    for flag in ["--pagemap-scan", "--pagemap-scan=false"] {
+    for flag in ["--pagemap-scan", "--no-pagemap-scan"] {
         let plugin = json!({"module": "m.wasm", "limits": {"timeout": "8s"}});
         let host = Host::with(config([webhook("/p", [plugin])]));
         let host = host.file("m.wasm", wat(guest)).args([flag]).start().await;

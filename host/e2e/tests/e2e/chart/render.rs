@@ -211,7 +211,7 @@ fn an_override_by_namespace_labels_gets_the_same_rights_on_a_group_as_on_a_plugi
     };
     let plugin = json!({"name": "a", "module": "/plugins/script.wasm"});
     let on_plugin = rights(merged(plugin.clone(), overrides.clone()), json!({}));
-    assert_eq!(on_plugin.len(), 3);
+    assert_eq!(on_plugin.len(), 3 + 1, "three verbs and a binding");
     let group = merged(json!({"expression": "a()"}), overrides);
     assert_eq!(rights(plugin, json!({"type": "validating", "group": group})), on_plugin);
 }
