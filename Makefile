@@ -36,7 +36,7 @@ plugins:
 # waiting, so more of them run at once than there are cores.
 check: lint-code
 	$(LOCAL)/modules.sh plugins guests
-	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$((2 * $$(nproc)))} cargo test $(ALL) --exclude wadmit-e2e --no-fail-fast
+	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-$$((4 * $$(nproc)))} cargo test $(ALL) --exclude wadmit-e2e --no-fail-fast
 
 # The guard, the config and the rest of host/core, without wasmtime or a Kubernetes client.
 test-core:

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use wadmit::{lookup::Lookups, webhook::Runtime};
 use wadmit_core::review::{Decision, Request};
-use wadmit_sandbox::Options;
+use wadmit_sandbox::{Cache, Options};
 
-use crate::support::{Review, Site, config, merged, node, webhook};
+use crate::support::{Review, Site, config, merged, node, repo, webhook};
 
 #[derive(Debug)]
 struct Cost {
@@ -57,8 +57,9 @@ fn costs<const N: usize>(
     };
     let lookups = Lookups::from_objects((2500..2500 + nodes).map(zoned).collect()).unwrap();
     let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let runtime =
-        Runtime::new(lookups, Options { count_fuel: true, ..Options::default() }).unwrap();
+    let cache = Some(Arc::new(Cache::open(&repo("target/test-cache")).unwrap()));
+    let options = Options { cache, count_fuel: true, ..Options::default() };
+    let runtime = Runtime::new(lookups, options).unwrap();
     let webhooks = tokio
         .block_on(runtime.load(&wadmit::source::read(&site.path("config.yaml")).unwrap(), None));
     let webhook = webhooks.get("/p").unwrap();
