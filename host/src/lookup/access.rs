@@ -8,13 +8,13 @@ use std::{
 use wadmit_core::{
     digest::sha256,
     kinds::{ResourceName, group_of},
-    lookup::{Answer, LookupError, LookupResult, Query, ResourceRef, check_size},
+    lookup::{Answer, LookupError, LookupResult, Query, ResourceRef, check_size, not_granted},
 };
 use wadmit_memory::{Account, Charge, Purpose};
 
 use super::{
     access_reviews::GrantedReviews,
-    granted::{GrantedResource, not_granted},
+    granted::GrantedResource,
     images::{self, GrantedRegistry},
     status::GrantStatus,
     watched::{Origin, WatchedResource},

@@ -11,13 +11,10 @@ use serde::Deserialize;
 use serde_json::json;
 use wadmit_core::{
     config::LookupGrant,
-    lookup::{AccessReview, LookupResult, Miss, malformed},
+    lookup::{AccessReview, LookupResult, Miss, malformed, not_granted},
 };
 
-use super::{
-    granted::not_granted,
-    single_flight::{Bounds, Fetched, SingleFlight},
-};
+use super::single_flight::{Bounds, Fetched, SingleFlight};
 use crate::kube::api;
 
 /// A policy may ask dozens of questions about one pod.

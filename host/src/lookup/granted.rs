@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use wadmit_core::{
     kinds::{KindInfo, ResourceName},
-    lookup::{Filter, LookupError, LookupResult, Miss, Reach, ResourceRef, check_size, malformed},
+    lookup::{Filter, LookupResult, Miss, Reach, ResourceRef, check_size, malformed, not_granted},
     selector::Selector,
 };
 use wadmit_memory::Charge;
@@ -142,8 +142,4 @@ impl GrantedResource {
         let place = namespace.map(|namespace| format!(" in {namespace}")).unwrap_or_default();
         format!("{} {name:?}{place}", self.name)
     }
-}
-
-pub(super) fn not_granted(what: &str) -> LookupError {
-    Miss::NotGranted.because(format!("this plugin's lookups do not grant {what}"))
 }

@@ -6,21 +6,15 @@ use wadmit_core::{
     config::{self, Webhook},
     failure::{Cause, Failure},
     guard::PointerSet,
-    matching::{Choice, GroupExpression, Modes, Undecided},
+    matching::{Choice, Modes, Undecided},
 };
 use wadmit_sandbox::Engine;
 
 use super::{
     chain_state::ChainState,
     outcome::{Step, StepResult},
-    plugin::{Plugin, Role},
+    plugin::{Group, Plugin, Role},
 };
-
-pub(super) struct Group {
-    expression: GroupExpression,
-    message: Option<String>,
-    pub members: Vec<Arc<Plugin>>,
-}
 
 impl Group {
     /// `earlier` is the group that is being served on this path.

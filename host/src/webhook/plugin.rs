@@ -12,7 +12,7 @@ use wadmit_core::{
     guard,
     guard::{BadPatch, Guarded, PointerSet, Proposal},
     limits::LARGE_BYTES,
-    matching::{Basis, Choice, Modes, essentials::is_essential},
+    matching::{Basis, Choice, GroupExpression, Modes, essentials::is_essential},
     review::Request,
     verdict::{Patch, Verdict},
     yaml,
@@ -22,7 +22,6 @@ use wadmit_sandbox::{Engine, Guest, Input};
 use super::{
     chain_state::{ChainState, Progress},
     granted::Granted,
-    group::Group,
     metrics::PluginMetrics,
     outcome::{Step, StepResult},
     record::Record,
@@ -54,6 +53,12 @@ pub(super) enum Role {
     Member,
     /// It has no module.
     Group(Group),
+}
+
+pub(super) struct Group {
+    pub expression: GroupExpression,
+    pub message: Option<String>,
+    pub members: Vec<Arc<Plugin>>,
 }
 
 #[derive(Clone)]

@@ -19,8 +19,8 @@ use super::{
     blocking::BlockingPool,
     chain::Webhook,
     deadline,
-    group::Group,
     loads::Loads,
+    plugin::Group,
     problem::{Problem, Severity},
     set::Webhooks,
 };

@@ -77,3 +77,7 @@ pub fn check_size(bytes: usize) -> LookupResult<()> {
 pub fn malformed(cause: impl std::fmt::Display) -> LookupError {
     Miss::NotGranted.because(format!("malformed query: {cause}"))
 }
+
+pub fn not_granted(what: &str) -> LookupError {
+    Miss::NotGranted.because(format!("this plugin's lookups do not grant {what}"))
+}

@@ -10,7 +10,7 @@ mod signers;
 mod spec;
 
 pub use access_review::AccessReview;
-pub use answer::{Answer, LookupError, LookupResult, Miss, check_size, malformed};
+pub use answer::{Answer, LookupError, LookupResult, Miss, check_size, malformed, not_granted};
 pub use filter::{Filter, Reach};
 pub use object::Object;
 pub use query::{ImageParts, Query, ResourceRef};
