@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::{
     client::Call,
+    load::quantile,
     server::{Server, children_cpu, wadmit},
     site::{Site, repo},
     work::{self, config, webhook},
@@ -64,10 +65,7 @@ async fn compare(
         rounds[0].push(seconds().await?);
         rounds[1].push(seconds().await?);
     }
-    let [first, second] = rounds.map(|mut figures| {
-        figures.sort_by(f64::total_cmp);
-        figures[ROUNDS / 2]
-    });
+    let [first, second] = rounds.map(|mut figures| quantile(&mut figures, 0.5));
     println!("| `{command}` | {first:.2} | {second:.2} | {:.1}% |", 100.0 * second / first);
     Ok(second / first)
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     client::Connection,
-    load::CONNECTIONS,
+    load::{CONNECTIONS, quantile},
     server::Server,
     site::Site,
     work::{self, config, webhook},
@@ -31,9 +31,7 @@ pub async fn run() -> anyhow::Result<()> {
     println!("|--:|--:|--:|--:|");
     let [one, hundred] = [(1, &rounds[0]), (100, &rounds[1])].map(|(count, rounds)| {
         let [start, resident, request] = [0, 1, 2].map(|column| {
-            let mut figures = Vec::from_iter(rounds.iter().map(|round| round[column]));
-            figures.sort_by(f64::total_cmp);
-            figures[ROUNDS / 2]
+            quantile(&mut Vec::from_iter(rounds.iter().map(|round| round[column])), 0.5)
         });
         println!("| {count} | {start:.2} | {resident:.0} | {request:.0} |");
         start
