@@ -5,7 +5,7 @@ use std::{
     fmt::Display,
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use reqwest::Url;
@@ -121,6 +121,13 @@ impl Root {
         let verifier = Verifier::new(&root).map_err(|error| TrustError::new(file, error))?;
         Ok(Self { json: json.into(), verifier: verifier.into() })
     }
+
+    /// The public one, which is parsed only once.
+    fn public() -> Result<Self, TrustError> {
+        static PUBLIC: OnceLock<Root> = OnceLock::new();
+        let root = PUBLIC.get().cloned().map_or_else(|| Self::read(None), Ok)?;
+        Ok(PUBLIC.get_or_init(|| root).clone())
+    }
 }
 
 impl Trust {
@@ -168,7 +175,7 @@ impl Trust {
                 (GITHUB_ISSUER.into(), Identity::Workflow { owner, repository })
             }
         };
-        let root = root.cloned().map_or_else(|| Root::read(None), Ok)?;
+        let root = root.cloned().map_or_else(Root::public, Ok)?;
         Ok(trust(Trusted::Keyless { root, identity, issuer }))
     }
 
