@@ -80,7 +80,7 @@ fn inspect_shows_what_the_sdk_has_a_module_say_about_itself() {
     site.write("a.wasm", crate::support::guest("with-sdk"));
     let shown = site.wadmit(["inspect", "a.wasm"]).run().ok();
     shown
-        .says("name:    with-sdk\nversion: 0.1.0\nabout:   A test guest")
+        .says("name:    with-sdk\nversion: 0.2.0\nabout:   A test guest")
         .says("settings schema:\n  type: object");
     let json = site.wadmit(["inspect", "-ojson", "a.wasm"]).run().ok().json();
     assert_eq!(
