@@ -10,6 +10,7 @@ mod tags;
 mod turns;
 
 pub use error::PullError;
+pub(crate) use file::{advice_if_missing, bundled};
 pub use file::{files, read, reading_bytes};
 pub(crate) use pack::{Layout, push};
 pub use pull::{Pulled, Puller};

@@ -12,6 +12,7 @@ use wadmit_core::{
 
 use super::{patch, request::SimulatedRequest, sent::unfill};
 use crate::{
+    modules::advice_if_missing,
     source::{absent_teams, team_problems},
     webhook::{Outcome, Runtime, Severity, Webhook, Webhooks},
 };
@@ -25,13 +26,12 @@ pub async fn load(
 ) -> Result<Webhooks> {
     let webhooks = runtime.load(source, None).await;
     let errors = errors(source, &webhooks).filter(|(team, _)| team.is_none_or(&is_needed));
-    let errors: Vec<_> = errors.map(|(_, error)| error).collect();
+    let mut errors: Vec<_> = errors.map(|(_, error)| error).collect();
     if !errors.is_empty() {
-        let mut plugins = source.config.webhooks.iter().flat_map(|webhook| &webhook.plugins);
-        let unbuilt = plugins.any(|plugin| plugin.pull.is_none() && !plugin.module.exists());
-        let hint =
-            if unbuilt { "\nIf the module is your own, `wadmit build` makes it." } else { "" };
-        bail!("{}{hint}", errors.join("\n"));
+        let plugins = source.config.webhooks.iter().flat_map(|webhook| &webhook.plugins);
+        let mut files = plugins.filter(|plugin| plugin.pull.is_none());
+        errors.extend(files.find_map(|it| advice_if_missing(&it.module)).map(String::from));
+        bail!("{}", errors.join("\n"));
     }
     for plugin in webhooks.iter().flat_map(|webhook| &webhook.plugins) {
         plugin.settled().await;

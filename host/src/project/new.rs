@@ -1,10 +1,11 @@
 //! The project that `wadmit new` makes.
 
-use std::{env, fs, path::Path};
+use std::{fs, path::Path};
 
 use anyhow::{Context, Result, bail};
 
 use super::settings;
+use crate::modules::bundled;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {
@@ -82,16 +83,13 @@ pub fn create(folder: &Path, language: Language) -> Result<()> {
     }
 }
 
-/// The archive, the image and `make build` each have a folder `plugins` beside or above the binary.
 fn copy_engine(folder: &Path) -> Result<()> {
-    let binary = env::current_exe().context("cannot tell where wadmit is")?;
-    let mut places = binary.ancestors().map(|above| above.join("plugins/script.wasm"));
-    let Some(engine) = places.find(|file| file.is_file()) else {
+    let Some(engine) = bundled("script.wasm") else {
         bail!(
-            "made {}, but found no plugins/script.wasm beside or above {}; copy script.wasm into \
-             the project, from the release's archive or from target/plugins after `make plugins`",
+            "made {}, but found no plugins/script.wasm beside or above the wadmit binary; copy \
+             script.wasm into the project, from the release's archive or from target/plugins after \
+             `make plugins`",
             folder.display(),
-            binary.display(),
         );
     };
     let copied = fs::copy(&engine, folder.join("script.wasm"));

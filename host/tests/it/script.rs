@@ -62,6 +62,23 @@ fn the_readmes_example_works_as_shipped() {
 }
 
 #[test]
+fn the_readmes_first_command_prints_what_it_shows_with_the_bundled_plugin() {
+    plugin("script");
+    let site = Site::empty();
+    site.write("wadmit.yaml", &blocks("README.md", "yaml")[0]);
+    let session = blocks("README.md", "console").remove(0);
+    let (command, shown) = session.split_once("' | wadmit run -\n").unwrap();
+    let run = site.wadmit(["run", "-"]).stdin(command.strip_prefix("$ echo '").unwrap()).run().ok();
+    shown.lines().fold(run, |run, line| run.says(line));
+
+    site.write("wadmit.yaml", blocks("README.md", "yaml")[0].replace("script.wasm", "typo.wasm"));
+    site.wadmit(["run", "-"])
+        .stdin(pod("web").to_string())
+        .run()
+        .refused("folder `plugins` beside");
+}
+
+#[test]
 fn a_script_of_the_first_release_keeps_its_meaning() {
     let site = Site::empty();
     site.write("script.wasm", plugin("script"));

@@ -8,7 +8,7 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
     plugins:
-      # In the image, this module is /plugins/script.wasm.
+      # For a cluster, write /plugins/script.wasm, which is the copy that comes with wadmit.
       - module: script.wasm
         name: "{{name}}"
         settingsFiles:
