@@ -31,6 +31,18 @@ impl Metrics {
             .filter(|sample| sample.name == name && labels.iter().all(|&(k, v)| has(sample, k, v)))
             .fold(0.0, |sum, sample| sum + sample.value)
     }
+
+    /// Each of the `lines` is a metric's name, followed by labels that it must have.
+    #[track_caller]
+    pub fn assert_exports(&self, lines: &str) {
+        for line in lines.lines() {
+            let mut words = line.split(' ');
+            let name = words.next().unwrap();
+            let mut samples = self.samples.iter().filter(|sample| sample.name == name);
+            let has_labels = |it: &Sample| words.clone().all(|label| it.labels.contains_key(label));
+            assert!(samples.any(has_labels), "{line}");
+        }
+    }
 }
 
 fn sample(line: &str) -> Option<Sample> {

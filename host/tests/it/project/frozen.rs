@@ -205,7 +205,7 @@ async fn a_version_1_guest_is_served_with_the_same_routes_and_metrics() {
     for route in ["/healthz", "/readyz", "/status"] {
         assert_eq!(host.admin(route).await.status, 200);
     }
-    exports(&host, lines(["metrics-v1.txt", "metrics-v1-records.txt"])).await;
+    host.metrics().await.assert_exports(&lines(["metrics-v1.txt", "metrics-v1-records.txt"]));
 }
 
 #[tokio::test]
@@ -215,7 +215,7 @@ async fn a_team_has_the_same_metrics() {
     site.write("t.yaml", "webhooks: [{path: /p, plugins: []}]");
     let host = Host::at(site).start().await;
     status_says(&host, "/teams/t/state", "loaded").await;
-    exports(&host, lines(["metrics-v1-teams.txt"])).await;
+    host.metrics().await.assert_exports(&lines(["metrics-v1-teams.txt"]));
 }
 
 #[tokio::test]
@@ -225,21 +225,7 @@ async fn modes_and_the_process_have_the_same_metrics() {
     site.write_config(lines(["config-v1-modes.yaml"]));
     let host = Host::at(site).file("node.json", node("n1", "amd64").to_string());
     let host = host.args(["--objects", "node.json"]).start().await;
-    exports(&host, lines(["metrics-v1-more.txt"])).await;
-}
-
-/// Each of the `lines` is a metric's name, followed by labels that it has.
-async fn exports(host: &Host, lines: String) {
-    let metrics = host.metrics().await;
-    for line in lines.lines() {
-        let mut words = line.split(' ');
-        let name = words.next().unwrap();
-        let mut samples = metrics.samples.iter().filter(|sample| sample.name == name);
-        assert!(
-            samples.any(|it| words.clone().all(|label| it.labels.contains_key(label))),
-            "{line}"
-        );
-    }
+    host.metrics().await.assert_exports(&lines(["metrics-v1-more.txt"]));
 }
 
 #[test]

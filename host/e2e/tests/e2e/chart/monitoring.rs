@@ -94,7 +94,8 @@ impl Prometheus {
 #[tokio::test]
 async fn every_panel_and_alert_reads_metrics_that_the_host_exports() {
     let ns = Cluster::shared().await.namespace().await;
-    let plugin = merged(scripted(json!({})), json!({"lookups": ["nodes"]}));
+    let grants = json!({"lookups": ["nodes"], "registries": ["registry.example.com"]});
+    let plugin = merged(scripted(json!({})), grants);
     let shadow = merged(scripted(json!({})), json!({"name": "shadow", "mode": "shadow"}));
     let until = |mode, days: i64| {
         let until = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
@@ -119,6 +120,9 @@ async fn every_panel_and_alert_reads_metrics_that_the_host_exports() {
         let raised = prometheus.query(&format!("ALERTS{{alertname={alert:?}}}")).await.unwrap();
         assert!(matches!(&raised[..], [only] if only["override"] == index), "{raised:?}");
     }
+
+    let frozen = fs::read_to_string(repo("host/tests/data/frozen/metrics-v1-cluster.txt"));
+    host.metrics().await.assert_exports(&frozen.unwrap());
 
     // Its certificate is for its Service's name.
     let client =

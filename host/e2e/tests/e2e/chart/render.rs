@@ -69,6 +69,26 @@ fn the_chart_lints_and_has_the_binarys_version() {
     assert_eq!(pod_spec(json!({}))["containers"][0]["image"], image);
 }
 
+#[test]
+fn released_values_keep_their_effect() {
+    let frozen = |name| format!("host/tests/data/frozen/{name}");
+    let defaults = helm(["show", "values", &frozen("chart-0.1.0.tgz")], &json!({})).run().ok();
+    template(&json!({})).arg("--set=image.repository=a").stdin(defaults.stdout).run().ok();
+
+    let values = std::fs::read_to_string(repo(&frozen("values-v1.yaml"))).unwrap();
+    let manifests = template(&json!({})).stdin(&*values).run().ok().stdout;
+    let manifests = Value::from(objects(&manifests)).to_string();
+    let effects = Vec::from_iter(values.lines().filter_map(|line| line.split_once(" # ")));
+    assert!(effects.len() > 30);
+    for (value, effect) in effects {
+        assert_eq!(
+            manifests.contains(effect.trim_start_matches("no ")),
+            !effect.starts_with("no "),
+            "{value}"
+        );
+    }
+}
+
 #[tokio::test]
 async fn the_api_server_accepts_every_option() {
     let cluster = Cluster::shared().await;
