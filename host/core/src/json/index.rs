@@ -20,8 +20,23 @@ pub enum Error {
 pub(super) struct Span {
     pub start: u32,
     pub end: u32,
+    /// [`Self::next`], with [`HAS_ESCAPE`].
+    link: u32,
+}
+
+/// No index needs this bit, as each span but the last takes two bytes of a text below 4 GiB.
+const HAS_ESCAPE: u32 = 1 << 31;
+
+impl Span {
     /// The index of the first span after this value and all beneath it.
-    pub next: u32,
+    pub fn next(self) -> u32 {
+        self.link & !HAS_ESCAPE
+    }
+
+    /// Whether it is a string with an escape. Any other string is compared and read as it stands.
+    pub fn has_escape(self) -> bool {
+        self.link & HAS_ESCAPE != 0
+    }
 }
 
 /// The size of the index of this many keys and values.
@@ -39,7 +54,7 @@ pub fn most_index_bytes(text: &[u8], most_values: usize) -> usize {
 }
 
 pub(super) fn build(text: &[u8], most: usize) -> Result<Vec<Span>, Error> {
-    if u32::try_from(text.len()).is_err() {
+    if text.len() >= u32::MAX as usize {
         return Err(Error::TooLong);
     }
     // Kubernetes objects have about one span in ten bytes, but large ones are mostly long strings.
@@ -72,16 +87,18 @@ impl Scanner<'_> {
                 let close = if first == b'{' { b'}' } else { b']' };
                 open.push((self.spans.len(), close));
                 self.at += 1;
-                self.record(start);
+                self.record(start, 0);
                 if self.token() != close {
                     if close == b'}' {
                         self.key()?;
                     }
                     continue;
                 }
+            } else if first == b'"' {
+                self.string()?;
             } else {
                 self.scalar(first)?;
-                self.record(start);
+                self.record(start, 0);
             }
             if self.spans.len() > most {
                 return Err(Error::TooManyValues(most));
@@ -113,7 +130,7 @@ impl Scanner<'_> {
             }
             self.at += 1;
             self.spans[index].end = self.at as u32;
-            self.spans[index].next = self.spans.len() as u32;
+            self.spans[index].link = self.spans.len() as u32;
             open.pop();
         }
     }
@@ -123,9 +140,7 @@ impl Scanner<'_> {
         if self.token() != b'"' {
             return self.fail("a key in double quotes");
         }
-        let start = self.at;
         self.string()?;
-        self.record(start);
         if self.token() != b':' {
             return self.fail("a colon");
         }
@@ -136,7 +151,6 @@ impl Scanner<'_> {
     #[inline(always)]
     fn scalar(&mut self, first: u8) -> Result<(), Error> {
         let word: &[u8] = match first {
-            b'"' => return self.string(),
             b'-' | b'0'..=b'9' => return self.number(),
             b't' => b"true",
             b'f' => b"false",
@@ -151,13 +165,16 @@ impl Scanner<'_> {
 
     #[inline(always)]
     fn string(&mut self) -> Result<(), Error> {
+        let (start, mut flags) = (self.at, 0);
         self.at += 1;
         loop {
             self.at += plain_run(&self.text[self.at..]);
             if self.text.get(self.at) == Some(&b'"') {
                 self.at += 1;
+                self.record(start, flags);
                 return Ok(());
             }
+            flags = HAS_ESCAPE;
             match self.text[self.at..] {
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => self.at += 2,
                 [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
@@ -213,9 +230,9 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn record(&mut self, start: usize) {
-        let next = self.spans.len() as u32 + 1;
-        self.spans.push(Span { start: start as u32, end: self.at as u32, next });
+    fn record(&mut self, start: usize, flags: u32) {
+        let link = (self.spans.len() as u32 + 1) | flags;
+        self.spans.push(Span { start: start as u32, end: self.at as u32, link });
     }
 
     #[inline(always)]

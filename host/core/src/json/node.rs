@@ -106,7 +106,7 @@ impl<'a> Node<'a> {
 
     /// How many keys and values this one is made of, itself included.
     pub fn values(self) -> usize {
-        (self.span().next - self.index) as usize
+        (self.span().next() - self.index) as usize
     }
 
     pub fn kind(self) -> Kind {
@@ -138,15 +138,22 @@ impl<'a> Node<'a> {
     }
 
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        (self.kind() == Kind::String).then(|| string::unquote(self.raw()))
+        (self.kind() == Kind::String).then(|| self.unquoted())
+    }
+
+    /// The text of what is known to be a string.
+    fn unquoted(self) -> Cow<'a, str> {
+        let span = self.span();
+        let inner = &self.document.text[span.start as usize + 1..span.end as usize - 1];
+        if span.has_escape() { string::unescape(inner).into() } else { inner.into() }
     }
 
     fn children(self, of: Kind) -> impl Iterator<Item = Self> + Clone {
-        let end = if self.kind() == of { self.span().next } else { 0 };
+        let end = if self.kind() == of { self.span().next() } else { 0 };
         let mut index = self.index + 1;
         std::iter::from_fn(move || {
             let child = (index < end).then_some(Self { index, ..self })?;
-            index = child.span().next;
+            index = child.span().next();
             Some(child)
         })
     }
@@ -164,26 +171,32 @@ impl<'a> Node<'a> {
     /// A map's entries as written, so a key may repeat; none for any other value.
     pub fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> + Clone {
         let mut children = self.children(Kind::Map);
-        std::iter::from_fn(move || {
-            Some((string::unquote(children.next()?.raw()), children.next()?))
-        })
+        std::iter::from_fn(move || Some((children.next()?.unquoted(), children.next()?)))
     }
 
     /// The value under `key`. Of a repeated key the last counts, as it does for Kubernetes.
     pub fn get(self, key: &str) -> Option<Self> {
         let Document { text, spans } = self.document;
-        let end = if self.kind() == Kind::Map { self.span().next } else { 0 };
+        let end = if self.kind() == Kind::Map { self.span().next() } else { 0 };
         let (mut index, mut found) = (self.index + 1, None);
-        // Every read by a plugin comes through here, so most keys are passed over by their start.
+        // Every read by a plugin comes through here, so most keys are passed over by their length.
         while index < end {
-            let Span { start, end, .. } = spans[index as usize];
-            let first = text.as_bytes()[start as usize + 1];
-            let may_be =
-                key.as_bytes().first().is_none_or(|wanted| first == *wanted || first == b'\\');
-            if may_be && string::spells(&text[start as usize..end as usize], key) {
+            let span = spans[index as usize];
+            let (start, length) = (span.start as usize + 1, (span.end - span.start) as usize - 2);
+            let is_key = match span.has_escape() {
+                false => {
+                    length == key.len() && text.as_bytes()[start..].starts_with(key.as_bytes())
+                }
+                // An escape takes two to six bytes for each one that it stands for.
+                true => {
+                    (key.len() + 1..=6 * key.len()).contains(&length)
+                        && Self { index, ..self }.unquoted() == key
+                }
+            };
+            if is_key {
                 found = Some(Self { index: index + 1, ..self });
             }
-            index = spans[index as usize + 1].next;
+            index = spans[index as usize + 1].next();
         }
         found
     }

@@ -1,7 +1,5 @@
 //! JSON string literals.
 
-use std::borrow::Cow;
-
 /// Appends `text` to `out` as a JSON string.
 pub fn write_string(out: &mut String, text: &str) {
     if text.bytes().any(|byte| matches!(byte, b'"' | b'\\' | ..0x20)) {
@@ -11,25 +9,9 @@ pub fn write_string(out: &mut String, text: &str) {
     }
 }
 
-/// Whether the valid literal `quoted` stands for `text`.
-pub(super) fn spells(quoted: &str, text: &str) -> bool {
-    let inner = &quoted.as_bytes()[1..quoted.len() - 1];
-    // Escapes only lengthen a literal, and up to the first one it matches its text.
-    let alike =
-        inner.iter().zip(text.bytes()).take_while(|(a, b)| **a == *b && *b != b'\\').count();
-    match inner.get(alike) {
-        None => alike == text.len(),
-        Some(b'\\') => unquote(quoted) == text,
-        Some(_) => false,
-    }
-}
-
-/// The text of a valid literal. Half a surrogate pair becomes U+FFFD, as it does for Kubernetes.
-pub(super) fn unquote(quoted: &str) -> Cow<'_, str> {
-    let mut rest = &quoted[1..quoted.len() - 1];
-    if !rest.contains('\\') {
-        return Cow::Borrowed(rest);
-    }
+/// The text of a valid literal without its quotes. Half a surrogate pair becomes U+FFFD, as it does
+/// for Kubernetes.
+pub(super) fn unescape(mut rest: &str) -> String {
     let mut text = String::with_capacity(rest.len());
     while let Some(at) = rest.find('\\') {
         text.push_str(&rest[..at]);
@@ -56,5 +38,5 @@ pub(super) fn unquote(quoted: &str) -> Cow<'_, str> {
         rest = &rest[2..];
     }
     text.push_str(rest);
-    Cow::Owned(text)
+    text
 }
