@@ -36,7 +36,8 @@ pub struct Usage {
 impl Budget {
     pub(crate) const fn unlimited() -> Self {
         let charged = Amounts([0; Purpose::ALL.len()]);
-        let ledger = Ledger { limit: UNLIMITED, overhead: 0, charged, paths: 0 };
+        let ledger =
+            Ledger { limit: UNLIMITED, overhead: 0, charged, paths: 0, idle_monitor: None };
         Self {
             limit: AtomicUsize::new(UNLIMITED),
             accounts_opened: AtomicU64::new(0),

@@ -79,6 +79,9 @@ impl Holdings {
         if self.is_past_small(self.total()) {
             self.large.store(true, Relaxed);
         }
+        if ledger.is_busy() {
+            ledger.wake_monitor();
+        }
     }
 
     pub fn remove(&self, ledger: &mut Ledger, purpose: Purpose, bytes: usize) {

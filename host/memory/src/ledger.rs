@@ -3,6 +3,8 @@
 //! The room is what the limit leaves once lasting and measured memory are taken off. Large
 //! requests may fill part of it and small ones more. The rest is a reserve that paths share equally.
 
+use std::thread::Thread;
+
 use crate::{
     MIB,
     purpose::{Amounts, Purpose},
@@ -14,12 +16,19 @@ const PATH_RESERVE_BYTES: usize = 3 * MIB;
 /// Under a limit too low for the modules and caches, small requests are still answered.
 const LEAST_ROOM_BYTES: usize = 8 * MIB;
 
+/// An amount that makes no difference under this limit.
+pub(crate) fn little(limit: usize) -> usize {
+    limit / 32
+}
+
 pub(crate) struct Ledger {
     pub limit: usize,
     /// Resident memory that nothing is charged for.
     pub overhead: usize,
     pub charged: Amounts,
     pub paths: usize,
+    /// The monitor's thread, while it waits for the budget to become busy.
+    pub idle_monitor: Option<Thread>,
 }
 
 /// In the order in which they are served.
@@ -38,6 +47,15 @@ impl Ledger {
     /// What requests and loads hold.
     pub fn in_flight(&self) -> usize {
         self.charged.total() - self.charged.of(&Purpose::LASTING)
+    }
+
+    /// Whether so much is in flight that the process must be measured often.
+    pub fn is_busy(&self) -> bool {
+        self.in_flight() > little(self.limit)
+    }
+
+    pub fn wake_monitor(&mut self) {
+        self.idle_monitor.take().iter().for_each(Thread::unpark);
     }
 
     /// What they may hold. A sixteenth of the limit is left for what is spent between two

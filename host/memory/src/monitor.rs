@@ -1,14 +1,15 @@
 //! The thread that measures what nothing charges for, and keeps the queue moving.
 
-use std::{io, time::Duration};
+use std::{io, thread, time::Duration};
 
 use crate::{
     allocator,
     budget::{Budget, State},
+    ledger,
 };
 
 const BUSY_PERIOD: Duration = Duration::from_millis(20);
-const QUIET_PERIOD: Duration = Duration::from_millis(100);
+const IDLE_PERIOD: Duration = Duration::from_secs(1);
 
 /// A process's resident memory, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,11 +49,12 @@ pub(crate) fn start(budget: &'static Budget) -> io::Result<()> {
     let mut monitor = Monitor::new(budget);
     let run = move || {
         loop {
-            let busy = monitor.check(Resident::read);
-            std::thread::sleep(if busy { BUSY_PERIOD } else { QUIET_PERIOD });
+            monitor.check(Resident::read);
+            thread::sleep(BUSY_PERIOD);
+            monitor.wait_while_idle(IDLE_PERIOD);
         }
     };
-    std::thread::Builder::new().name("wadmit-memory".into()).spawn(run).map(drop)
+    thread::Builder::new().name("wadmit-memory".into()).spawn(run).map(drop)
 }
 
 impl Monitor {
@@ -60,9 +62,21 @@ impl Monitor {
         Self { budget, quiet: 0, trimmed: 0 }
     }
 
-    /// Whether the budget is busy. Without `/proc`, there are only the charges to go by.
-    pub fn check(&mut self, measure: impl Fn() -> Option<Resident>) -> bool {
-        let little = self.budget.limit() / 32;
+    /// Returns once the budget is busy or a charge has to wait, or after `longest`.
+    pub fn wait_while_idle(&self, longest: Duration) {
+        {
+            let State { ledger, queue } = &mut *self.budget.state.lock();
+            if ledger.is_busy() || !queue.waiters.is_empty() {
+                return;
+            }
+            ledger.idle_monitor = Some(thread::current());
+        }
+        thread::park_timeout(longest);
+    }
+
+    /// Without `/proc`, there are only the charges to go by.
+    pub fn check(&mut self, measure: impl Fn() -> Option<Resident>) {
+        let little = ledger::little(self.budget.limit());
         let mut sample = self.sample(&measure);
         if sample.uncharged > self.trimmed + little {
             allocator::trim();
@@ -70,18 +84,16 @@ impl Monitor {
             self.trimmed = sample.uncharged;
         }
         self.trimmed = self.trimmed.min(sample.uncharged.max(self.quiet));
-        let busy = sample.in_flight > little;
-        if !busy {
+        if sample.in_flight <= little {
             self.quiet = sample.uncharged;
         }
-        let (stalled, waiting) = {
+        let stalled = {
             let State { ledger, queue } = &mut *self.budget.state.lock();
             ledger.overhead = sample.files + sample.uncharged.max(self.quiet);
             queue.break_deadlock(ledger);
-            (queue.stalled(ledger), !queue.waiters.is_empty())
+            queue.stalled(ledger)
         };
         stalled.into_iter().for_each(|evict| evict());
-        busy || waiting
     }
 
     fn sample(&self, measure: impl Fn() -> Option<Resident>) -> Sample {

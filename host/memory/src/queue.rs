@@ -133,6 +133,7 @@ impl Queue {
             account.holdings().add(ledger, purpose, more);
             return Ok(None);
         }
+        ledger.wake_monitor();
         could_fit(ledger, account.holdings(), purpose, more).inspect_err(|_| self.refusals += 1)?;
         self.tickets += 1;
         let (ticket, account, (granted, signal)) =

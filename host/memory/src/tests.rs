@@ -3,6 +3,7 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
+    thread,
     time::Duration,
 };
 
@@ -307,6 +308,27 @@ async fn memory_that_nothing_charged_for_is_measured_and_unspent_charges_do_not_
     assert_eq!([overhead(70), overhead(200)], [80, 90]);
     drop(work);
     assert_eq!(overhead(20), 30);
+}
+
+#[tokio::test]
+async fn an_idle_monitor_wakes_when_much_is_charged_or_a_small_charge_must_wait() {
+    for (lasting, mib) in [(0, 9), (250, 6)] {
+        let budget = limited();
+        let mut modules = budget.charge(Modules);
+        modules.set(lasting * MIB);
+        let monitor = thread::spawn(|| Monitor::new(budget).wait_while_idle(Duration::MAX));
+        let is_idle = || budget.state.lock().ledger.idle_monitor.is_some();
+        while !is_idle() {
+            thread::yield_now();
+        }
+        let account = budget.path().account();
+        let _little = now(&budget.account(), Loading, 3).unwrap();
+        assert!(is_idle());
+        let mut charge = Box::pin(account.take(Guests, mib * MIB, later()));
+        assert_eq!(poll!(&mut charge).is_pending(), lasting > 0);
+        assert!(!is_idle());
+        monitor.join().unwrap();
+    }
 }
 
 #[test]
