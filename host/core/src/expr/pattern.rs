@@ -2,12 +2,18 @@
 
 use std::{fmt::Write, ops::Range};
 
-use regex_automata::nfa::thompson::{Config, WhichCaptures, pikevm::PikeVM};
+use regex_automata::{
+    Input,
+    hybrid::dfa::{Cache, DFA},
+    nfa::thompson::{Config, WhichCaptures, pikevm::PikeVM},
+    util::look::Look,
+};
 
 use super::budget::Budget;
 
 const LONGEST_PATTERN: usize = 16 << 10;
 const COMPILED_BYTES: usize = 512 << 10;
+const LOOKAHEAD_BYTES: usize = 256 << 10;
 
 /// Each byte of text can visit every state, though few patterns come near that.
 const VISITS_PER_STEP: usize = 128;
@@ -20,7 +26,10 @@ impl Pattern {
     /// `None` if it is too large, or in a corner of the syntax that is not translated.
     pub fn new(source: &str) -> Option<Self> {
         let source = (source.len() <= LONGEST_PATTERN).then(|| translate(source))??;
+        // With `utf8`, the engine passes over an empty match inside a character by searching again from
+        // each earlier byte, which nothing would pay for. `\B` has such matches.
         let config = Config::new()
+            .utf8(false)
             .nfa_size_limit(Some(COMPILED_BYTES))
             .which_captures(WhichCaptures::Implicit);
         PikeVM::builder().thompson(config).build(&source).ok().map(Self)
@@ -28,19 +37,37 @@ impl Pattern {
 
     /// `None` if the search is beyond the budget.
     pub fn is_match(&self, text: &str, budget: &Budget) -> Option<bool> {
+        if self.0.get_nfa().look_set_any().contains(Look::WordAsciiNegate) {
+            return Some(!self.find(text, 1, budget, None)?.is_empty());
+        }
         self.pay_for_search(text.len(), budget)?;
         Some(self.0.is_match(&mut self.0.create_cache(), text))
     }
 
     /// The first matches, up to `most`. `None` if finding them is beyond a budget of their own.
     pub fn find_all(&self, text: &str, most: usize) -> Option<Vec<Range<usize>>> {
-        let (budget, mut cache) = (Budget::new(), self.0.create_cache());
-        let (mut matches, mut found) = (self.0.find_iter(&mut cache, text), Vec::<Range<_>>::new());
-        while found.len() < most {
-            // Each search may read to the end of the text before it settles on an early match.
-            self.pay_for_search(text.len() - found.last().map_or(0, |last| last.end), &budget)?;
-            let Some(next) = matches.next() else { break };
-            found.push(next.range());
+        self.find(text, most, &Budget::new(), Lookahead::new(&self.0))
+    }
+
+    fn find(
+        &self,
+        text: &str,
+        most: usize,
+        budget: &Budget,
+        mut lookahead: Option<Lookahead>,
+    ) -> Option<Vec<Range<usize>>> {
+        let (mut cache, mut found, mut start) = (self.0.create_cache(), Vec::<Range<_>>::new(), 0);
+        while found.len() < most && start <= text.len() {
+            let input = Input::new(text).range(start..);
+            let end = lookahead.as_mut().and_then(|it| it.end_of_search(&input));
+            self.pay_for_search(end.unwrap_or(text.len()) - start, budget)?;
+            let Some(next) = self.0.find(&mut cache, input) else { break };
+            // As in Go, an empty match counts unless it touches the one before.
+            let touches = found.last().is_some_and(|last| last.end == next.end());
+            if !touches && text.is_char_boundary(next.end()) {
+                found.push(next.range());
+            }
+            start = next.end() + usize::from(next.is_empty());
         }
         Some(found)
     }
@@ -52,6 +79,34 @@ impl Pattern {
 
     pub fn bytes(&self) -> usize {
         size_of::<Self>() + self.0.get_nfa().memory_usage()
+    }
+}
+
+/// Tells how far a search will read. Most stop just after their match, but `a.*z|a` reads to the end
+/// of the text before it settles on each `a`.
+struct Lookahead(DFA, Cache);
+
+impl Lookahead {
+    fn new(engine: &PikeVM) -> Option<Self> {
+        // It gives up when its cache is full, so the size of that bounds its own work.
+        let config =
+            DFA::config().cache_capacity(LOOKAHEAD_BYTES).minimum_cache_clear_count(Some(0));
+        let dfa = DFA::builder().configure(config).build_from_nfa(engine.get_nfa().clone()).ok()?;
+        let cache = dfa.create_cache();
+        Some(Self(dfa, cache))
+    }
+
+    /// `None` if it may read all of the text.
+    fn end_of_search(&mut self, input: &Input<'_>) -> Option<usize> {
+        let Self(dfa, cache) = self;
+        let mut state = dfa.start_state_forward(cache, input).ok()?;
+        for at in input.start()..input.end() {
+            state = dfa.next_state(cache, state, input.haystack()[at]).ok()?;
+            if state.is_dead() {
+                return Some(at + 1);
+            }
+        }
+        None
     }
 }
 
@@ -150,6 +205,45 @@ fn class(rest: &mut &str, out: &mut String) -> Option<()> {
         if skip(rest, "]") {
             out.push(']');
             return Some(());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn count(source: &str, text: &str) -> Option<usize> {
+        Some(Pattern::new(source).unwrap().find_all(text, usize::MAX)?.len())
+    }
+
+    #[test]
+    fn a_search_pays_only_for_the_text_that_it_reads() {
+        let words = "an ordinary list, ".repeat(5000);
+        assert_eq!(count(r",\s*", &words), Some(5000));
+        assert_eq!(count(r"\pL+", &words[..9000]), Some(1500));
+        assert_eq!(count("a.*z|a", &words), None);
+        assert_eq!(count("b.*z|", &"b".repeat(90_000)), None);
+    }
+
+    #[test]
+    fn there_is_no_match_inside_a_character_and_passing_one_over_takes_no_longer() {
+        let (pattern, text) = (Pattern::new(r"\B").unwrap(), "a ".repeat(100_000) + "a€a");
+        assert_eq!(pattern.is_match(&text, &Budget::new()), Some(false));
+        assert_eq!(pattern.is_match(&(text + "a"), &Budget::new()), Some(true));
+    }
+
+    proptest! {
+        #[test]
+        fn the_matches_are_those_of_the_engines_own_iterator(
+            source in r"(([abé.]|\(a\|\)|\[\^a\])[*+?]{0,2}|\||\\b|\^|\$){0,4}",
+            text in "[abé ]{0,8}",
+        ) {
+            let engine = PikeVM::new(&translate(&source).unwrap()).unwrap();
+            let want = engine.find_iter(&mut engine.create_cache(), &text).map(|it| it.range()).collect();
+            prop_assert_eq!(Pattern::new(&source).unwrap().find_all(&text, usize::MAX), Some(want));
         }
     }
 }

@@ -109,7 +109,7 @@ fn the_hosts_builtins_give_what_opa_does() {
 #[test]
 fn a_search_that_is_too_costly_is_a_failure_and_not_undefined() {
     let source = r#"package p
-        violation contains {"msg": "found"} if regex.find_n("a", input.review.object.spec.hostname, -1)"#;
+        violation contains {"msg": "found"} if regex.find_n("a.*z|a", input.review.object.spec.hostname, -1)"#;
     let site = site(compiled(source, "p/violation"), json!({}));
     for (length, want) in [(100, "found"), (100_000, "too costly for its text")] {
         let spec = json!({"spec": {"hostname": "a".repeat(length)}});
