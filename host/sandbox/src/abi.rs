@@ -124,7 +124,7 @@ impl Abi {
             Self::V1 => v1::check_settings(store.data_mut()),
             Self::Wapc => wapc::check_settings(store, entry).await.map(|()| None),
             Self::Command => wapc::command::check_settings(store, entry).await.map(|()| None),
-            Self::Rego => rego::check_settings(store, metadata).await.map(|()| None),
+            Self::Rego => rego::check_settings(store, entry, metadata).await.map(|()| None),
         }
     }
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use wadmit_core::{
     failure::Cause,
-    json::{Document, Node},
+    json::{Document, Kind, Node},
 };
 use wasmtime::{AsContextMut, Caller, Func, Linker, Store, Val, ValType};
 
@@ -36,6 +36,9 @@ const TERM_BYTES: usize = 48;
 
 /// Room for an ordinary request, so that it does not pay for growing the memory.
 const READY_BYTES: u32 = 64 << 10;
+
+const NO_REVIEW: &str = "the entrypoint gives a set or a Boolean, and not an AdmissionReview; wrap \
+    it in a rule named `violation`, which reads the request as `input.review`";
 
 pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     let log = |level| {
@@ -112,6 +115,7 @@ pub(crate) async fn initialize(store: &mut Store<CallState>) -> wasmtime::Result
 /// Leaves the module's [`Profile`] in the state.
 pub(crate) async fn check_settings(
     store: &mut Store<CallState>,
+    entry: Func,
     metadata: Option<&Value>,
 ) -> Result<(), LoadError> {
     if !store.data().setup.settings.starts_with('{') && store.data().setup.settings != "null" {
@@ -126,9 +130,26 @@ pub(crate) async fn check_settings(
         };
         listed.await.map_err(|error| LoadError::Initialize(store.data().failure(&error)))
     };
-    let profile = Profile::new(listing("builtins").await?, listing("entrypoints").await?, metadata);
-    store.data_mut().rego = Some(Arc::new(profile?));
+    let profile =
+        Profile::new(listing("builtins").await?, listing("entrypoints").await?, metadata)?;
+    let mode = profile.mode;
+    store.data_mut().rego = Some(Arc::new(profile));
+    if matches!(mode, Mode::Opa) && gives_no_review(store, entry).await {
+        return Err(LoadError::Unsupported(NO_REVIEW.into()));
+    }
     Ok(())
+}
+
+/// A module does not declare its result's type, but a set or a rule with a default has a value even
+/// with no input. Any other outcome proves nothing about real requests.
+async fn gives_no_review(store: &mut Store<CallState>, entry: Func) -> bool {
+    let result = evaluate(store, entry, "{}", "{}").await;
+    // What the policy printed is not about any request.
+    store.data_mut().logs.finish();
+    let text = result.and_then(|address| text_at(store, address, ARGUMENT_BYTES)).ok().flatten();
+    text.and_then(|text| Document::parse(text).ok()).is_some_and(|results| {
+        matches!(results.root().pointer("/0/result").map(Node::kind), Some(Kind::List | Kind::Bool))
+    })
 }
 
 pub(crate) async fn admit(store: &mut Store<CallState>, entry: Func) -> wasmtime::Result<()> {
@@ -149,12 +170,22 @@ pub(crate) async fn admit(store: &mut Store<CallState>, entry: Func) -> wasmtime
             (input + "}", inventory::for_opa(&objects, settings))
         }
     };
-    let data = parse(store, &data).await?;
-    let (address, length) = write(store, &input).await?;
+    let result = evaluate(store, entry, &input, &data).await?;
+    answer::respond(store, profile.mode, result).await
+}
+
+/// Gives the address of the first entrypoint's results.
+async fn evaluate(
+    store: &mut Store<CallState>,
+    entry: Func,
+    input: &str,
+    data: &str,
+) -> wasmtime::Result<u32> {
+    let data = parse(store, data).await?;
+    let (address, length) = write(store, input).await?;
     let heap: u32 = call(store, "opa_heap_ptr_get", ()).await?;
     let eval = entry.typed::<(u32, u32, u32, u32, u32, u32, u32), u32>(&*store)?;
-    let result = eval.call_async(&mut *store, (0, 0, data, address, length, heap, 0)).await?;
-    answer::respond(store, profile.mode, result).await
+    eval.call_async(&mut *store, (0, 0, data, address, length, heap, 0)).await
 }
 
 /// Gatekeeper gives the old object as `object` too on DELETE, and adds the Namespace.

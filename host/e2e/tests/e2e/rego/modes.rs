@@ -134,3 +134,19 @@ fn a_builtin_that_the_host_lacks_is_refused_at_load_by_name() {
     opa(&site).args(["build", "-t=wasm", "-e=p/violation", "-o=p.wasm", "p.rego"]).run().ok();
     site.wadmit(["inspect", "p.wasm"]).run().exits(2).says("give the policy.wasm inside");
 }
+
+#[test]
+fn an_entrypoint_that_gives_no_review_is_refused_at_load() {
+    let source = r#"package p
+        deny contains "no" if input.request.name == "bad"
+        default allow := false
+        allow if count(deny) == 0
+        conflict := {"response": {"allowed": x}} if some x in [true, "request" in object.keys(input)]"#;
+    let check = |rule| {
+        site(compiled(source, rule), json!({})).wadmit(["check", "--config=config.yaml"]).run()
+    };
+    check("p/deny").exits(2).says("wrap it in a rule named `violation`");
+    check("p/allow").exits(2).says("wrap it in a rule named `violation`");
+    // This one fails only when there is no request.
+    check("p/conflict").ok();
+}
