@@ -9,7 +9,8 @@ pub const SCHEME: &str = "oci://";
 /// One spelling for each registry.
 pub fn canonical_host(host: &str) -> String {
     let host = host.to_ascii_lowercase();
-    match host.strip_suffix(":443").unwrap_or(&host) {
+    let has_no_port = |name: &&str| name.ends_with(']') || !name.contains(':');
+    match host.strip_suffix(":443").filter(has_no_port).unwrap_or(&host) {
         "index.docker.io" | "registry-1.docker.io" => "docker.io".into(),
         other => other.into(),
     }
@@ -77,6 +78,8 @@ fn a_reference_names_its_host_and_has_one_spelling() {
         ("oci://R.example:443/a/b", Some("oci://r.example/a/b:latest")),
         ("oci://registry-1.docker.io/a:1", Some("oci://docker.io/library/a:1")),
         ("oci://[::1]:5000/a:V1", Some("oci://[::1]:5000/a:V1")),
+        ("oci://[::1]:443/a", Some("oci://[::1]/a:latest")),
+        ("oci://r.example:5000:443/a", None),
         ("oci://team/a:1", None),
         ("oci://r.example", None),
         ("oci://r.example/a/../b", None),
