@@ -44,7 +44,7 @@ test-core:
 
 lint-code:
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 fuzz/targets/*.rs
+	rustfmt --check --edition 2024 fuzz/runner/main.rs
 	cargo clippy $(ALL) --all-targets -- -D warnings
 	$(LOCAL)/modules.sh lint
 
@@ -111,6 +111,6 @@ bench-programs:
 bench-lookups:
 	cargo bench $(HOST) --bench lookups --profile $(MEASURED) -- $(KIND)
 
-# The parsers of what tenants, plugins and operators write, for FUZZ_SECONDS each. Needs `cargo install cargo-fuzz`.
+# The parsers of what tenants, plugins and operators write, for FUZZ_SECONDS each. Needs a C++ compiler.
 fuzz:
 	fuzz/run.sh

@@ -4,11 +4,12 @@ use arbitrary::{Result, Unstructured};
 use serde_json::{Value, json};
 use wadmit_core::{
     guard::{
-        self, PointerSet, Proposal,
-        oracle::{applied, positional, replace, survives},
+        self, Context, PointerSet, Proposal,
+        oracle::{add, applied, positional, replace, survives},
     },
     json::Document,
     review::Request,
+    schema::{OpenApi, Schema, defined_by},
 };
 
 pub(crate) fn request(object: &Value, old: &Value, subresource: &str) -> Request {
@@ -22,11 +23,16 @@ pub(crate) fn request(object: &Value, old: &Value, subresource: &str) -> Request
 
 /// The guarded object, or `None` for a bad patch.
 pub(crate) fn guarded(request: &Request, patch: &Value, allow: &[String]) -> Option<Value> {
-    let (object, patch) = (request.object().unwrap(), Document::parse(patch.to_string()).unwrap());
+    guarded_in(Context { request, schema: None, minor: None }, patch, allow)
+}
+
+fn guarded_in(context: Context<'_>, patch: &Value, allow: &[String]) -> Option<Value> {
+    let (object, patch) =
+        (context.request.object().unwrap(), Document::parse(patch.to_string()).unwrap());
     let allow_remove = &PointerSet::new(allow);
     let proposal = Proposal {
         write_object: true,
-        context: guard::Context { request, schema: None, minor: None },
+        context,
         object,
         patch: patch.root(),
         omits_zeros: false,
@@ -69,6 +75,68 @@ pub fn guard(input: &[u8]) {
         let old = subresource.map_or(&Value::Null, |_| &case["object"]);
         guarded(&request(&case["object"], old, subresource.unwrap_or("")), &case["patch"], &allow);
     }
+}
+
+/// An `object` of a real kind with a `patch`, or an object from the differential test, all of which is
+/// then the plugin's work. The verdict is the same however the change is written.
+pub fn kinds(input: &[u8]) {
+    let Ok(Value::Object(mut case)) = serde_json::from_slice(input) else { return };
+    let (test, case) = (case.remove("test").unwrap_or_default(), Value::from(case));
+    let (mut given, mut wanted) = (case["object"].clone(), case.clone());
+    if let Some(patch) = case["patch"].as_array().filter(|_| given.is_object()) {
+        wanted = applied(&given, patch).unwrap_or_default();
+    } else {
+        given = json!({"apiVersion": case["apiVersion"], "kind": case["kind"]});
+        json_patch::merge(&mut wanted, test.get("change").unwrap_or(&json!({})));
+    }
+    let old = match (&case["operation"], test.is_object() && test["only"] != "CREATE") {
+        (_, true) => &case,
+        (operation, _) if operation == "UPDATE" => &given,
+        _ => &Value::Null,
+    };
+    let request = request(&given, old, test["subresource"].as_str().unwrap_or(""));
+    let context =
+        Context { request: &request, schema: None, minor: Some(30 + input.len() as u32 % 5) };
+    let [whole, by_parts] = [vec![replace("", wanted.clone())], positional(&given, &wanted)]
+        .map(|ops| guarded_in(context, &json!(ops), &[String::new()]));
+    if wanted.is_object() {
+        assert_eq!(whole, by_parts);
+    }
+}
+
+/// An OpenAPI document with a `patch`, or a field's `schema` with values as in `schema-cases.yaml`.
+pub fn schema(input: &[u8]) {
+    let Ok(case) = serde_json::from_slice::<Value>(input) else { return };
+    let document = Document::parse(case.to_string()).unwrap();
+    let request = request(&json!({"spec": {"l": [{"k": 1}]}}), &Value::Null, "");
+    for (_, schema) in OpenApi::new(document.root()).kinds("g", "v1") {
+        let context = Context { request: &request, schema: Some(&schema), minor: None };
+        guarded_in(context, &case["patch"], &[]);
+    }
+    let schema = with_spec(&case["schema"]);
+    for key in ["valid", "invalid", "pruned", "unknown"] {
+        for value in case[key].as_array().into_iter().flatten() {
+            is_accepted(&schema, value, &case["stored"]);
+        }
+    }
+}
+
+/// A custom resource's schema.
+pub(crate) fn with_spec(spec: &Value) -> Schema {
+    let root = json!({"type": "object", "properties": {"spec": spec}});
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "spec": {"group": "g", "names": {"kind": "K"}, "versions": [{"name": "v1", "schema": {"openAPIV3Schema": root}}]},
+    });
+    defined_by(Document::parse(definition.to_string()).unwrap().root()).next().unwrap().1
+}
+
+/// Whether a plugin may write this `spec`, in an update of `stored` unless that is null.
+pub(crate) fn is_accepted(schema: &Schema, spec: &Value, stored: &Value) -> bool {
+    let old = if stored.is_null() { Value::Null } else { json!({"spec": stored}) };
+    let request = request(&json!({"apiVersion": "g/v1", "kind": "K"}), &old, "");
+    let context = Context { request: &request, schema: Some(schema), minor: None };
+    guarded_in(context, &json!([add("/spec", spec.clone())]), &[]).is_some()
 }
 
 /// Two objects built from the bytes, so that every input reaches the matching of list items.

@@ -6,6 +6,7 @@ use wadmit_core::{denial, json::Node, verdict::Answer};
 pub fn answer(input: &[u8]) {
     let seen_to_deny = denial::is_denial(input);
     let Ok(document) = Answer::parse(input.to_vec()) else { return };
+    wadmit_sandbox::fuzzing::mutation(&document);
     let denies = document.root().get("allowed").is_some_and(|allowed| allowed.raw() == "false");
     let read = Answer::read(document.root(), "allowed", "auditAnnotations");
     assert_eq!(read.is_ok_and(|answer| answer.is_denial()), denies);

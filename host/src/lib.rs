@@ -23,3 +23,9 @@ pub mod traces;
 pub mod webhook;
 
 pub use server::reserve_files;
+
+/// The fuzz targets that need this crate's private parts.
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing {
+    pub use crate::{control::fuzzing::*, modules::fuzzing::*, offline::fuzzing::*};
+}

@@ -6,7 +6,7 @@
 pub mod config;
 pub mod denial;
 pub mod digest;
-mod expr;
+pub mod expr;
 pub mod failure;
 pub mod guard;
 pub mod json;

@@ -14,6 +14,8 @@ mod compiled;
 mod configure;
 mod engine;
 mod error;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod guest;
 mod inline;
 mod input;

@@ -3,6 +3,8 @@
 mod certificate;
 mod dry_run;
 mod events;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod kept_settings;
 mod kept_teams;
 mod last_good;

@@ -77,7 +77,7 @@ pub(super) async fn module(layer: Charged) -> Result<Charged, PullError> {
 /// Writes out that module, and returns its size. This blocks.
 ///
 /// It goes by the layer's content, since its type may mislead.
-fn unpack(layer: &[u8], to: &mut impl Write) -> Result<usize, PullError> {
+pub(super) fn unpack(layer: &[u8], to: &mut impl Write) -> Result<usize, PullError> {
     const NEITHER: PullError =
         NoModule("its layer is neither WebAssembly nor a tar or tar.gz with a plugin.wasm");
     let mut content: Box<dyn Read> = match layer.starts_with(GZIP_MAGIC) {

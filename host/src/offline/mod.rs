@@ -7,6 +7,8 @@ mod catalog;
 mod changes;
 pub mod diff;
 pub mod doctor;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 pub mod import;
 pub mod input;
 mod manifest;

@@ -41,7 +41,7 @@ pub(super) async fn respond(
     state.respond(answer.map_err(wasmtime::Error::new)?.as_bytes()).await
 }
 
-fn of_violations(violations: Option<Node<'_>>) -> Result<String, Failure> {
+pub(super) fn of_violations(violations: Option<Node<'_>>) -> Result<String, Failure> {
     match violations {
         Some(set) if set.kind() != Kind::List => Err(malformed("`violation` must be a set")),
         Some(set) if set.child_count() > 0 => {
@@ -56,7 +56,7 @@ fn of_violations(violations: Option<Node<'_>>) -> Result<String, Failure> {
     }
 }
 
-fn of_review(review: Option<Node<'_>>) -> Result<String, Failure> {
+pub(super) fn of_review(review: Option<Node<'_>>) -> Result<String, Failure> {
     let response = review.and_then(|review| review.get("response")).ok_or_else(|| {
         malformed("the entrypoint must be named `violation`, or give an AdmissionReview")
     })?;

@@ -3,6 +3,8 @@
 mod answer;
 mod builtins;
 mod exports;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod inventory;
 pub(crate) mod profile;
 mod sprintf;

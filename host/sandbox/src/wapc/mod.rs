@@ -7,7 +7,7 @@ pub(crate) mod capabilities;
 pub(crate) mod command;
 mod messages;
 pub(crate) mod metadata;
-mod mutation;
+pub(crate) mod mutation;
 mod timestamps;
 mod verify;
 

@@ -12,7 +12,7 @@ use super::timestamps;
 
 /// `None` if the policy changed nothing. Otherwise the guard finds out what it changed, and keeps
 /// what its types left out.
-pub(super) fn patch(given: Option<Node<'_>>, mutated: Node<'_>) -> Result<Option<Patch>, Failure> {
+pub(crate) fn patch(given: Option<Node<'_>>, mutated: Node<'_>) -> Result<Option<Patch>, Failure> {
     if mutated.kind() != Kind::Map {
         return Err(malformed("`mutated_object` must be an object"));
     }

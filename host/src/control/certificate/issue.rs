@@ -24,7 +24,7 @@ fn new_key() -> Result<KeyPair, rcgen::Error> {
 
 /// A serving certificate and its key, as stored and as used.
 #[derive(Clone, PartialEq)]
-pub(super) struct Pair {
+pub(in crate::control) struct Pair {
     pub certificate: Vec<u8>,
     pub key: Vec<u8>,
     pub identity: Identity,

@@ -6,7 +6,7 @@ pub(super) mod identity;
 mod issue;
 mod rotation;
 mod secret;
-mod stored;
+pub(super) mod stored;
 mod text;
 mod trust;
 

@@ -21,7 +21,7 @@ use super::{
 pub(super) type Data = BTreeMap<String, ByteString>;
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Stored {
+pub(in crate::control) struct Stored {
     pub cas: Vec<Ca>,
     pub current: Pair,
     pub next: Option<Pair>,
@@ -29,7 +29,7 @@ pub(super) struct Stored {
 
 /// Why a Secret cannot be used.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum SecretError {
+pub(in crate::control) enum SecretError {
     #[error("its format is from a later release of wadmit")]
     LaterFormat,
     #[error("wadmit did not write it (it has no key `format`)")]

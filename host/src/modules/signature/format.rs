@@ -15,7 +15,7 @@ pub enum Signature {
 }
 
 /// A statement that someone signed the manifest of some digest.
-pub(super) struct Claim {
+pub(in crate::modules) struct Claim {
     /// The digests that the signed message names, each with the signer's annotations.
     pub subjects: Vec<(String, Value)>,
     pub message: Vec<u8>,
@@ -26,7 +26,7 @@ pub(super) struct Claim {
 
 impl Signature {
     /// `None` for anything else, such as an attestation, which says something other than "I sign this".
-    pub(super) fn claim(&self) -> Option<Claim> {
+    pub(in crate::modules) fn claim(&self) -> Option<Claim> {
         match self {
             Self::Bundle(json) => from_bundle(Bundle::from_json(json).ok()?),
             Self::Legacy { payload, annotations } => from_legacy(payload, annotations),

@@ -2,7 +2,7 @@
 //! bytes and a config that is rolled back gets the bytes that it had.
 
 mod lease;
-mod record;
+pub(super) mod record;
 
 use std::sync::Arc;
 

@@ -13,7 +13,7 @@ const CONFIGS: usize = 10;
 const BYTES: usize = 240 << 10;
 
 #[derive(Default)]
-pub(super) struct Record(Vec<Resolution>);
+pub(in crate::modules) struct Record(Vec<Resolution>);
 
 #[derive(Serialize, Deserialize)]
 struct Resolution {

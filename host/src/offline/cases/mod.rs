@@ -2,6 +2,8 @@
 
 mod expect;
 mod file;
+#[cfg(feature = "fuzzing")]
+pub(super) mod fuzzing;
 mod junit;
 mod runner;
 mod update;

@@ -2,7 +2,7 @@
 
 mod error;
 mod fields;
-mod gatekeeper;
+pub(super) mod gatekeeper;
 mod grants;
 mod modules;
 mod output;

@@ -33,6 +33,23 @@ const IGNORE_LABEL: &str = "a namespace's label admission.gatekeeper.sh/ignore n
 
 /// Writes a module into `modules` for each template that a constraint uses.
 pub async fn gatekeeper(objects: &[Object], modules: &Path, namespace: &str) -> Result<Imported> {
+    let runtime = Runtime::new(Lookups::from_objects(Vec::new())?, Options::default())?;
+    convert(objects, modules, namespace, async |template| build(template, modules, &runtime).await)
+        .await
+}
+
+/// The same with nothing compiled or written.
+#[cfg(feature = "fuzzing")]
+pub async fn uncompiled(objects: &[Object]) -> Result<Imported> {
+    convert(objects, Path::new("."), "g", async |template| Ok(Template::read(template))).await
+}
+
+async fn convert(
+    objects: &[Object],
+    modules: &Path,
+    namespace: &str,
+    build: impl AsyncFn(&Value) -> Result<Result<Template, PolicyError>>,
+) -> Result<Imported> {
     let mut import = ImportState { own_namespace: namespace, ..ImportState::default() };
     let (mut templates, mut constraints) = (BTreeMap::new(), Vec::new());
     let mut surroundings = Surroundings::default();
@@ -56,11 +73,10 @@ pub async fn gatekeeper(objects: &[Object], modules: &Path, namespace: &str) -> 
         return Err(ImportError::NoConstraints.into());
     }
 
-    let runtime = Runtime::new(Lookups::from_objects(Vec::new())?, Options::default())?;
     let mut built = BTreeMap::new();
     for (kind, template) in templates {
         if constraints.iter().any(|constraint| constraint.value["kind"] == kind) {
-            built.insert(kind, build(template, modules, &runtime).await?);
+            built.insert(kind, build(template).await?);
         } else {
             import.warn(&label(template), "not carried over: no constraint uses it");
         }
