@@ -1,16 +1,35 @@
 //! Times, durations, quantities and URLs as Go reads them.
 
+use jiff::civil::{DateTime, date};
 use wadmit_sdk::__syntax::Notation;
 
 pub const SECOND: i128 = 1_000_000_000;
 
-/// RFC 3339, in nanoseconds since 1970. The parser also takes ISO 8601's other forms, and Go does not.
+/// RFC 3339, in nanoseconds since 1970. `jiff::Timestamp` differs from Go: it takes leap seconds and
+/// ISO 8601's other forms, and refuses a long fraction and the last day of 9999.
 pub fn time(text: &str) -> Option<i128> {
-    let zoned =
-        text.ends_with('Z') || matches!(text.as_bytes(), [.., b'+' | b'-', _, _, b':', _, _]);
-    let spelled_out = text.get(10..11) == Some("T") && text.get(16..17) == Some(":");
-    let time = text.parse::<jiff::Timestamp>().ok().filter(|_| zoned && spelled_out)?;
-    Some(time.as_nanosecond())
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
+    let (local, rest) = text.split_at_checked(19)?;
+    let is_spelled_out =
+        matches!(local.as_bytes(), [.., b'T', _, _, b':', _, _, b':', b'0'..=b'5', _]);
+    let local = local.parse::<DateTime>().ok().filter(|_| is_spelled_out)?;
+    let (fraction, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
+    let fraction = match fraction {
+        "" => "",
+        _ => fraction.strip_prefix(['.', ',']).filter(|it| is_digits(it))?,
+    };
+    let at_most =
+        |text: &str, most| text.parse::<i128>().ok().filter(|it| is_digits(text) && *it <= most);
+    let minutes_east = match zone.as_bytes() {
+        b"Z" => 0,
+        [sign @ (b'+' | b'-'), _, _, b':', _, _] => {
+            let minutes = 60 * at_most(&zone[1..3], 24)? + at_most(&zone[4..], 60)?;
+            if *sign == b'-' { -minutes } else { minutes }
+        }
+        _ => return None,
+    };
+    let seconds = local.duration_since(date(1970, 1, 1).into()).as_nanos();
+    Some(seconds - 60 * SECOND * minutes_east + format!("{fraction:0<9.9}").parse::<i128>().ok()?)
 }
 
 /// Such as `1h30m`, in nanoseconds.
@@ -99,4 +118,21 @@ pub fn is_url(text: &str) -> Option<bool> {
 fn is_scheme(text: &str) -> bool {
     text.starts_with(|char: char| char.is_ascii_alphabetic())
         && text.chars().all(|char| char.is_ascii_alphanumeric() || "+-.".contains(char))
+}
+
+#[test]
+fn a_time_is_read_as_go_reads_it() {
+    for (text, nanoseconds) in [
+        ("1970-01-01T01:30:01.5+01:30", Some(1_500_000_000)),
+        ("1969-12-31T23:00:00,0000000019-01:00", Some(1)),
+        ("9999-12-31T23:59:59Z", Some(253_402_300_799 * SECOND)),
+        ("2016-12-31T23:59:60Z", None),
+        ("2024-05-01T10+01:00", None),
+        ("2024-05-01T10:00:00+25:00", None),
+        ("2024-05-01T10:00:00.Z", None),
+        ("2024-05-01T10:00:00", None),
+        ("2023-02-29T10:00:00Z", None),
+    ] {
+        assert_eq!(time(text), nanoseconds, "{text}");
+    }
 }
