@@ -111,6 +111,7 @@ mod tests {
             (r"^[]&&]$", "&", "a"),
             (r"\<a\>", "<a>", "a"),
             ("^a{,2}{$", "a{,2}{", "aa"),
+            ("^a{01}b{0,01}c{0}$", "a{01}b{0,01}", "ab"),
             ("(?i)^(?P<x>[[:alpha:]]{2,})\\z", "Ab", "a"),
         ] {
             let pattern: Pattern = source.parse().unwrap();

@@ -52,10 +52,13 @@ pub(super) fn translate(source: &str) -> String {
     out
 }
 
-/// Whether what follows a `{` is `n}`, `n,}` or `n,m}`.
+/// Whether what follows a `{` is `n}`, `n,}` or `n,m}`, with no leading zeros.
 fn is_count(rest: &str) -> bool {
     let counts = |(inside, _): (&str, &str)| {
-        inside.replacen(',', "", 1).bytes().all(|byte| byte.is_ascii_digit())
+        inside.splitn(2, ',').all(|number| {
+            number.bytes().all(|byte| byte.is_ascii_digit())
+                && (number == "0" || !number.starts_with('0'))
+        })
     };
     rest.starts_with(|c: char| c.is_ascii_digit()) && rest.split_once('}').is_some_and(counts)
 }
