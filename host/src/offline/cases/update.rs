@@ -130,7 +130,7 @@ impl CaseFile {
         let start = if is_there { key.line - 1 } else { end };
 
         let text = yaml::to_string(&json!({"expect": expect}));
-        let mut new: Vec<_> = text.lines().map(|line| format!("{:indent$}{line}", "")).collect();
+        let mut new: Vec<_> = text.lines().map(|line| " ".repeat(indent) + line).collect();
         if is_there {
             // This keeps the `- ` of a case that starts with `expect`.
             new[0].replace_range(..indent, &lines[start].chars().take(indent).collect::<String>());

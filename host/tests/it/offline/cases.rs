@@ -191,6 +191,12 @@ fn update_neither_blesses_a_crash_nor_damages_a_file() {
         site.wadmit(["test", "--update"]).run().exits(status).says(why);
         assert_eq!(fs::read_to_string(file).unwrap(), text);
     }
+
+    // JSON on one line, with a case further to the right than a format's width can say.
+    let case = json!({"name": "a", "object": "pod.json"});
+    site.write("cases.json", " ".repeat(70_000) + &json!({"cases": [case]}).to_string());
+    site.wadmit(["test", "--update", "cases.json"]).run().ok();
+    assert!(fs::read_to_string(site.path("cases.json")).unwrap().contains("expect"));
 }
 
 #[test]
