@@ -5,6 +5,8 @@ ALL := --locked --workspace --all-features
 LOCAL := deploy/local
 # The profile of the benchmarks and `soak`. PROFILE=release measures what `make build` gives.
 MEASURED := $(or $(PROFILE),dist)
+# PGO=wadmit.profdata has a build optimised by that record of the hot code, which is made if it is missing.
+GUIDED := $(if $(PGO),CARGO_ENCODED_RUSTFLAGS="-Cprofile-use=$(abspath $(PGO))")
 # So that a run can be repeated. Plain `cargo test` draws new cases each time.
 export PROPTEST_RNG_SEED ?= 1
 
@@ -12,8 +14,8 @@ export PROPTEST_RNG_SEED ?= 1
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm. PROFILE=dist optimises the whole program.
-build: plugins
-	cargo build $(HOST) --profile $(or $(PROFILE),release) --target-dir target
+build: plugins $(PGO)
+	$(GUIDED) cargo build $(HOST) --profile $(or $(PROFILE),release) --target-dir target
 
 # An archive of both, the chart and shell completions, in target/dist.
 dist:
@@ -21,9 +23,12 @@ dist:
 	deploy/dist.sh target/dist/wadmit target/dist
 
 # The container image, named IMAGE. The other variables are the Dockerfile's arguments.
-image:
+image: $(PGO)
 	docker build -f deploy/Dockerfile -t "$(or $(IMAGE),wadmit)" \
-	  $(foreach name,PROFILE BUILDER_IMAGE RUNTIME_IMAGE,$(if $($(name)),--build-arg "$(name)=$($(name))")) .
+	  $(foreach name,PROFILE PGO BUILDER_IMAGE RUNTIME_IMAGE,$(if $($(name)),--build-arg "$(name)=$($(name))")) .
+
+%.profdata:
+	$(LOCAL)/pgo.sh "$@"
 
 # Too slow for `make test`: it compiles the host once more, for release.
 install-test:
@@ -102,9 +107,9 @@ soak: bench-programs
 	target/$(MEASURED)/wadmit-bench soak
 
 .PHONY: bench-programs
-bench-programs:
+bench-programs: $(PGO)
 	$(LOCAL)/modules.sh plugins guests
-	cargo build $(HOST) -p wadmit-bench --profile $(MEASURED) --target-dir target
+	$(GUIDED) cargo build $(HOST) -p wadmit-bench --profile $(MEASURED) --target-dir target
 
 # The memory and speed of the lookup cache with 5,000 nodes and with 50,000 Ingresses.
 # PROFILE=dev spares the optimised build, and KIND=nodes or KIND=ingresses measures one of them.

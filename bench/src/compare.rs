@@ -3,7 +3,6 @@
 use std::{path::PathBuf, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::Value;
 
 use crate::{
     chart,
@@ -13,10 +12,9 @@ use crate::{
     report::{self, RATE, Row},
     server::Server,
     site::Site,
-    work::{self, config, mirrored, webhook},
+    suite::{self, Work},
+    work::{self, config, mirrored},
 };
-
-const NODES: usize = 5000;
 
 /// Many short rounds, since a shared machine's speed drifts from second to second.
 const ROUND: Duration = Duration::from_millis(150);
@@ -42,28 +40,6 @@ pub struct Args {
     chart: Option<PathBuf>,
 }
 
-/// Plugins, and the call that measures them.
-struct Work {
-    name: &'static str,
-    webhook: Value,
-    call: fn(&str, &Value) -> Call,
-}
-
-impl Work {
-    fn new(
-        name: &'static str,
-        path: &str,
-        plugins: impl IntoIterator<Item = Value>,
-        call: fn(&str, &Value) -> Call,
-    ) -> Self {
-        Self { name, webhook: webhook(path, plugins), call }
-    }
-
-    fn call(&self, review: &Value) -> Call {
-        (self.call)(self.webhook["path"].as_str().unwrap_or_default(), review)
-    }
-}
-
 struct Case<'a> {
     server: &'a Server,
     call: Call,
@@ -74,19 +50,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (site, review) = (Site::new()?, work::recorded()?);
     let cluster = ControlPlane::start(&site, "").await?;
     let create = async |node| cluster.create("/api/v1/nodes", &node).await.map(drop);
-    stream::iter(work::nodes(NODES)).map(create).buffer_unordered(16).try_collect::<()>().await?;
+    stream::iter(work::nodes(work::NODES))
+        .map(create)
+        .buffer_unordered(16)
+        .try_collect::<()>()
+        .await?;
 
-    let works = [
-        Work::new("Read one field", "/one", work::one_field(1), Call::review),
-        Work::new("The same and a node lookup", "/lookup", [work::node_lookup()], Call::review),
-        Work::new("image-mirror", "/mirror", [work::image_mirror(1)], mirrored),
-        Work::new("image-mirror, 200 rules", "/rules", [work::image_mirror(200)], mirrored),
-        Work::new("Ten plugins, one field each", "/ten", work::one_field(10), Call::review),
-        Work::new("waPC policy", "/wapc", [work::wapc()], mirrored),
-        Work::new("Go plugin", "/go", [work::go()], mirrored),
-        Work::new("JavaScript", "/js", [work::javascript()], mirrored),
-        Work::new("Rego validation", "/rego", [work::rego()], Call::review),
-    ];
+    let works = suite::all();
     let in_rust = &works[..6];
     let serving = |works: &[Work]| config(works.iter().map(|work| work.webhook.clone()));
     let (probe, plain) = (mirrored("/mirror", &review), Call::review("/", &review));

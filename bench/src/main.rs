@@ -17,6 +17,8 @@ mod server;
 mod site;
 mod soak;
 mod stress;
+mod suite;
+mod train;
 mod work;
 
 use clap::Parser;
@@ -40,6 +42,8 @@ enum Command {
     /// Every kind of overload at once under a memory cap; fails if a healthy call goes wrong or the
     /// cap is reached. Needs Docker
     Stress(stress::Args),
+    /// Every kind of work once, for an instrumented wadmit to record; `deploy/local/pgo.sh` runs it
+    Train,
     /// The floor server, which `compare` starts
     #[command(hide = true)]
     Floor { port: u16 },
@@ -57,6 +61,7 @@ fn main() -> anyhow::Result<()> {
         Command::Cache => driver()?.block_on(cache::run()),
         Command::Soak(args) => driver()?.block_on(soak::run(args)),
         Command::Stress(args) => driver()?.block_on(stress::run(args)),
+        Command::Train => driver()?.block_on(train::run()),
         Command::Floor { port } => tokio::runtime::Runtime::new()?.block_on(floor::serve(port)),
     }
 }

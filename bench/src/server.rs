@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::{
@@ -16,6 +17,9 @@ use crate::{
     container::Container,
     site::{Site, repo},
 };
+
+/// An instrumented wadmit takes minutes to compile its modules.
+const START_LIMIT: Duration = Duration::from_secs(300);
 
 pub struct Server {
     child: Child,
@@ -112,7 +116,7 @@ impl Server {
         // One path is answered while others still load.
         while let Err(error) = Connection::admin(&server).await?.call(&Call::probe("/readyz")).await
         {
-            ensure!(started.elapsed().as_secs() < 60, "wadmit is not ready: {error:#}");
+            ensure!(started.elapsed() < START_LIMIT, "wadmit is not ready: {error:#}");
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         server.start_time = started.elapsed();
@@ -167,7 +171,7 @@ impl Server {
             match async { Connection::open(&server).await?.call(probe).await }.await {
                 Ok(()) => break,
                 Err(error)
-                    if server.child.try_wait()?.is_some() || started.elapsed().as_secs() > 60 =>
+                    if server.child.try_wait()?.is_some() || started.elapsed() > START_LIMIT =>
                 {
                     bail!("{name} did not start: {error:#}; see {}", log.display());
                 }
@@ -176,6 +180,14 @@ impl Server {
         }
         server.start_time = started.elapsed();
         Ok(server)
+    }
+
+    /// Has it exit as it does in a pod.
+    pub fn stop(mut self) -> anyhow::Result<()> {
+        kill_process(Pid::from_child(&self.child), Signal::TERM)?;
+        let status = self.child.wait()?;
+        ensure!(status.success(), "wadmit ended with {status}");
+        Ok(())
     }
 
     fn proc(&self, file: &str) -> String {

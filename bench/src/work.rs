@@ -7,10 +7,16 @@ use crate::{client::Call, site::repo};
 /// What both hosts must make of the recorded pod's image.
 pub const MIRRORED: &str = "mirror.example.com/registry.example.com/app:1.2.3";
 
+pub const NODES: usize = 5000;
+
+/// A pod's creation.
 pub fn recorded() -> anyhow::Result<Value> {
-    Ok(serde_json::from_slice(&std::fs::read(repo(
-        "host/tests/data/reviews/pod-create-generatename.json",
-    ))?)?)
+    recorded_as("pod-create-generatename")
+}
+
+pub fn recorded_as(name: &str) -> anyhow::Result<Value> {
+    let file = repo(&format!("host/tests/data/reviews/{name}.json"));
+    Ok(serde_json::from_slice(&std::fs::read(file)?)?)
 }
 
 pub fn mirrored(path: &str, review: &Value) -> Call {

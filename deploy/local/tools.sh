@@ -12,7 +12,7 @@ tools=$(cd "$root/.tools" && pwd -P)
 
 # One function a set: where to install it, its conda-forge packages, and the programs it gives.
 sets=(wasm clang kube helm prometheus go k8s_go opa registry oci licences linters js_linters)
-extra_sets=(kube_oldest mmdebstrap)
+extra_sets=(kube_oldest llvm mmdebstrap)
 
 set_kube() {
   local programs=(etcd kube-apiserver kube-controller-manager kubectl)
@@ -31,6 +31,15 @@ set_kube_oldest() {
 
 # For the JavaScript engine in plugins/script.
 set_clang() { provide clang clang=22 clang; }
+
+# For pgo.sh. A profile must be merged by the version of LLVM that rustc has.
+set_llvm() {
+  local major
+  major=$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')
+  in_folder "$(dirname "$(rustc --print target-libdir)")/bin" llvm-profdata ||
+    installed "llvm-$major" llvm-profdata || from_conda "llvm-$major" "llvm-tools=$major" llvm-profdata ||
+    fail "cannot find llvm-profdata. Run \`rustup component add llvm-tools\`, or install micromamba."
+}
 
 set_licences() { provide cargo-deny cargo-deny cargo-deny; }
 
