@@ -41,7 +41,8 @@ pub fn mutation(document: &Document) {
     if let Some(mutated) = document.root().get("mutated_object")
         && let Ok(Some(patch)) = wapc::mutation::patch(Some(given), mutated)
         && given.get("apiVersion").and(given.get("kind")).is_some()
-        && let Some(wanted) = read(mutated).filter(|it| it.to_string() == mutated.raw())
+        && let Some(wanted) = read(mutated)
+        && serde_json::to_string(&wanted).unwrap() == mutated.raw()
     {
         assert_eq!(size(&read(patch.ops()).unwrap()[0]["value"]), size(&wanted));
     }

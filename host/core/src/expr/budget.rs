@@ -10,6 +10,12 @@ pub const BYTES_PER_STEP: usize = 32;
 
 pub struct Budget(Cell<usize>);
 
+impl Default for Budget {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Budget {
     pub const fn new() -> Self {
         Self(Cell::new(STEPS))
