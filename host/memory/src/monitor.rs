@@ -43,6 +43,8 @@ pub(crate) struct Monitor {
     quiet: usize,
     /// The least uncharged data since the allocator was last trimmed.
     trimmed: usize,
+    /// Whether `quiet` is from the last measurement.
+    was_quiet: bool,
 }
 
 pub(crate) fn start(budget: &'static Budget) -> io::Result<()> {
@@ -59,14 +61,15 @@ pub(crate) fn start(budget: &'static Budget) -> io::Result<()> {
 
 impl Monitor {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { budget, quiet: 0, trimmed: 0 }
+        Self { budget, quiet: 0, trimmed: 0, was_quiet: true }
     }
 
-    /// Returns once the budget is busy or a charge has to wait, or after `longest`.
+    /// Returns once the budget is busy or a charge has to wait, or after `longest`. It does not wait
+    /// until a pause has been measured, or else only the bursts would ever be.
     pub fn wait_while_idle(&self, longest: Duration) {
         {
             let State { ledger, queue } = &mut *self.budget.state.lock();
-            if ledger.is_busy() || !queue.waiters.is_empty() {
+            if !self.was_quiet || ledger.is_busy() || !queue.waiters.is_empty() {
                 return;
             }
             ledger.idle_monitor = Some(thread::current());
@@ -84,7 +87,8 @@ impl Monitor {
             self.trimmed = sample.uncharged;
         }
         self.trimmed = self.trimmed.min(sample.uncharged.max(self.quiet));
-        if sample.in_flight <= little {
+        self.was_quiet = sample.in_flight <= little;
+        if self.was_quiet {
             self.quiet = sample.uncharged;
         }
         let stalled = {

@@ -331,6 +331,22 @@ async fn an_idle_monitor_wakes_when_much_is_charged_or_a_small_charge_must_wait(
     }
 }
 
+#[tokio::test]
+async fn the_monitor_measures_the_pause_after_a_burst_before_it_sleeps() {
+    let budget = limited();
+    let mut monitor = Monitor::new(budget);
+    let sleeps = |monitor: &Monitor| {
+        monitor.wait_while_idle(Duration::ZERO);
+        budget.state.lock().ledger.idle_monitor.take().is_some()
+    };
+    let burst = now(&budget.path().account(), Guard, 50).unwrap();
+    monitor.check(|| None);
+    drop(burst);
+    assert!(!sleeps(&monitor));
+    monitor.check(|| None);
+    assert!(sleeps(&monitor));
+}
+
 #[test]
 fn the_kernel_tells_what_is_resident() {
     let status = "VmHWM:\t 999 kB\nVmRSS:\t  300 kB\nRssFile:\t 100 kB\nVmPTE:\t 8 kB\n";
