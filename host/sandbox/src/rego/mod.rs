@@ -39,8 +39,9 @@ const TERM_BYTES: usize = 48;
 /// Room for an ordinary request, so that it does not pay for growing the memory.
 const READY_BYTES: u32 = 64 << 10;
 
-const NO_REVIEW: &str = "the entrypoint gives a set or a Boolean, and not an AdmissionReview; wrap \
-    it in a rule named `violation`, which reads the request as `input.review`";
+const NO_REVIEW: &str = "for an empty input, the entrypoint gives a set or a Boolean, and not an \
+    AdmissionReview; wrap it in a rule named `violation`, which reads the request as \
+    `input.review`, or remove its `default` if it gives an AdmissionReview otherwise";
 
 pub(crate) fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     let log = |level| {
