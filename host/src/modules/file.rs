@@ -20,7 +20,7 @@ pub fn bundled(name: impl AsRef<Path>) -> Option<PathBuf> {
 }
 
 /// The file that a config's `module` means, so that one config serves in the image and outside it.
-fn locate(module: &Path) -> PathBuf {
+pub fn locate(module: &Path) -> PathBuf {
     let name = module.strip_prefix(BUNDLED).ok().filter(|_| !Path::new(BUNDLED).exists());
     name.and_then(bundled).unwrap_or_else(|| module.into())
 }
@@ -37,11 +37,12 @@ pub fn advice_if_missing(module: &Path) -> Option<&'static str> {
 }
 
 /// The files that loading `plugin` reads, and that must be watched for it.
-pub fn files(plugin: &Plugin) -> impl Iterator<Item = &PathBuf> {
+pub fn files(plugin: &Plugin) -> impl Iterator<Item = PathBuf> {
     let cas = plugin.registries.iter().flat_map(|it| [&it.ca_file, &it.trusted_root]).flatten();
     let settings = plugin.settings_files.values().map(|file| &file.path);
     let trust = plugin.pull.iter().flat_map(|pull| pull.source.files());
-    cas.chain(settings).chain(trust).chain(plugin.pull.is_none().then_some(&plugin.module))
+    let module = plugin.pull.is_none().then(|| locate(&plugin.module));
+    cas.chain(settings).chain(trust).cloned().chain(module)
 }
 
 /// About the memory that [`read`] takes: the file, and the module in it. gzip packs one to a fifth.

@@ -13,7 +13,7 @@ mod turns;
 
 pub use error::PullError;
 pub(crate) use file::{advice_if_missing, bundled};
-pub use file::{files, read, reading_bytes};
+pub use file::{files, locate, read, reading_bytes};
 pub(crate) use pack::{Layout, push};
 pub use pull::{Pulled, Puller};
 pub(crate) use tags::TagLease;

@@ -39,7 +39,7 @@ impl Origin {
     fn reads_any_of(&self, files: &[PathBuf]) -> bool {
         match &self.pull {
             Some(pull) => pull.source.files().any(|file| files.contains(file)),
-            None => files.contains(&self.path),
+            None => files.contains(&crate::modules::locate(&self.path)),
         }
     }
 }

@@ -71,6 +71,11 @@ fn the_readmes_first_command_prints_what_it_shows_with_the_bundled_plugin() {
     let run = site.wadmit(["run", "-"]).stdin(command.strip_prefix("$ echo '").unwrap()).run().ok();
     shown.lines().fold(run, |run, line| run.says(line));
 
+    // A server watches the file that it reads.
+    let config = wadmit::source::read(&site.path("wadmit.yaml")).unwrap().config;
+    let watched = Vec::from_iter(wadmit::modules::files(&config.webhooks[0].plugins[0]));
+    assert!(matches!(&watched[..], [file] if file.is_file()), "{watched:?}");
+
     site.write("wadmit.yaml", blocks("README.md", "yaml")[0].replace("script.wasm", "typo.wasm"));
     site.wadmit(["run", "-"])
         .stdin(pod("web").to_string())

@@ -253,7 +253,7 @@ impl WebhookReloader {
             self.wanted.config.webhooks.iter().chain(served).chain(&self.borrowing.found);
         let plugins = Vec::from_iter(webhooks.flat_map(|webhook| &webhook.plugins));
         let files = plugins.iter().copied().flat_map(crate::modules::files);
-        let files = Vec::from_iter(files.chain([&self.wanted.file]).cloned());
+        let files = Vec::from_iter(files.chain([self.wanted.file.clone()]));
         self.trigger.watch(files).await;
         self.loads.want(plugins);
     }

@@ -158,7 +158,7 @@ fn a_version_1_config_with_teams_keeps_its_meaning() {
 fn sources_and_versioned_modules_keep_their_meaning() {
     let config = wadmit::source::read(&frozen("config-v1-sources.yaml")).unwrap().config;
     let [a, b, c] = &config.webhooks[0].plugins[..] else { panic!("{config:?}") };
-    let files = |plugin: &config::Plugin| Vec::from_iter(wadmit::modules::files(plugin).cloned());
+    let files = |plugin: &config::Plugin| Vec::from_iter(wadmit::modules::files(plugin));
     assert_eq!([&a.name, &b.name, &c.name], ["a", "b", "c"]);
     assert_eq!([files(a), files(b)].concat(), ["ca.pem", "cosign.pub", "root.json"].map(frozen));
     assert_eq!(c.sha256, Some("c".repeat(64)));
@@ -247,7 +247,7 @@ fn grants_of_access_reviews_and_of_a_trusted_root_keep_their_meaning() {
     let config = wadmit::source::read(&frozen("config-v1-grants.yaml")).unwrap().config;
     let plugin = &config.webhooks[0].plugins[0];
     assert!(plugin.lookups[0].is_access_reviews() && plugin.lookups[0].namespaces == ["shop"]);
-    assert!(wadmit::modules::files(plugin).any(|file| *file == frozen("root.json")));
+    assert!(wadmit::modules::files(plugin).any(|file| file == frozen("root.json")));
 }
 
 #[test]

@@ -188,8 +188,7 @@ impl TeamLoader {
             Err(problems) => return self.conclude(None, Some(problems.to_string())).await,
         };
         let new = trial::new_plugins(&files, accepted.as_deref());
-        let modules =
-            Vec::from_iter(new.iter().flat_map(|it| crate::modules::files(it.2)).cloned());
+        let modules = Vec::from_iter(new.iter().flat_map(|it| crate::modules::files(it.2)));
         self.trigger.with(|watcher| watcher.add(modules)).await;
         let entries = trial::new_entries(&config.config, &files, accepted.as_deref());
         let dry_run = self.dry_run.clone().map(|dry_run| (dry_run, entries));
