@@ -84,11 +84,13 @@ differential:
 	  KUBEBUILDER_ASSETS=$${assets%%:*} cargo test $(ALL) --test e2e guard::differential -- --nocapture || failed=1; \
 	done; [ -z "$$failed" ]
 
+# It goes on from what `make build` or the tests have built, or else takes the quickest build.
+demo: BUILT = $(firstword $(patsubst target/%/wadmit,%,$(wildcard target/release/wadmit target/debug/wadmit)) demo)
 demo:
 	$(LOCAL)/tools.sh kube >/dev/null
 	$(LOCAL)/modules.sh plugins/image-mirror guests/scripted
-	cargo build $(HOST) --target-dir target
-	$(LOCAL)/demo.sh target/debug/wadmit
+	cargo build $(HOST) --profile $(BUILT:debug=dev) --target-dir target
+	$(LOCAL)/demo.sh target/$(BUILT)/wadmit
 
 # Figures for docs/performance.md. POLICY_SERVER is the path of Kubewarden's, to measure it too.
 bench: KUBEWARDEN = $(if $(POLICY_SERVER),--policy-server "$(POLICY_SERVER)")
