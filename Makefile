@@ -10,7 +10,7 @@ GUIDED := $(if $(PGO),CARGO_ENCODED_RUSTFLAGS="-Cprofile-use=$(abspath $(PGO))")
 # So that a run can be repeated. Plain `cargo test` draws new cases each time.
 export PROPTEST_RNG_SEED ?= 1
 
-.PHONY: build dist image install-test plugins check test test-core test-nodes differential lint lint-code demo bench bench-lookups soak fuzz
+.PHONY: build dist image install-test plugins check test test-core test-nodes test-upgrade differential lint lint-code demo bench bench-lookups soak fuzz
 .NOTPARALLEL:
 
 # target/release/wadmit and target/plugins/<name>.wasm. PROFILE=dist optimises the whole program.
@@ -53,9 +53,9 @@ lint-code:
 	cargo clippy $(ALL) --all-targets -- -D warnings
 	$(LOCAL)/modules.sh lint
 
-# Also Go, JavaScript and Rego, what needs Kubewarden's SDK or cargo-deny, the node tests, the shell scripts and workflows.
+# Also Go, JavaScript and Rego, what needs Kubewarden's SDK or cargo-deny, the node and upgrade tests, the shell scripts and workflows.
 lint: lint-code
-	cargo clippy $(ALL) --test nodes -- -D warnings
+	cargo clippy $(ALL) --test nodes --test upgrade -- -D warnings
 	$(LOCAL)/modules.sh lint-policies lint-go lint-js lint-rego
 	PATH="$$($(LOCAL)/tools.sh licences):$$PATH" cargo-deny --locked check licenses
 	PATH="$$($(LOCAL)/tools.sh linters):$$PATH" && actionlint .github/workflows/* && \
@@ -72,6 +72,16 @@ test:
 # so they all run at once. See docs/nodes.md.
 test-nodes:
 	cargo test $(ALL) --test nodes -- --test-threads=3 --show-output
+
+# Replicas of the last release beside this tree's. RELEASED names its binary, and spares building it.
+RELEASED = target/release-0.1.0/target/debug/wadmit
+test-upgrade: $(RELEASED)
+	WADMIT_RELEASED="$(abspath $(RELEASED))" cargo test $(ALL) --test upgrade -- --show-output
+
+target/release-0.1.0/target/debug/wadmit:
+	mkdir -p target/release-0.1.0
+	git archive 18dd324 | tar -x -C target/release-0.1.0
+	cd target/release-0.1.0 && cargo build $(HOST) --target-dir target
 
 # The guard beside the API server of the oldest and the newest Kubernetes that it knows. SEED draws
 # other cases. A lazier garbage collector saves the API server much of its time.
