@@ -25,12 +25,13 @@ impl ModuleFile {
 
     /// Refuses it unless `wanted` is the digest of the file, or of the module inside a gzipped one.
     pub fn verify(self, wanted: Option<&str>) -> Result<Self, LoadError> {
-        match wanted {
-            Some(wanted) if wanted != self.sha256 && wanted != sha256(&self.wasm) => {
-                Err(LoadError::Digest { wanted: wanted.into(), found: self.sha256 })
-            }
-            _ => Ok(self),
-        }
+        let Some(wanted) = wanted.filter(|it| *it != self.sha256) else { return Ok(self) };
+        let found = match sha256(&self.wasm) {
+            inner if inner == wanted => return Ok(self),
+            inner if inner == self.sha256 => inner,
+            inner => format!("{inner} ({} for the gzipped file)", self.sha256),
+        };
+        Err(LoadError::Digest { wanted: wanted.into(), found })
     }
 
     /// The module, unpacked.

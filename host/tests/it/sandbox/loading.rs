@@ -123,7 +123,9 @@ async fn a_gzipped_module_runs_and_is_pinned_by_either_digest() {
     let pinned_to =
         |bytes: &[u8]| wadmit::modules::read(&file, Some(&inspect(bytes).unwrap().sha256));
     assert!(pinned_to(&plain).is_ok() && pinned_to(&packed).is_ok());
-    assert!(matches!(pinned_to(&module("", "")), Err(LoadError::Digest { .. })));
+    let Err(LoadError::Digest { found, .. }) = pinned_to(&module("", "")) else { panic!() };
+    let [inner, outer] = [&plain, &packed].map(|bytes| inspect(bytes).unwrap().sha256);
+    assert_eq!(found, format!("{inner} ({outer} for the gzipped file)"));
 }
 
 #[test]
