@@ -312,7 +312,10 @@ impl Plugin {
 
     /// The failure for a patch that the guard would not send.
     pub(super) fn refusal(&self, error: &BadPatch) -> Failure {
-        let mut failure = Failure::new(Cause::BadPatch, "Kubernetes would refuse its patch");
+        let mut failure = match error.is_invalid_result {
+            true => Failure::new(Cause::BadPatch, "Kubernetes would refuse its patch"),
+            false => Failure::new(Cause::BadPatch, "its patch cannot be applied"),
+        };
         if !error.needs_removal.is_empty() {
             let pointers = [&self.config.allow_remove[..], &error.needs_removal].concat();
             failure = Failure::new(

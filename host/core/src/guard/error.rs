@@ -10,6 +10,8 @@ const SHOWN_PATH_CHARS: usize = 256;
 #[error("{text}")]
 pub struct BadPatch {
     text: String,
+    /// Whether the patch applies, and it is the result that breaks a rule of Kubernetes.
+    pub is_invalid_result: bool,
     /// If it is only the guard's keeping a field that made the object invalid, the pointers that
     /// `allowRemove` lacks.
     pub needs_removal: Vec<String>,
@@ -17,7 +19,7 @@ pub struct BadPatch {
 
 impl BadPatch {
     pub(super) fn new(rule: impl Into<String>) -> Self {
-        Self { text: rule.into(), needs_removal: Vec::new() }
+        Self { text: rule.into(), is_invalid_result: false, needs_removal: Vec::new() }
     }
 
     pub(super) fn at(pointer: &str, rule: impl Display) -> Self {
@@ -26,6 +28,10 @@ impl BadPatch {
         let more = if chars.next().is_some() { "..." } else { "" };
         let shown = if shown.is_empty() { "the object" } else { &shown };
         Self::new(format!("{}{more}: {rule}", shown.escape_debug()))
+    }
+
+    pub(super) fn invalid(pointer: &str, rule: impl Display) -> Self {
+        Self { is_invalid_result: true, ..Self::at(pointer, rule) }
     }
 
     pub(super) fn over(what: &str, limit: usize, unit: &str) -> Self {

@@ -83,6 +83,7 @@ async fn a_failure_is_skipped_denied_or_passed_on_as_configured() {
     let panic = host.wait_for_log_where(|line| line["cause"] == "trap").await;
     let detail = panic["detail"].as_str().unwrap();
     assert!(detail.contains("the script says so") && detail.contains("src/lib.rs:"), "{detail}");
+    host.wait_for_log("its patch cannot be applied: operation 1: /no/parent").await;
     let status = host.admin("/status").await.json();
     assert_eq!(status["webhooks"][0]["plugins"][0]["lastFailure"]["cause"], "removal");
 }

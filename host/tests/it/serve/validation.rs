@@ -58,7 +58,8 @@ async fn an_unrepaired_change_fails_its_own_plugin_and_the_others_never_depend_o
     assert_eq!(reply.response()["auditAnnotations"], noted);
     assert!(reply.warnings().contains(&r#""absent""#.into()), "{reply:?}");
     let logged = host.wait_for_log("plugin failed").await;
-    assert!(logged.to_string().contains("/spec/containers/1/image"), "{logged}");
+    let why = "Kubernetes would refuse its patch: /spec/containers/1/image";
+    assert!(logged.to_string().contains(why), "{logged}");
     let decisions = host.metrics().await.sum("wadmit_decisions_total", &[("plugin", "after")]);
     assert_eq!(decisions, 1.0);
 

@@ -106,7 +106,7 @@ impl<'a> Run<'a> {
         self.violations.borrow_mut().push(Violation {
             kind: hasher.finish(),
             is_at_change: value.is_none_or(View::is_changed),
-            error: BadPatch::at(&to_pointer(&path), rule),
+            error: BadPatch::invalid(&to_pointer(&path), rule),
         });
     }
 }
