@@ -72,15 +72,18 @@ impl Rollout<'_> {
     /// Does `work` under traffic, all of which must be treated as in one of these two ways.
     async fn during<T>(&self, [old, new]: [Treatments; 2], work: impl Future<Output = T>) -> T {
         let is_right = |(at, it): (usize, u8)| old.as_bytes()[at] == it || new.as_bytes()[at] == it;
-        let traffic = async || loop {
-            // In bursts, so that the API server uses a connection to each replica even while it
-            // sends only one namespace's requests.
-            for seen in join_all([(); 8].map(|()| self.treatments())).await {
-                assert!(seen.bytes().enumerate().all(is_right), "{seen} between {old} and {new}");
+        // The API server reuses the connections that it used last, which may all lead to one
+        // replica. So some bursts are larger than the 25 connections that it keeps.
+        let traffic = async {
+            for burst in [4, 4, 4, 4, 4, 40].into_iter().cycle() {
+                for seen in join_all((0..burst).map(|_| self.treatments())).await {
+                    let is_right = seen.bytes().enumerate().all(is_right);
+                    assert!(is_right, "{seen} between {old} and {new}");
+                }
+                tokio::time::sleep(Duration::from_millis(400)).await;
             }
-            tokio::time::sleep(Duration::from_millis(400)).await;
         };
-        tokio::select! { done = work => done, () = traffic() => unreachable!() }
+        tokio::select! { done = work => done, () = traffic => unreachable!() }
     }
 
     /// Waits until the registration is in step, and each replica judges by its own config alone.
