@@ -129,3 +129,21 @@ fn what_would_make_a_constraint_allow_everything_is_carried_over_or_reported() {
     let run = site.wadmit(["run", "--objects=node.yaml", "-"]).stdin(pod("p").to_string());
     run.run().exits(1).says("denied (403): taken");
 }
+
+#[test]
+fn a_parameter_that_the_template_does_not_declare_is_reported() {
+    let open = json!({"properties": {}, "x-kubernetes-preserve-unknown-fields": true});
+    let properties = json!({"labels": {"items": {"properties": {"key": {}}}}, "open": open});
+    let validation = json!({"openAPIV3Schema": {"properties": properties}});
+    let crd = json!({"spec": {"names": {"kind": "K"}, "validation": validation}});
+    let spec = json!({"crd": crd, "targets": [{"rego": "package p\nviolation[{}] { false }"}]});
+    let parameters = json!({"lables": [], "labels": [{"key": 1, "kye": 2}], "open": {"any": 3}});
+    let objects = json!([
+        {"apiVersion": "templates.gatekeeper.sh/v1", "kind": "ConstraintTemplate", "metadata": {"name": "k"}, "spec": spec},
+        {"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": "K", "metadata": {"name": "c"}, "spec": {"parameters": parameters}},
+    ]);
+    let site = Site::empty();
+    let imported = import(&site).arg("-").stdin(objects.to_string()).run().ok();
+    assert_eq!(imported.stderr.matches("declares no parameter").count(), 2, "{imported:?}");
+    imported.says(r#"parameter "/lables""#).says(r#"parameter "/labels/0/kye""#);
+}

@@ -67,6 +67,9 @@ pub(super) fn webhook(
 
     let mut plugin = json!({"name": name, "module": template.module});
     if let Some(parameters) = template.with_defaults(spec.take("parameters")?) {
+        for pointer in template.undeclared(&parameters) {
+            warn(format!("its template declares no parameter {pointer:?}; check the spelling"));
+        }
         plugin["settings"] = parameters;
     }
     let lookups = inventory::lookups(template, &surroundings.synced, &mut warn);

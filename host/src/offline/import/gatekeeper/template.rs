@@ -65,6 +65,11 @@ impl Template {
         add_defaults(&self.schema, &mut parameters);
         Some(parameters)
     }
+
+    /// Pointers to the parameters that the template's schema has no place for.
+    pub fn undeclared(&self, parameters: &Value) -> Vec<String> {
+        undeclared(&self.schema, parameters)
+    }
 }
 
 fn add_defaults(schema: &Value, value: &mut Value) {
@@ -83,4 +88,23 @@ fn add_defaults(schema: &Value, value: &mut Value) {
         }
         _ => {}
     }
+}
+
+fn undeclared(schema: &Value, value: &Value) -> Vec<String> {
+    let beneath = |key: &dyn std::fmt::Display, schema, value| {
+        Vec::from_iter(undeclared(schema, value).iter().map(|rest| format!("/{key}{rest}")))
+    };
+    let is_closed = schema["properties"].is_object()
+        && schema["additionalProperties"].is_null()
+        && schema["x-kubernetes-preserve-unknown-fields"] != true;
+    let items = value.as_array().into_iter().flatten().enumerate();
+    let in_items = items.flat_map(|(index, item)| beneath(&index, &schema["items"], item));
+    let in_members =
+        value.as_object().into_iter().flatten().flat_map(
+            |(key, member)| match schema["properties"].get(key) {
+                None if is_closed => vec![format!("/{key}")],
+                own => beneath(key, own.unwrap_or(&schema["additionalProperties"]), member),
+            },
+        );
+    in_items.chain(in_members).collect()
 }
