@@ -1,6 +1,8 @@
 {{- /* What the config's grants need, and no more: the same rights that `wadmit manifests` prints. */}}
 {{- $config := include "wadmit.config" . | fromYaml }}
 {{- with $config.Error }}{{ fail (print "configText is not a YAML map: " .) }}{{ end }}
+{{- /* The config is in /config, where no folder holds modules. */}}
+{{- $findsModules := and $config.modules (regexMatch "^(/|\\.$|\\.\\./)" (clean (toString $config.modules))) }}
 {{- $grants := list }}
 {{- $registries := $config.sources | default list }}
 {{- range append ($config.webhooks | default list) (dict "plugins" (include "wadmit.ceilings" . | fromJsonArray)) }}
@@ -12,7 +14,7 @@
     {{- end }}
   {{- end }}
   {{- range .plugins }}
-    {{- if not (or $config.modules (contains "/" (toString .module))) }}
+    {{- if not (or $findsModules (contains "/" (toString .module))) }}
       {{- fail (printf "the config needs `modules: /modules`, or the pods will not find %v" .module) }}
     {{- end }}
     {{- range .lookups }}

@@ -191,6 +191,10 @@ fn bad_values_are_refused_by_name() {
             json!({"configText": "webhooks: [{path: /p, plugins: [{module: m.wasm}]}]"}),
             "needs `modules: /modules`",
         ),
+        (
+            json!({"configText": "{modules: ./modules, webhooks: [{path: /p, plugins: [{module: m.wasm}]}]}"}),
+            "needs `modules: /modules`",
+        ),
     ] {
         template(&values).run().refused(reason);
     }
