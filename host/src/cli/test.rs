@@ -70,7 +70,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let failed = results().filter(|result| !result.failures.is_empty()).count();
     let all = results().count();
     println!("{}: {} passed, {failed} failed", count(all, "case"), all - failed);
-    if failed > 0 && !args.update {
+    if results().any(|result| result.is_outdated) {
         println!("If what now happens is right, `wadmit test --update` makes the cases expect it.");
     }
     Ok(if failed > 0 { Exit::Finding } else { Exit::Fine })

@@ -8,6 +8,7 @@ use wadmit_core::{
     config,
     config::{Mode, Source, WebhookType},
     guard::CONTROLLED_RESOURCES,
+    kinds::{is_built_in, plural},
     limits::SHADOW_BUFFERED_BYTES,
     matching::Target,
 };
@@ -135,7 +136,7 @@ impl Runtime {
         if let Some(message) = too_slow(webhook) {
             note(Severity::Warning, "/plugins".into(), message);
         }
-        if let Some(message) = mutates_controlled(webhook) {
+        for message in mutates_controlled(webhook).into_iter().chain(singular_resources(webhook)) {
             note(Severity::Warning, "/rules".into(), message);
         }
         let selects_namespaces = webhook.chain().iter().any(|(_, it)| it.selects_namespaces());
@@ -195,5 +196,18 @@ fn mutates_controlled(webhook: &config::Webhook) -> Option<String> {
             webhook.path,
             names.join(", "),
         )
+    })
+}
+
+/// A warning for each rule that names one of Kubernetes' own resources in the singular.
+fn singular_resources(webhook: &config::Webhook) -> impl Iterator<Item = String> {
+    let rules = webhook.rules.iter();
+    let built_in = rules.filter(|rule| rule.api_groups.iter().flatten().all(|it| is_built_in(it)));
+    built_in.flat_map(|rule| rule.resources.iter().flatten()).filter_map(|resource| {
+        let name = resource.split_once('/').map_or(&**resource, |(name, _)| name);
+        (name != "*" && (!name.ends_with('s') || name.ends_with("ss"))).then(|| {
+            let (path, plural) = (&webhook.path, plural(name));
+            format!("the rules of {path} name `{name}`, which matches nothing; write `{plural}`")
+        })
     })
 }

@@ -1,13 +1,17 @@
 //! Running the cases of a file.
 
 use std::{
+    collections::BTreeMap,
     path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail};
-use wadmit_core::config::{Mode, Override, Source, Team};
+use wadmit_core::{
+    config::{Mode, Override, Source, Team},
+    matching::{Match, Matcher},
+};
 use wadmit_sandbox::Options;
 
 use super::{
@@ -36,7 +40,11 @@ pub struct CaseResult {
     pub failures: Vec<String>,
     pub logs: Vec<String>,
     pub updated: bool,
+    /// Whether it failed for what `update` would write.
+    pub is_outdated: bool,
     pub time: Duration,
+    /// Whether a cluster would send the request, as far as the webhook's rules go.
+    is_covered: bool,
 }
 
 pub struct Runner {
@@ -59,6 +67,7 @@ impl Runner {
         // A module stays compiled for as long as something uses it.
         let mut loaded = Vec::new();
         let (mut results, mut updates) = (Vec::new(), Vec::new());
+        let mut covered_paths = BTreeMap::<_, bool>::new();
         for (index, case) in file.cases.iter().enumerate() {
             if !case.name.contains(&self.filter) {
                 continue;
@@ -67,12 +76,14 @@ impl Runner {
             let (webhook, webhooks) = load(case, &config, &runtime).await.with_context(place)?;
             loaded.push(webhooks);
             let (mut result, seen) = observe(case, &webhook).await.with_context(place)?;
+            *covered_paths.entry(webhook.config.path.clone()).or_default() |= result.is_covered;
             let mismatches = case.expect.mismatches(&seen);
             // A crash is never made the expectation unasked.
             let crashed = seen.verdict == Verdict::Failed && case.expect.verdict != Verdict::Failed;
             if self.update && !crashed {
                 updates.push((index, seen));
             } else {
+                result.is_outdated = !crashed && !mismatches.is_empty();
                 result.failures.splice(..0, mismatches);
             }
             results.push((index, result));
@@ -83,6 +94,10 @@ impl Runner {
             .map(|(index, result)| CaseResult { updated: updated.contains(&index), ..result });
         let mut warnings =
             Vec::from_iter(loaded.iter().flat_map(|it| offline::warnings(&config, it)));
+        warnings.extend(covered_paths.iter().filter(|(_, is_covered)| !**is_covered).map(|(path, _)| {
+            let file = file.file.display();
+            format!("{file}: the rules of {path} match none of its cases, so a cluster would not call it for them")
+        }));
         warnings.sort();
         warnings.dedup();
         Ok(Suite { file: file.file.clone(), warnings, results: results.collect() })
@@ -177,8 +192,18 @@ async fn observe(case: &Case, webhook: &Arc<Webhook>) -> Result<(CaseResult, Obs
     let unseen = webhook.config.team.iter().filter(|team| !team.covers(&call.request));
     let logs =
         logs.chain(unseen.map(|it| format!("team {}: the case is outside its ceiling", it.name)));
-    let (name, line, time) = (case.name.clone(), case.line, started.elapsed());
-    Ok((CaseResult { name, line, failures, logs: logs.collect(), updated: false, time }, seen))
+    let by_rules = Matcher::registered(&webhook.config).match_rules(&call.request);
+    let result = CaseResult {
+        name: case.name.clone(),
+        line: case.line,
+        failures,
+        logs: logs.collect(),
+        updated: false,
+        is_outdated: false,
+        time: started.elapsed(),
+        is_covered: webhook.config.rules.is_empty() || !matches!(by_rules, Match::No(_)),
+    };
+    Ok((result, seen))
 }
 
 impl Observed {

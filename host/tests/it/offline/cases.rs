@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{adding, allowing, site};
-use crate::support::{Site, config, merged, node, pod, scripted, webhook, with_script};
+use crate::support::{Site, config, merged, node, pod, rule, scripted, webhook, with_script};
 
 /// Its one plugin adds a label, unless a case gives it another answer as its settings.
 fn labelling() -> Site {
@@ -54,6 +54,31 @@ fn cases_that_expect_what_happens_pass() {
     );
     site.wadmit(["test"]).run().ok().says("7 cases: 7 passed, 0 failed");
     site.wadmit(["test", "--filter", "change"]).run().ok().says("2 cases: 2 passed");
+}
+
+#[test]
+fn a_webhook_whose_rules_match_none_of_its_cases_is_warned_of() {
+    let warns = |group, operations: [&str; 2]| {
+        let keys = json!({"rules": [rule(group, "pods", &["CREATE"])]});
+        let site = site([merged(webhook("/p", [allowing()]), keys)]);
+        site.write("pod.json", pod("web").to_string());
+        let cases = operations.map(|it| json!({"name": it, "operation": it}));
+        write_cases(&site, "cases.yaml", json!(cases));
+        site.wadmit(["test"]).run().ok().stderr.contains("the rules of /p match none of its cases")
+    };
+    assert!(warns("apps", ["CREATE", "DELETE"]) && warns("", ["UPDATE", "DELETE"]));
+    assert!(!warns("", ["CREATE", "DELETE"]));
+}
+
+#[test]
+fn an_update_is_suggested_only_where_it_would_help() {
+    let suggests = |case| {
+        let site = labelling();
+        write_cases(&site, "cases.yaml", json!([case]));
+        site.wadmit(["test"]).run().exits(1).stdout.contains("--update")
+    };
+    assert!(suggests(json!({"name": "outdated", "expect": {"changes": {}}})));
+    assert!(!suggests(json!({"name": "bad patch", "operation": "DELETE"})));
 }
 
 #[test]

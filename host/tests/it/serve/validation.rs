@@ -134,6 +134,20 @@ async fn the_allow_remove_line_in_the_warning_and_the_log_makes_the_change_work(
 }
 
 #[test]
+fn check_warns_of_a_resource_of_kubernetes_own_in_the_singular() {
+    let check = |group, resource| {
+        let keys = json!({"rules": [rule(group, resource, &["CREATE"])], "type": "validating"});
+        let site = Site::new(config([merged(webhook("/p", [scripted(json!({}))]), keys)]));
+        site.wadmit(["check", "--strict", "--config", "config.yaml"]).run()
+    };
+    check("", "pod/status").exits(1).says("`pod`, which matches nothing; write `pods`");
+    check("networking.k8s.io", "ingress").exits(1).says("write `ingresses`");
+    for (group, resource) in [("", "endpoints"), ("", "*/status"), ("example.com", "sheep")] {
+        check(group, resource).ok();
+    }
+}
+
+#[test]
 fn check_warns_of_rules_that_cover_what_a_controller_compares() {
     let check = |resource, kind| {
         let keys = json!({"rules": [rule("apps", resource, &["CREATE"])], "type": kind});
