@@ -60,7 +60,9 @@ impl ModuleFile {
                 "it is a component; build for wasm32-unknown-unknown or wasm32-wasip1"
             }
             _ if Parser::is_core_wasm(&wasm) => return Ok(Self { sha256: sha256(stored), wasm }),
-            _ => "it does not start as one",
+            _ => {
+                "it does not start as one; source code must be compiled, with `wadmit build` or `opa build`"
+            }
         }))
     }
 }

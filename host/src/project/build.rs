@@ -145,7 +145,8 @@ fn workspace(project: &Path) -> Result<PathBuf> {
     let is_project = |folder: &Path| folder.join("Cargo.toml").is_file();
     if !fs::canonicalize(project).is_ok_and(|folder| folder.ancestors().any(is_project)) {
         bail!(
-            "{} is not a Rust or Go project; go to one, or make one with `wadmit new NAME`",
+            "{} is not a Rust or Go project; go to one, or make one with `wadmit new NAME`. Rego \
+             is compiled with `opa build`",
             project.display()
         );
     }

@@ -94,7 +94,12 @@ impl Assembly<'_> {
         // First, since any other error would tell the team something about the file.
         let (program, digest) = self.check_module_folder().and(program).map_err(|error| {
             let (key, message) = match error {
-                LoadError::Settings(_) => ("settings", error.to_string()),
+                LoadError::Settings(_) => {
+                    let files = self.wanted.settings_files.iter();
+                    let files =
+                        files.map(|(key, it)| format!(" (`{key}` is {})", it.path.display()));
+                    ("settings", format!("{error}{}", String::from_iter(files)))
+                }
                 LoadError::SettingsFile { .. } => ("settingsFiles", error.to_string()),
                 LoadError::Digest { .. } => ("sha256", error.to_string()),
                 _ => ("module", format!("{}: {error}", self.wanted.module.display())),

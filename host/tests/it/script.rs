@@ -48,6 +48,12 @@ fn a_new_project_passes_its_cases_with_no_toolchain() {
     let in_project = |command| wadmit([command]).dir(site.path("team-label")).env("PATH", "");
     in_project("build").run().ok().says("needs no build");
     in_project("test").run().ok().says("2 passed");
+
+    let script = "team-label/team-label.js";
+    site.write(script, "function admit(r) { (r.object.spec ??= {}).subdomain = 'a' }");
+    in_project("test").arg("--update").run().ok();
+    site.write(script, "function admit( {");
+    in_project("test").run().refused("SyntaxError").says("team-label.js");
 }
 
 #[test]

@@ -11,5 +11,6 @@ cases:
       apiVersion: v1
       kind: Pod
       metadata: {name: db, labels: {team: storage}}
+      spec: {containers: [{name: db, image: postgres}]}
     expect:
       changes: {}
