@@ -10,10 +10,12 @@ FROM ${BUILDER_IMAGE} AS build
 RUN command -v clang || { apt-get update && apt-get install --yes --no-install-recommends clang; }
 # Cargo's profile. `release` and `dev` build sooner and run slower.
 ARG PROFILE=dist
+# A record of the hot code to optimise by, as a path within the repository. `make image` makes it.
+ARG PGO
 WORKDIR /src
 COPY . .
 # Dropping target/ keeps gigabytes out of this layer.
-RUN make build PROFILE="$PROFILE" && mkdir /out && mv target/*/wadmit target/plugins /out && rm -r target
+RUN make build PROFILE="$PROFILE" PGO="$PGO" && mkdir /out && mv target/*/wadmit target/plugins /out && rm -r target
 
 FROM ${RUNTIME_IMAGE}
 COPY --from=build /out/wadmit /usr/local/bin/wadmit

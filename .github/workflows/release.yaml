@@ -52,16 +52,19 @@ jobs:
     strategy:
       matrix:
         include:
-          - {arch: amd64, runner: ubuntu-24.04}
+          # A profile fits one architecture, and making it takes a control plane, as the tests do.
+          - {arch: amd64, runner: ubuntu-24.04, pgo: wadmit.profdata}
           - {arch: arm64, runner: ubuntu-24.04-arm}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 90
+    timeout-minutes: 180
+    env:
+      PGO: ${{ matrix.pgo }}
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
       - name: Build the archive
         run: |
-          rustup toolchain install "$RUST" --profile minimal --target wasm32-unknown-unknown
+          rustup toolchain install "$RUST" --profile minimal --component llvm-tools --target wasm32-unknown-unknown
           rustup default "$RUST"
           make dist
           mkdir -p "$RUNNER_TEMP/out"
