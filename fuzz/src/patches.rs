@@ -99,7 +99,8 @@ pub fn kinds(input: &[u8]) {
         Context { request: &request, schema: None, minor: Some(30 + input.len() as u32 % 5) };
     let [whole, by_parts] = [vec![replace("", wanted.clone())], positional(&given, &wanted)]
         .map(|ops| guarded_in(context, &json!(ops), &[String::new()]));
-    if wanted.is_object() {
+    // A null is a removal in an item that was edited, and a value in one that was replaced.
+    if wanted.is_object() && !wanted.to_string().contains("null") {
         assert_eq!(whole, by_parts);
     }
 }
