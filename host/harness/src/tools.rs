@@ -80,5 +80,7 @@ pub fn blocks(page: impl AsRef<Path>, language: &str) -> Vec<String> {
 
 /// The shell block of a page in `docs/` that has this text.
 pub fn documented(page: &str, text: &str) -> String {
-    blocks(format!("docs/{page}.md"), "sh").into_iter().find(|block| block.contains(text)).unwrap()
+    let page = format!("docs/{page}.md");
+    let block = blocks(&page, "sh").into_iter().find(|block| block.contains(text));
+    block.unwrap_or_else(|| panic!("{page} has no shell block with `{text}`"))
 }

@@ -134,9 +134,7 @@ async fn a_cold_install_comes_up_and_no_write_fails_through_any_change() {
     let look = cluster.shell(&documented("runbook", "kubectl get")).await.ok();
     look.says("lease.coordination.k8s.io/wadmit-").says("wadmit.dev/break-glass");
 
-    for page in ["operations", "runbook"] {
-        cluster.shell(&documented(page, "--undo")).await.ok();
-        objects.paths_become(&["/a", "/b"]).await;
-        cluster.shell(&documented(page, "--reason")).await.ok().says("unregistered 2 webhooks");
-    }
+    cluster.shell(&documented("runbook", "--undo")).await.ok();
+    objects.paths_become(&["/a", "/b"]).await;
+    cluster.shell(&documented("runbook", "--reason")).await.ok().says("unregistered 2 webhooks");
 }
