@@ -66,6 +66,14 @@ fn widest(value: &Value) -> usize {
     }
 }
 
+fn has_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_null),
+        Value::Object(map) => map.values().any(has_null),
+        other => other.is_null(),
+    }
+}
+
 /// A case as text: `object`, `patch`, and maybe `allowRemove`, and `subresource` for an update.
 pub fn guard(input: &[u8]) {
     let Ok(case) = serde_json::from_slice::<Value>(input) else { return };
@@ -100,7 +108,7 @@ pub fn kinds(input: &[u8]) {
     let [whole, by_parts] = [vec![replace("", wanted.clone())], positional(&given, &wanted)]
         .map(|ops| guarded_in(context, &json!(ops), &[String::new()]));
     // A null is a removal in an item that was edited, and a value in one that was replaced.
-    if wanted.is_object() && !wanted.to_string().contains("null") {
+    if wanted.is_object() && !has_null(&wanted) {
         assert_eq!(whole, by_parts);
     }
 }
@@ -149,7 +157,7 @@ pub fn merge(input: &[u8]) {
     for ops in [vec![replace("", wanted.clone())], positional(&given, &wanted)] {
         guarded(&request, &json!(ops), &[]).expect("the patch applies");
         let free = guarded(&request, &json!(ops), &["/spec".into()]).expect("the patch applies");
-        assert!(free == wanted || wanted.to_string().contains("null"));
+        assert!(free == wanted || has_null(&wanted));
     }
     let after = Document::parse(wanted.to_string()).unwrap();
     let diff = guard::diff(request.object().unwrap(), after.root(), None);
